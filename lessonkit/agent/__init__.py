@@ -1,0 +1,1 @@
+"""The loop, its record, the context budget and memory."""

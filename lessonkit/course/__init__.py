@@ -1,0 +1,1 @@
+"""Teaching: the lab, the doctor, exercises and notebook views."""

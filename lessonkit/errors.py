@@ -1,0 +1,16 @@
+"""The one error that lessonkit shows to people."""
+
+
+class LessonkitError(Exception):
+    """Something that the user can put right: what is wrong, then its cure."""
+
+    def __init__(self, cause: str, cure: str) -> None:
+        super().__init__(cause, cure)
+        self.cause, self.cure = cause, cure
+
+    def __str__(self) -> str:
+        return f"{self.cause}\n{self.cure}"
+
+    def _render_traceback_(self) -> list[str]:
+        """Jupyter shows these lines in place of a traceback."""
+        return [self.cause, self.cure]

@@ -1,0 +1,1 @@
+"""What the agent does: answer, investigate, fix, review, and be scored."""

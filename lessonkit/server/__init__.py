@@ -1,0 +1,1 @@
+"""The course's own OpenAI-compatible endpoint and its engines."""
