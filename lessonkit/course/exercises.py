@@ -1,0 +1,87 @@
+"""Check an answer, ask for a hint, read the solution. None of it needs a model or a network."""
+
+import linecache
+import traceback
+from collections import Counter
+
+from lessonkit.course import passes
+from lessonkit.course.checks import Exercise, NotYet, exercises_of
+from lessonkit.course.listing import show_code
+from lessonkit.course.views.text import printable
+from lessonkit.errors import LessonkitError
+from lessonkit.paths import material
+
+_hints_given: Counter[str] = Counter()
+
+
+def check(name: str, answer: object) -> None:
+    """Say whether `answer` passes the exercise, and if not, why. A pass is remembered."""
+    try:
+        exercise = _find(name)
+        if why := objection(exercise, answer):
+            print(f"✗ {name} not yet: {printable(why)}")
+            print(f'  Stuck? Run hint("{name}") in a new cell.')
+        else:
+            print(f"✓ {name} passed: {exercise.title}")
+            passes.record(name)
+    except LessonkitError as error:
+        print(error)
+
+
+def hint(name: str) -> None:
+    """Show one more hint each time, with those that came before it."""
+    hints = _find(name).hints
+    _hints_given[name] += 1
+    for number, text in enumerate(hints[: _hints_given[name]], 1):
+        print(f"Hint {number} of {len(hints)}: {text}")
+    more = _hints_given[name] < len(hints)
+    print("Run this again for the next." if more else f'solution("{name}") shows one answer.')
+
+
+def solution(name: str) -> None:
+    """Show one answer that passes."""
+    _find(name)
+    file = material("notebooks") / "solutions" / f"{name.replace('.', '_')}.py"
+    show_code(file.read_text(encoding="utf-8"), f"solutions/{file.name}")
+
+
+def progress() -> None:
+    """Show which exercises you have passed."""
+    print(passes.report())
+
+
+def objection(exercise: Exercise, answer: object) -> str | None:
+    """Why the answer fails, or None if it passes."""
+    try:
+        exercise.test(answer)
+    except NotYet as why:
+        return str(why) or "That isn't the expected result."
+    except NotImplementedError:
+        return "The starter is still waiting for your code."
+    except (Exception, SystemExit) as error:
+        return _explain(error)
+    return None
+
+
+def _explain(error: BaseException) -> str:
+    what = f"{type(error).__name__}: {error}".removesuffix(": ")
+    frames = traceback.walk_tb(error.__traceback__)
+    theirs = [(f, line) for f, line in frames if f.f_globals.get("__name__") == "__main__"]
+    if not theirs:
+        return (
+            f"The check couldn't use your answer ({what}).\n"
+            "  Compare its parameters, and the type that it returns, with the exercise."
+        )
+    frame, line = theirs[-1]
+    code = linecache.getline(frame.f_code.co_filename, line).strip()
+    return f"Your code raised {what}\n  in {frame.f_code.co_name}, line {line}: {code}"
+
+
+def _find(name: str) -> Exercise:
+    exercises = exercises_of(str(name).partition(".")[0])
+    if name not in exercises:
+        raise LessonkitError(
+            f"There is no exercise {name!r}.",
+            'Names look like "02.1", in quotes. progress() lists them all.',
+        )
+    return exercises[name]

@@ -1,0 +1,1 @@
+"""Notebook views. Each is a widget where widgets work, and plain text elsewhere."""

@@ -1,0 +1,153 @@
+"""What every lesson must be. `pytest --nbval` runs them; these tests only read them."""
+
+import ast
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from lessonkit.course.checks import exercises_of, lessons
+from lessonkit.course.exercises import objection
+
+NOTEBOOKS = Path(__file__).parent.parent / "notebooks"
+LESSONS = {path.name[:2]: path for path in sorted(NOTEBOOKS.glob("*.ipynb"))}
+
+# The cells whose output nbval doesn't compare, as (lesson, the cell's first line).
+IGNORED = [
+    # Say why beside each entry.
+]
+
+MACHINE_SPECIFIC = {
+    "a temporary or home path": r"/tmp/\w|/var/folders|/home/\w|/Users/|/root/|[A-Z]:\\\\?Users",
+    "a scratch or install folder": r"lessonkit-\w{8}\b[/\\]|site-packages|ipykernel_\d",
+    "a port": r"(127\.0\.0\.1|localhost):\d{5}",
+    "an object's address": r" at 0x[0-9a-f]{6}",
+    "a timing": r"\b(in|took) \d+\.\d+ ?(s|ms|seconds)\b",
+    "a terminal escape": r"\x1b",
+}
+
+every_lesson = pytest.mark.parametrize("lesson", LESSONS)
+
+
+def cells(lesson, kind):
+    notebook = json.loads(LESSONS[lesson].read_bytes())
+    found = [cell for cell in notebook["cells"] if cell["cell_type"] == kind]
+    return [cell | {"source": "".join(cell["source"])} for cell in found]
+
+
+def tags(cell):
+    return cell["metadata"].get("tags", [])
+
+
+def starters(lesson):
+    return [
+        (tag.removeprefix("exercise-"), cell["source"])
+        for cell in cells(lesson, "code")
+        for tag in tags(cell)
+        if tag.startswith("exercise-")
+    ]
+
+
+every_exercise = pytest.mark.parametrize(
+    ("name", "starter"),
+    [pytest.param(*found, id=found[0]) for lesson in LESSONS for found in starters(lesson)],
+)
+
+
+def verdict(name, code):
+    """Run code that ends in a call to `check`, with nothing from the rest of its lesson."""
+    handed_in = {}
+    exec(code, {"__name__": "__main__", "check": handed_in.__setitem__})
+    assert list(handed_in) == [name]
+    return objection(exercises_of(name[:2])[name], handed_in[name])
+
+
+@every_exercise
+def test_the_starter_fails_for_a_reason_of_its_own(name, starter):
+    why = verdict(name, starter)
+    assert why
+    assert "NameError" not in why
+
+
+@every_exercise
+def test_the_solution_passes(name, starter):
+    solution = (NOTEBOOKS / "solutions" / f"{name.replace('.', '_')}.py").read_text("utf-8")
+    check_call = ast.unparse(ast.parse(starter).body[-1])
+    assert verdict(name, f"{solution}\n{check_call}") is None
+
+
+@every_exercise
+def test_an_answer_of_the_wrong_kind_is_not_yet(name, starter):
+    for answer in (None, 42, lambda *arguments, **named: None):
+        assert objection(exercises_of(name[:2])[name], answer)
+
+
+@every_lesson
+def test_starters_checks_hints_and_solutions_match(lesson):
+    names = [name for name, _ in starters(lesson)]
+    assert names in ([f"{lesson}.{k}" for k in range(1, n + 1)] for n in (2, 3))
+    assert list(exercises_of(lesson)) == names
+    assert all(len(exercise.hints) >= 2 for exercise in exercises_of(lesson).values())
+    solutions = sorted((NOTEBOOKS / "solutions").glob(f"{lesson}_*.py"))
+    assert [path.stem.replace("_", ".") for path in solutions] == names
+
+
+def test_every_set_of_checks_has_its_lesson():
+    assert lessons() == list(LESSONS)
+
+
+@every_lesson
+def test_the_lesson_has_the_course_shape(lesson):
+    prose = [cell["source"] for cell in cells(lesson, "markdown")]
+    assert prose[0].startswith(f"# {lesson} · ")
+    assert "minutes" in prose[0]
+    text = "\n".join(prose)
+    assert text.count("```mermaid") == 1
+    assert 0 < text.find("\n## Exercises\n") < text.find("\n## What is still weak\n")
+
+
+@every_lesson
+def test_links_between_lessons_lead_somewhere(lesson):
+    text = "\n".join(cell["source"] for cell in cells(lesson, "markdown"))
+    targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", text)
+    # A learner's copy holds the notebooks' folder, but not what is above it.
+    assert [t for t in targets if ".." in t or not (NOTEBOOKS / t).exists()] == []
+
+
+@every_lesson
+def test_every_code_cell_was_run_in_order_and_saved(lesson):
+    """nbval passes a cell that was saved unrun without comparing anything."""
+    counts = [cell["execution_count"] for cell in cells(lesson, "code")]
+    assert counts == list(range(1, len(counts) + 1)), "run scripts/refresh_notebooks.py"
+    assert "widgets" not in json.loads(LESSONS[lesson].read_bytes())["metadata"]
+
+
+@every_lesson
+def test_only_listed_cells_escape_comparison(lesson):
+    marker = r"nbval|pytest.validate.ignore|raises.exception|skip.execution"
+    escaping = [
+        cell["source"].splitlines()[0]
+        for cell in cells(lesson, "code")
+        if re.search(marker, " ".join([cell["source"], *tags(cell)]), re.IGNORECASE)
+    ]
+    assert escaping == [line for number, line in IGNORED if number == lesson]
+
+
+@every_lesson
+def test_saved_outputs_are_the_same_on_every_machine(lesson):
+    for cell in cells(lesson, "code"):
+        for output in cell["outputs"]:
+            assert output["output_type"] != "error", cell["source"]
+            assert output.get("name") != "stderr", cell["source"]
+            data = output.get("data", {"text/plain": output.get("text")})
+            assert not [kind for kind in data if "widget" in kind], cell["source"]
+            text = "".join(data.get("text/plain", ""))
+            for what, pattern in MACHINE_SPECIFIC.items():
+                assert not re.search(pattern, text), f"{what} in the output of:\n{cell['source']}"
+
+
+@every_lesson
+def test_no_saved_cell_gives_an_answer_away_or_depends_on_progress(lesson):
+    for cell in cells(lesson, "code"):
+        assert not re.search(r"^(hint|solution|progress)\(", cell["source"], re.MULTILINE)
