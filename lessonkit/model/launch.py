@@ -1,0 +1,177 @@
+"""Find the course's own server for a model, or start it. All notebooks share that one process."""
+
+import contextlib
+import hashlib
+import json
+import os
+import subprocess
+import sys
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+import httpx2
+import openai
+from filelock import FileLock, Timeout
+
+from lessonkit.errors import LessonkitError
+from lessonkit.paths import PACKAGE, home
+
+START_SECONDS = 600
+
+
+class _StartFailed(LessonkitError, openai.OpenAIError):
+    """The openai client passes its own errors on, where it would wrap and retry any other."""
+
+
+def local_client(spec: str) -> openai.OpenAI:
+    """A client for a Foundry alias, a model folder, a recording or `practice`."""
+    spec = resolve(spec)
+    address = find_or_start(spec)
+    http = openai.DefaultHttpxClient(transport=_Following(spec), trust_env=False)
+    return openai.OpenAI(base_url=address["url"], api_key=address["key"], http_client=http)
+
+
+class _Following(httpx2.HTTPTransport):
+    """Sends each request to where the server is now: it may have ended since the last one."""
+
+    def __init__(self, spec: str) -> None:
+        super().__init__(verify=False)  # plain HTTP on loopback: don't load the certificates
+        self.spec = spec
+
+    def handle_request(self, request: httpx2.Request) -> httpx2.Response:
+        address = find_or_start(self.spec)
+        request.url = request.url.copy_with(port=httpx2.URL(address["url"]).port)
+        request.headers["Authorization"] = f"Bearer {address['key']}"
+        return super().handle_request(request)
+
+
+def resolve(spec: str) -> str:
+    """One spelling for each model: `practice`, an alias, or an absolute path that exists."""
+    path = Path(os.path.expanduser(spec))  # noqa: PTH111 (pathlib's raises for an unknown user)
+    if spec == "practice":
+        return spec
+    if os.path.exists(path):  # noqa: PTH110 (pathlib's raises for a name that is too long)
+        return str(path.resolve())
+    if "/" in spec or "\\" in spec or spec.endswith((".json", ".jsonl")):
+        raise LessonkitError(
+            f"There is no model folder or recording at {spec}.",
+            "Check the path, or choose a model with `lessonkit setup`.",
+        )
+    return spec
+
+
+def server_folder(spec: str) -> Path:
+    """Where the server for `spec` keeps its lock, address and log. Only this user can enter."""
+    path = Path(spec)
+    changed = path.stat().st_mtime_ns if path.is_absolute() and path.is_file() else 0
+    name = hashlib.sha256(repr((spec, changed, PACKAGE)).encode()).hexdigest()[:16]
+    folder = home() / "servers" / name
+    try:
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise _unwritable(error) from error
+    return folder
+
+
+def find_or_start(spec: str) -> dict[str, Any]:
+    """The `url` and `key` of a running server."""
+    folder = server_folder(spec)
+    process = None
+    try:
+        with FileLock(folder / "start.lock"):
+            deadline = time.monotonic() + START_SECONDS
+            while time.monotonic() < deadline:
+                if _alive(folder):
+                    if address := _address(folder):
+                        return address
+                elif process is None:
+                    process = _start(spec, folder)
+                elif process.poll() is not None:
+                    raise _failure(folder / "server.log", process.returncode)
+                time.sleep(0.02)
+    except OSError as error:
+        raise _unwritable(error) from error
+    if process:
+        process.kill()
+    raise _StartFailed(
+        f"The model server did not start in {START_SECONDS // 60} minutes.",
+        "Close other programs, or choose a smaller model with `lessonkit setup`.",
+    )
+
+
+def make_room(spec: str) -> None:
+    """End the idle background servers whose place or memory a new one for `spec` needs."""
+    heavy = spec != "practice" and not Path(spec).is_file()
+    own = server_folder(spec)
+    for folder in own.parent.glob("*/"):
+        address = _address(folder)
+        if not (address and _alive(folder)):
+            continue
+        if folder == own or (heavy and address["kind"] == "foundry"):
+            headers = {"Authorization": f"Bearer {address['key']}"}
+            with contextlib.suppress(httpx2.HTTPError, Timeout):
+                answer = httpx2.post(f"{address['url']}/stop", headers=headers, trust_env=False)
+                if answer.raise_for_status().json()["stopping"]:
+                    with FileLock(folder / "alive.lock", timeout=10):
+                        pass
+
+
+def _alive(folder: Path) -> bool:
+    try:
+        with FileLock(folder / "alive.lock", timeout=0):
+            return False
+    except Timeout:
+        return True
+
+
+def _address(folder: Path) -> dict[str, Any] | None:
+    try:
+        address: dict[str, Any] = json.loads((folder / "address.json").read_bytes())
+    except (OSError, ValueError):
+        return None
+    if address["version"] > 1:
+        cause = "A newer lessonkit started the model server that is running."
+        raise _StartFailed(cause, "Restart this kernel, or upgrade lessonkit.")
+    return address
+
+
+def _start(spec: str, folder: Path) -> subprocess.Popen[bytes]:
+    (folder / "address.json").unlink(missing_ok=True)
+    make_room(spec)
+    flags = 0
+    if sys.platform == "win32":
+        flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
+    with (folder / "server.log").open("wb") as log:
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "lessonkit.server", spec, str(folder)],
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            cwd=sys.prefix,
+            env={**os.environ, "LESSONKIT_HOME": str(home())},
+            # Its own process group, so that interrupting one kernel doesn't end it for all.
+            start_new_session=True,
+            creationflags=flags,
+        )
+    threading.Thread(target=process.wait, daemon=True).start()
+    return process
+
+
+def _failure(log: Path, status: int) -> LessonkitError:
+    lines = log.read_text("utf-8", "replace").splitlines()
+    for line in lines:
+        if line.startswith('{"cause"'):
+            return _StartFailed(**json.loads(line))
+    return _StartFailed(
+        f"The model server ended as it started: {lines[-1] if lines else f'status {status}'}",
+        f"Check free memory and disk with `lessonkit doctor`. The server's log is {log}.",
+    )
+
+
+def _unwritable(error: OSError) -> LessonkitError:
+    return _StartFailed(
+        f"Could not start the model server in {home()}: {error.strerror}.",
+        "Check that the disk has room, or set LESSONKIT_HOME to a folder that you may write to.",
+    )
