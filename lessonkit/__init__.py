@@ -1,0 +1,36 @@
+"""The reusable pieces of the course. Each is imported on first use, so start-up stays quick."""
+
+from importlib import import_module
+from typing import Any
+
+_HOMES = {
+    "LessonkitError": "errors",
+    "connect": "model.connection",
+    "Model": "model.chat",
+    "Tool": "tools.tool",
+    "ToolError": "tools.tool",
+    "tool": "tools.tool",
+    "Sandbox": "tools.sandbox",
+    "file_tools": "tools.files",
+    "Index": "tools.retrieval",
+    "docs_tool": "tools.retrieval",
+    "McpServers": "tools.mcp",
+    "Agent": "agent.loop",
+    "Run": "agent.run",
+    "Memory": "agent.memory",
+    "ask": "jobs.assistant",
+    "assistant": "jobs.assistant",
+    "investigate": "jobs.investigator",
+    "fix": "jobs.fixer",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'lessonkit' has no attribute {name!r}")
+    return getattr(import_module(f"lessonkit.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

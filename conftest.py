@@ -1,0 +1,27 @@
+"""Keeps every test and every notebook kernel away from the user's own model and files."""
+
+import os
+import shutil
+import tempfile
+
+KEPT = ("LESSONKIT_EMBEDDINGS", "LESSONKIT_SMOKE_MODEL", "LESSONKIT_REQUIRE_ALL")
+
+
+def pytest_configure(config):
+    if "LESSONKIT_EMBEDDINGS" not in os.environ:
+        from lessonkit.tools.embeddings import model_folder
+
+        # The one download, kept in the user's real home so that it happens once.
+        os.environ["LESSONKIT_EMBEDDINGS"] = str(model_folder())
+    for name in list(os.environ):
+        if name.startswith(("LESSONKIT_", "LOCAL_MCP_")) and name not in KEPT:
+            del os.environ[name]
+    home = tempfile.mkdtemp(prefix="lessonkit-tests-")
+    config.add_cleanup(lambda: shutil.rmtree(home, ignore_errors=True))
+    config.option.nbval_current_env = True
+    os.environ.update(
+        LESSONKIT_HOME=home,
+        LESSONKIT_MODEL="practice",
+        LESSONKIT_OWNER_PID=str(os.getpid()),
+        LESSONKIT_CATALOG_URL="http://127.0.0.1:9/asset-gallery/v1.0/models",
+    )

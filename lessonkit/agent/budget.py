@@ -1,0 +1,110 @@
+"""The context budget: what gives way, and in what order, when a conversation outgrows the window."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from lessonkit.model.chat import Model
+from lessonkit.model.faults import ContextFull
+from lessonkit.model.reply import Message, Reply, estimate
+
+__all__ = ["chat_within", "estimate", "fit"]
+
+CLEARED = "[This old result was removed to make room.]"
+SHORTEST_RESULT = 600  # Characters. With less, the model has nothing to work from.
+SMALLEST_WINDOW = 512
+
+
+def fit(messages: Sequence[Message], tokens: int, task: int | None = None) -> list[Message]:
+    """The fullest version of a conversation that fits in `tokens`, or else the smallest.
+
+    The system message, the task and the newest result always stay. `task` is the task's index,
+    by default that of the first user message.
+    """
+    if task is None:
+        task = next((n for n, message in enumerate(messages) if message["role"] == "user"), 0)
+    for version in _ever_smaller(list(messages), task):
+        if estimate(version) <= tokens:
+            break
+    return version
+
+
+def _ever_smaller(messages: list[Message], task: int) -> Iterator[list[Message]]:
+    yield messages
+    system = [message for message in messages[:task] if message["role"] == "system"]
+    earlier = _split([m for m in messages[:task] if m["role"] != "system"], at="user")
+    steps = _split(messages[task + 1 :], at="assistant")
+    with_results = [step for step in steps if step[-1]["role"] == "tool"] or steps
+    newest = with_results[-1] if steps else []
+
+    def joined() -> list[Message]:
+        head = [
+            *system,
+            *(message for turn in earlier for message in turn),
+            *messages[task : task + 1],
+        ]
+        return head + [message for step in steps for message in step]
+
+    old = [step for step in steps[:-1] if step is not newest]
+    for bite in _bites(old):  # 1. Old results are cleared; the calls stay, as a trail.
+        for step in bite:
+            step[:] = [_clear(message) for message in step]
+        yield joined()
+    for bite in _bites(earlier.copy()):  # 2. Earlier conversations go.
+        del earlier[: len(bite)]
+        yield joined()
+    for bite in _bites(old):  # 3. Old steps go, each call together with its result.
+        steps = [step for step in steps if not any(step is gone for gone in bite)]
+        yield joined()
+    whole, size = joined(), max((len(m["content"] or "") for s in steps for m in s), default=0)
+    head = len(system) + 1
+    while size > SHORTEST_RESULT:  # 4. The newest result loses its middle.
+        size = max(size * 4 // 5, SHORTEST_RESULT)
+        yield whole[:head] + [_shorten(message, size) for message in whole[head:]]
+
+
+def _split(messages: list[Message], at: str) -> list[list[Message]]:
+    groups: list[list[Message]] = []
+    for message in messages:
+        if message["role"] == at or not groups:
+            groups.append([])
+        groups[-1].append(message)
+    return groups
+
+
+def _bites(groups: list[list[Message]]) -> Iterator[list[list[Message]]]:
+    """Oldest first, in growing bites: every change costs the server its cache, so change seldom."""
+    start = 0
+    while start < len(groups):
+        size = min(start + 1, 4)
+        yield groups[start : start + size]
+        start += size
+
+
+def _clear(message: Message) -> Message:
+    worth_it = message["role"] == "tool" and len(message["content"]) > 2 * len(CLEARED)
+    return message | {"content": CLEARED} if worth_it else message
+
+
+def _shorten(message: Message, size: int) -> Message:
+    text = message["content"] or ""
+    if len(text) <= size:
+        return message
+    gap = f"\n[{len(text) - size} characters were left out here to make room.]\n"
+    return message | {"content": text[: size * 3 // 4] + gap + text[-(size // 4) :]}
+
+
+def chat_within(
+    model: Model, messages: list[Message], tools: Sequence[Any], task: int, **options: Any
+) -> Reply:
+    """Chat within the model's window. If the server finds it smaller, learn that and send less."""
+    believed, schemas = model.context_tokens, estimate([tool.schema for tool in tools])
+    while True:
+        fitted = fit(messages, model.context_tokens - model.reply_tokens - schemas, task)
+        try:
+            return model.chat(fitted, tools, **options)
+        except ContextFull:
+            tried = min(model.context_tokens, estimate(fitted) + schemas + model.reply_tokens)
+            model.context_tokens = tried * 3 // 4
+            if model.context_tokens < SMALLEST_WINDOW:
+                model.context_tokens = believed  # This task is too long; the next may not be.
+                raise

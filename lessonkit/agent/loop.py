@@ -1,0 +1,99 @@
+"""The loop: ask the model, run its calls, and go round until there is a reason to stop."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from lessonkit.agent.budget import chat_within
+from lessonkit.agent.run import Run, Step, ToolUse
+from lessonkit.errors import LessonkitError
+from lessonkit.model.chat import Model
+from lessonkit.model.faults import ContextFull
+from lessonkit.model.reply import Message
+from lessonkit.tools.tool import Result, Tool
+
+Event = Step | ToolUse
+
+
+@dataclass
+class Agent:
+    model: Model
+    tools: Sequence[Tool] = ()
+    system: str = "You are a careful assistant. Use the tools to find facts; never guess."
+    max_steps: int = 8
+    time_limit: float | None = None  # Seconds.
+    approve: Callable[[ToolUse], bool] | None = None  # Asked before a tool changes something.
+    check: Callable[[str, Run], str | None] | None = None  # Returns an objection to an answer.
+    max_tokens: int | None = None  # In one reply.
+
+    def run(
+        self,
+        task: str,
+        history: Sequence[Message] = (),
+        watch: Callable[[Event], object] | None = None,
+    ) -> Run:
+        """Work on a task to its end. After Ctrl-C you still get the record."""
+        run = self.start(task, history)
+        try:
+            for event in self.play(run):
+                if watch:
+                    watch(event)
+        except KeyboardInterrupt:
+            run.stop = "interrupted"
+        return run
+
+    def start(self, task: str, history: Sequence[Message] = ()) -> Run:
+        return Run(task=task, system=self.system, model=self.model.label, history=list(history))
+
+    def play(self, run: Run) -> Iterator[Event]:
+        """The loop. It pauses after each reply, and before and after each call."""
+        deadline = None if self.time_limit is None else time.monotonic() + self.time_limit
+        try:
+            while len(run.steps) < self.max_steps and not run.stuck():
+                step = self.think(run, deadline)
+                yield step
+                for use in step.calls:
+                    yield use
+                    use.result, use.ok = self.act(use)
+                    yield use
+                if not step.calls and not step.feedback:
+                    run.answer = step.text
+                    run.stop = "reply_limit" if step.finish == "length" else "answered"
+                    return
+            run.stop = "stuck" if run.stuck() else "step_limit"
+        except TimeoutError:
+            run.stop = "time_limit"
+        except ContextFull as error:
+            run.stop, run.error = "context_full", str(error)
+        except LessonkitError as error:
+            run.stop, run.error = "error", str(error)
+            if not run.steps:  # Nothing to keep, and the set-up is at fault.
+                raise
+
+    def think(self, run: Run, deadline: float | None = None) -> Step:
+        """Ask the model for its next move, and add that to the record."""
+        started, task = time.monotonic(), bool(run.system) + len(run.history)
+        reply = chat_within(
+            self.model,
+            run.messages(),
+            self.tools,
+            task,
+            deadline=deadline,
+            max_tokens=self.max_tokens,
+        )
+        step = Step.of(reply, self.model.context_tokens, time.monotonic() - started)
+        run.steps.append(step)
+        if self.check and not step.calls and not step.feedback:
+            step.feedback = self.check(step.text, run)
+        return step
+
+    def act(self, use: ToolUse) -> Result:
+        """Run one call, if the tool exists and is allowed."""
+        tools = {tool.name: tool for tool in self.tools}
+        if use.name not in tools:
+            return Result(f"Error: there is no tool {use.name}. Use {', '.join(tools)}.", ok=False)
+        if use.approved is None and tools[use.name].changes:
+            use.approved = bool(self.approve and self.approve(use))
+        if use.approved is False:
+            return Result("Refused: the user did not approve this call. Do without it.", ok=False)
+        return tools[use.name].run(use.arguments)

@@ -1,0 +1,106 @@
+"""The record of a run. The terminal, the notebook views and evaluation all read this."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel
+
+from lessonkit.errors import LessonkitError
+from lessonkit.model.reply import Call, Message, Reply, assistant_message
+from lessonkit.paths import write_whole
+
+VERSION = 1
+# It comes with the result: told only that it repeats itself, a model invents the data.
+AGAIN = "\n[You made this call before, with this result. Use it, or try something else.]"
+
+
+class ToolUse(BaseModel):
+    """One call, and what came of it. `result` is None until it has run."""
+
+    id: str
+    name: str
+    arguments: dict[str, Any]
+    result: str | None = None
+    ok: bool = False
+    approved: bool | None = None
+
+    def __str__(self) -> str:
+        return f"{self.name}({', '.join(f'{k}={v!r}' for k, v in self.arguments.items())})"
+
+
+class Step(BaseModel):
+    """One request, its reply, and the calls in it."""
+
+    sent: list[Message] = []
+    raw: str = ""
+    text: str = ""
+    calls: list[ToolUse] = []
+    feedback: str | None = None  # Why the reply went back to the model.
+    finish: str = "stop"
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    context_tokens: int = 0
+    seconds: float = 0.0
+
+    @classmethod
+    def of(cls, reply: Reply, context_tokens: int, seconds: float) -> Self:
+        known = asdict(reply) | {"feedback": reply.problem}
+        return cls(**known, context_tokens=context_tokens, seconds=round(seconds, 2))
+
+
+class Run(BaseModel):
+    version: int = VERSION
+    task: str
+    system: str = ""
+    model: str = ""
+    history: list[Message] = []
+    steps: list[Step] = []
+    answer: str = ""
+    stop: str = "running"
+    error: str | None = None
+
+    def __repr__(self) -> str:
+        return f"Run(stop={self.stop!r}, steps={len(self.steps)}, answer={self.answer!r})"
+
+    @property
+    def calls(self) -> list[ToolUse]:
+        return [use for step in self.steps for use in step.calls]
+
+    def messages(self) -> list[Message]:
+        """The whole conversation. It is valid even if the run stopped halfway through a step."""
+        messages = [{"role": "system", "content": self.system}] if self.system else []
+        messages += [*self.history, {"role": "user", "content": self.task}]
+        seen = set()
+        for step in self.steps:
+            calls = [Call(use.name, use.arguments, use.id) for use in step.calls]
+            messages.append(assistant_message(step.text, step.raw, calls))
+            for call, use in zip(calls, step.calls, strict=True):
+                result = "Error: this call never ran." if use.result is None else use.result
+                messages.append(call.answer(result + AGAIN * ((str(use), result) in seen)))
+                seen.add((str(use), result))
+            if step.feedback:
+                messages.append({"role": "user", "content": step.feedback})
+        return messages
+
+    def stuck(self) -> bool:
+        """Whether each of the last three steps only repeated an earlier one."""
+        moves = [[str(use) for use in step.calls] or [step.text] for step in self.steps]
+        return len(moves) > 3 and all(moves[-n] in moves[:-n] for n in (1, 2, 3))
+
+    def save(self, path: str | Path) -> None:
+        write_whole(Path(path), json.dumps(self.model_dump(), indent=1).encode())
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        try:
+            data = json.loads(Path(path).read_bytes())
+            if data["version"] > VERSION:
+                raise LessonkitError(f"A newer lessonkit wrote {path}.", "Upgrade lessonkit.")
+            return cls.model_validate(data)
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise LessonkitError(
+                f"There is no saved run at {path}.",
+                "Name a file that `run.save(path)` or `lessonkit ask --save` wrote.",
+            ) from error

@@ -1,0 +1,50 @@
+"""Printing. Text from a model or a file can't move the cursor or pass for a prompt."""
+
+import json
+import re
+import sys
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from lessonkit.agent.run import Step, ToolUse
+
+CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def plain(text: str) -> str:
+    """The text with its control characters spelled out."""
+    return CONTROL.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def say(text: str = "") -> None:
+    """A result, on stdout."""
+    print(plain(text), flush=True)
+
+
+def note(text: str) -> None:
+    """Progress or a warning, on stderr."""
+    print(plain(text), file=sys.stderr, flush=True)
+
+
+def emit(result: Mapping[str, object]) -> None:
+    """The one JSON object of a `--json` run."""
+    print(json.dumps(result, indent=2), flush=True)
+
+
+def watch(event: "Step | ToolUse") -> None:
+    """Show a run as it happens."""
+    from lessonkit.agent.run import Step
+
+    if isinstance(event, Step):
+        if event.feedback:
+            note(f"  ! {_brief(event.feedback)}")
+    elif event.result is None:
+        note(f"> {_brief(str(event))}")
+    elif not event.ok:
+        note(f"  ! {_brief(event.result)}")
+
+
+def _brief(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= 160 else line[:157] + "..."

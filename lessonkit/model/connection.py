@@ -1,0 +1,90 @@
+"""`connect()`: an ordinary OpenAI client for the chosen model."""
+
+import ipaddress
+import os
+import re
+from typing import Any
+from urllib.parse import urlsplit
+
+import openai
+
+from lessonkit import settings
+from lessonkit.errors import LessonkitError
+from lessonkit.model.faults import persist
+
+PRACTICE = "practice"
+TIMEOUT = openai.Timeout(900, connect=5)  # A laptop can take minutes to read a long prompt.
+
+
+def connect(model: str | None = None, base_url: str | None = None) -> openai.OpenAI:
+    """A client for a server that you name, or else for the course's own, started if need be."""
+    model, base_url = settings.choose(model, base_url)
+    if not base_url:
+        from lessonkit.model.launch import local_client
+
+        if not model:
+            print("No model is set up, so replies are scripted. `lessonkit setup` gets a real one.")
+        return local_client(model or PRACTICE)
+    url = tidy_address(base_url)
+    return openai.OpenAI(
+        base_url=url,
+        # Never None: the client would then send the user's OPENAI_API_KEY to this server.
+        api_key=os.environ.get("LESSONKIT_API_KEY", "").strip() or "none",
+        timeout=TIMEOUT,
+        http_client=openai.DefaultHttpxClient(trust_env=not _is_loopback(urlsplit(url).hostname)),
+    )
+
+
+def tidy_address(typed: str) -> str:
+    """`localhost:11434`, or a whole URL pasted from a server's manual, as a base URL."""
+    address = re.sub(r"^:?(\d+)$", r"localhost:\1", typed.strip().strip("\"'<>"))
+    try:
+        url = urlsplit(address if "://" in address else f"http://{address}")
+        if (
+            url.scheme not in ("http", "https")
+            or not url.hostname
+            or url.port == 0
+            or " " in url.netloc
+        ):
+            raise ValueError
+    except ValueError:
+        raise LessonkitError(
+            f"{typed!r} is not a server's address.", "Write it like http://localhost:11434/v1."
+        ) from None
+    path = re.sub(r"/(chat/completions|completions|models)$", "", url.path.rstrip("/"))
+    path = "/v1" if re.fullmatch(r"|/api(/chat|/generate|/tags)?", path) else path
+    # Servers print 0.0.0.0 as their address, but Windows can't connect to it.
+    host = re.sub(r"^0\.0\.0\.0\b", "127.0.0.1", url.netloc)
+    return f"{url.scheme}://{host}{path}"
+
+
+def _is_loopback(host: str | None) -> bool:
+    try:
+        return ipaddress.ip_address(host or "").is_loopback
+    except ValueError:
+        return f".{host}".rstrip(".").endswith(".localhost")
+
+
+def describe(client: openai.OpenAI, name: str | None) -> dict[str, Any]:
+    """What a server says about one of its models, or about its only chat model."""
+
+    def listing() -> list[dict[str, Any]]:
+        try:
+            body = client.with_options(max_retries=0).get("/models", cast_to=object)
+        except openai.APIStatusError as error:
+            if error.status_code not in (404, 405, 501):  # A server need not list its models.
+                raise
+            return []
+        return (body.get("data") or []) if isinstance(body, dict) else []
+
+    models = persist(listing, client.base_url)
+    if name:
+        return next((model for model in models if model.get("id") == name), {"id": name})
+    models = [model for model in models if "embed" not in model["id"].lower()]
+    if len(models) != 1:
+        names = ", ".join(model["id"] for model in models[:20]) or "no model"
+        raise LessonkitError(
+            f"The server at {client.base_url} offers {names}.",
+            "Choose a model with --model or LESSONKIT_MODEL.",
+        )
+    return models[0]

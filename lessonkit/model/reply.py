@@ -1,0 +1,58 @@
+"""What a model said, in the one shape that the rest of lessonkit sees."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+Message = dict[str, Any]
+
+
+@dataclass
+class Call:
+    name: str
+    arguments: dict[str, Any]
+    id: str = field(default="", repr=False, compare=False)
+
+    def answer(self, result: str) -> Message:
+        """The message that brings this call's result to the model."""
+        return {"role": "tool", "tool_call_id": self.id, "content": result}
+
+
+@dataclass
+class Reply:
+    text: str
+    calls: list[Call] = field(default_factory=list)
+    problem: str | None = None  # What to tell the model when nothing was usable.
+    raw: str = field(default="", repr=False)
+    sent: list[Message] = field(default_factory=list, repr=False)
+    finish: str = field(default="stop", repr=False)
+    prompt_tokens: int = field(default=0, repr=False)
+    completion_tokens: int = field(default=0, repr=False)
+
+    @property
+    def message(self) -> Message:
+        """The reply as the history should hold it."""
+        return assistant_message(self.text, self.raw, self.calls)
+
+
+def assistant_message(text: str, raw: str, calls: Sequence[Call]) -> Message:
+    """A message that the strictest server takes back: no null content and no broken JSON."""
+    if not calls:
+        # A server's cache holds the reply as it was written, white space and all.
+        content = raw if raw.strip() == text else text
+        return {"role": "assistant", "content": content if text else "(no reply)"}
+    entries = [
+        {
+            "id": call.id,
+            "type": "function",
+            "function": {"name": call.name, "arguments": json.dumps(call.arguments)},
+        }
+        for call in calls
+    ]
+    return {"role": "assistant", "content": text, "tool_calls": entries}
+
+
+def estimate(sent: object) -> int:
+    """Tokens in some messages or schemas, guessed on the high side: one for every three bytes."""
+    return len(json.dumps(sent, ensure_ascii=False).encode(errors="replace")) // 3

@@ -1,0 +1,161 @@
+"""The three notations in which models write a call: JSON, Python and XML.
+
+Each reader takes a text and a position, and returns the calls there and where they end.
+"""
+
+import ast
+import json
+import re
+import warnings
+from typing import Any
+
+from lessonkit.model.reply import Call
+
+Tools = dict[str, dict[str, Any]]  # A tool's name, and the schemas of its parameters.
+Found = tuple[list[Call], int] | None
+
+NAME_KEYS = ("name", "tool", "tool_name", "function", "action")
+ARGUMENT_KEYS = ("arguments", "parameters", "args", "input", "tool_input", "action_input")
+UNREADABLE = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
+TOKEN = re.compile(r'''"""[\s\S]*?"""|"(?:[^"\\]|\\[\s\S])*+"|'(?:[^'\\\n]|\\.)*+'|[][(){}"]''')
+XML_ARGUMENT = re.compile(
+    r"""\s*<(?:parameter(?:=|\ name=)|arg_key>)"?(\w+)"?(?:</arg_key>\s*<arg_value)?[^<>]*>
+        \n?(.*?)\n?(?:</parameter>|</arg_value>|(?=<parameter[=\ ]|</function>))""",
+    re.DOTALL | re.VERBOSE,
+)
+
+
+def bracketed(text: str, start: int) -> tuple[str, int] | None:
+    """The text from a bracket to its partner. A call that lacks only its last brace gets it."""
+    depth, last = 0, start
+    for token in TOKEN.finditer(text, start):
+        if token[0] == '"':  # A string that never ends: the reply was cut off.
+            return None
+        if depth == 1 and text[start] + text[last - 1] == "{}" and _ends(text, last):
+            break
+        depth += (token[0] in "[({") - (token[0] in "])}")
+        last = token.end()
+        if depth == 0:
+            return text[start:last], last
+    if depth == 1 and text[start] + text[last - 1] == "{}" and _ends(text, last):
+        return text[start:last] + "}", last
+    return None
+
+
+def _ends(text: str, at: int) -> bool:
+    return bool(re.compile(r"\s*(?:[<`\]]|\Z)").match(text, at))
+
+
+class _JsonWords(ast.NodeTransformer):
+    def visit_Name(self, node: ast.Name) -> ast.AST:
+        words = {"true": True, "false": False, "null": None}
+        return ast.Constant(words[node.id]) if node.id in words else node
+
+
+def _python(source: str) -> ast.expr:
+    with warnings.catch_warnings(action="ignore"):
+        tree: ast.Expression = _JsonWords().visit(ast.parse(source.strip(), mode="eval"))
+    return tree.body
+
+
+def _plain(value: Any) -> Any:
+    """The value as strict JSON in valid Unicode would give it, since it goes back to the server."""
+    return json.loads(
+        json.dumps(value, allow_nan=False, ensure_ascii=False).encode(errors="replace")
+    )
+
+
+def literal(source: str) -> Any:
+    """JSON, or a Python literal, which covers single quotes and trailing commas. Else None."""
+    for read in (
+        lambda: json.loads(source, strict=False),
+        lambda: ast.literal_eval(_python(source)),
+    ):
+        try:
+            return _plain(read())
+        except UNREADABLE:
+            continue
+    return None
+
+
+def as_arguments(value: Any) -> dict[str, Any] | None:
+    """An object, however many times it was encoded. Nothing at all means no arguments."""
+    if value in (None, "", "null", []):
+        return {}
+    while isinstance(value, str):
+        value = literal(value)
+    return value if isinstance(value, dict) else None
+
+
+def as_calls(value: Any, tools: Tools) -> list[Call]:
+    """The calls that a JSON value spells. Any key that a call wouldn't have makes it data."""
+    if isinstance(value, list):
+        calls = [as_calls(item, tools) if isinstance(item, dict) else [] for item in value]
+        return [call for some in calls for call in some] if all(calls) else []
+    if not isinstance(value, dict):
+        return []
+    rest = {k: v for k, v in value.items() if k not in ("id", "type", "index", "thought")}
+    if len(rest) == 1:
+        [(key, inner)] = rest.items()
+        if key in ("function", "function_call", "tool_call", "tool_calls") and not isinstance(
+            inner, str
+        ):
+            return as_calls(inner, tools)
+        if key in tools and isinstance(inner, dict):
+            return [Call(key, inner)]
+    name = next((rest.pop(key) for key in NAME_KEYS if key in rest), None)
+    if not isinstance(name, str) or not re.fullmatch(r"[\w.-]+", name):
+        return []
+    name = known_name(name, tools)
+    if len(rest) == 1 and (key := next(iter(rest))) in ARGUMENT_KEYS:
+        arguments = as_arguments(rest[key])
+        meant = name in tools or key == "arguments" or "_" in name
+        return [Call(name, arguments)] if arguments is not None and meant else []
+    return [Call(name, rest)] if name in tools and rest.keys() <= tools[name].keys() else []
+
+
+def known_name(name: str, tools: Tools) -> str:
+    """`functions.read_file` means `read_file`."""
+    short = name.strip().rsplit(".", 1)[-1]
+    return short if short in tools and name not in tools else name
+
+
+def read_json(text: str, start: int, tools: Tools) -> Found:
+    span = bracketed(text, start)
+    return (as_calls(literal(span[0]), tools), span[1]) if span else None
+
+
+def read_python(name: str, text: str, start: int, tools: Tools) -> Found:
+    """`name(path="a.py")`, from its opening bracket. It is read and never run."""
+    if not (span := bracketed(text, start)):
+        return None
+    try:
+        node = _python("f" + span[0])
+        if not isinstance(node, ast.Call):
+            return None
+        values = [ast.literal_eval(value) for value in node.args]
+        if len(values) == 1 and isinstance(values[0], dict):
+            arguments = values[0]
+        else:
+            arguments = dict(zip(list(tools.get(name, ()))[: len(values)], values, strict=True))
+        arguments |= {keyword.arg: ast.literal_eval(keyword.value) for keyword in node.keywords}
+        return [Call(name, _plain(arguments))], span[1]
+    except UNREADABLE:
+        return None
+
+
+def read_named(name: str, text: str, start: int, tools: Tools) -> Found:
+    """What follows a tool's name: its arguments as one JSON object, or as XML elements."""
+    if opening := re.compile(r"\s*(?:```(?:json)?\s*)?(?=\{)").match(text, start):
+        span = bracketed(text, opening.end())
+        value = literal(span[0]) if span else None
+        return ([Call(name, value)], span[1]) if span and isinstance(value, dict) else None
+    arguments = {}
+    while element := XML_ARGUMENT.match(text, start):
+        key, value = element.groups()
+        # XML has no types, so the schema says which values are more than text.
+        structured = tools.get(name, {}).get(key, {}).get("type") not in ("string", None)
+        typed = literal(value) if structured else None
+        arguments[key], start = value if typed is None else typed, element.end()
+    closed = re.compile(r"\s*</").match(text, start) or (arguments and not text[start:].strip())
+    return ([Call(name, arguments)], start) if closed else None

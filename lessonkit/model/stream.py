@@ -1,0 +1,110 @@
+"""Gather a streamed reply, whatever the server did to its indexes and ids."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+from lessonkit.model import shapes
+from lessonkit.model.recover import BROKEN, recover
+from lessonkit.model.reply import Call, Reply
+
+MAX_REPLY = 1_000_000
+TOO_LONG = "Your reply was over 1 MB, so it was dropped. Send a much shorter one."
+
+
+@dataclass
+class Draft:
+    """A native call that is still arriving."""
+
+    index: int | None
+    id: str | None
+    name: str = ""
+    arguments: str = ""
+
+    def calls(self, tools: shapes.Tools, cut_off: bool) -> list[Call]:
+        name, source = shapes.known_name(self.name, tools), self.arguments.strip()
+        if not name or (cut_off and not source):
+            return []
+        arguments = shapes.as_arguments(source)
+        # Two calls that a server ran together read `{...}{...}`.
+        several = (
+            [arguments]
+            if arguments is not None
+            else shapes.literal(f"[{source.replace('}{', '},{')}]")
+        )
+        whole = isinstance(several, list) and all(isinstance(each, dict) for each in several)
+        return [Call(name, each) for each in several] if whole else []
+
+
+@dataclass
+class Gathered:
+    content: str = ""
+    drafts: list[Draft] = field(default_factory=list)
+    finish: str | None = None
+    usage: dict[str, Any] = field(default_factory=dict)
+    size: int = 0
+
+    def add(self, chunk: dict[str, Any]) -> None:
+        """Take a chunk of a stream, or a whole reply from a server that wouldn't stream."""
+        self.usage = chunk.get("usage") or self.usage
+        for choice in (chunk.get("choices") or [])[:1]:
+            self.finish = choice.get("finish_reason") or self.finish
+            delta = choice.get("delta") or choice.get("message") or {}
+            content = delta.get("content") or ""
+            if isinstance(content, list):
+                content = "".join(part.get("text") or "" for part in content)
+            self.content += content
+            self.size += len(content) + len(
+                delta.get("reasoning_content") or delta.get("reasoning") or ""
+            )
+            for piece in delta.get("tool_calls") or []:
+                self._add_call(piece)
+
+    def _add_call(self, piece: dict[str, Any]) -> None:
+        function = piece.get("function") or {}
+        name, arguments = function.get("name") or "", function.get("arguments")
+        if not isinstance(arguments, str):
+            arguments = "" if arguments is None else json.dumps(arguments)
+        index, id_ = piece.get("index"), piece.get("id")
+        same_index = [draft for draft in self.drafts if draft.index == index]
+        same_id = [draft for draft in same_index or self.drafts if id_ and draft.id == id_]
+        draft = (same_id or same_index or self.drafts or [None])[-1]
+        # Indexes and ids can't be trusted. A name begins a call, unless it is only said again.
+        again = (
+            draft and draft.name == name and draft.index == index and id_ in (None, "", draft.id)
+        )
+        if draft is None or (
+            name
+            and draft.name
+            and (not again or (arguments and shapes.literal(draft.arguments) is not None))
+        ):
+            self.drafts.append(draft := Draft(index, id_))
+        draft.name = name or draft.name
+        draft.arguments += arguments
+        self.size += len(name) + len(arguments)
+
+    def reply(self, tools: shapes.Tools) -> Reply:
+        """The text and the calls, native or recovered. A call that came twice runs once."""
+        if self.size > MAX_REPLY:
+            return Reply("", problem=TOO_LONG, finish="length")
+        content = self.content.encode(errors="replace").decode()
+        reply = recover(content, tools)
+        cut_off = self.finish == "length"
+        native = [call for draft in self.drafts for call in draft.calls(tools, cut_off)]
+        calls = {_identity(call): call for call in native + reply.calls}
+        reply.calls = list(calls.values())
+        if calls and reply.problem:
+            reply.text, reply.problem = "", None
+        elif self.drafts and not calls:
+            reply.problem = BROKEN
+        shown = [f"{d.name}({d.arguments})".encode(errors="replace").decode() for d in self.drafts]
+        reply.raw = "\n".join(filter(None, [content, *shown]))
+        reply.finish = self.finish or "stop"
+        reply.prompt_tokens = self.usage.get("prompt_tokens") or 0
+        reply.completion_tokens = self.usage.get("completion_tokens") or 0
+        return reply
+
+
+def _identity(call: Call) -> str:
+    """XML sends 3 as "3", so values are compared as text."""
+    return json.dumps([call.name, {k: str(v) for k, v in call.arguments.items()}], sort_keys=True)

@@ -1,0 +1,58 @@
+"""What `lessonkit setup` saved, and how flags and the environment overrule it."""
+
+import json
+import os
+from dataclasses import asdict, dataclass, field
+
+from pydantic import TypeAdapter
+
+from lessonkit.errors import LessonkitError
+from lessonkit.paths import home, write_whole
+
+VERSION = 1
+
+
+@dataclass
+class Settings:
+    model: str | None = None
+    base_url: str | None = None
+    # Both are keyed by `Model.key`: what suits one model says nothing about another.
+    tool_modes: dict[str, str] = field(default_factory=dict)
+    contexts: dict[str, int] = field(default_factory=dict)
+    version: int = VERSION
+
+
+def load() -> Settings:
+    path = home() / "settings.json"
+    if not path.exists():
+        return Settings()
+    try:
+        settings = TypeAdapter(Settings).validate_python(json.loads(path.read_bytes()))
+    except (OSError, ValueError) as error:
+        raise LessonkitError(
+            f"The settings in {path} can't be read.",
+            "Mend that file, or delete it and run `lessonkit setup`.",
+        ) from error
+    if settings.version > VERSION:
+        raise LessonkitError(f"A newer lessonkit wrote {path}.", "Upgrade lessonkit.")
+    return settings
+
+
+def save(settings: Settings) -> None:
+    write_whole(home() / "settings.json", json.dumps(asdict(settings), indent=2).encode())
+
+
+def choose(model: str | None = None, base_url: str | None = None) -> tuple[str | None, str | None]:
+    """The model and the server to use: arguments beat the environment, which beats `setup`."""
+    model = model or os.environ.get("LESSONKIT_MODEL") or None
+    base_url = base_url or os.environ.get("LESSONKIT_BASE_URL") or None
+    if model == "practice":
+        return model, None
+    if model and base_url:
+        return model, base_url
+    saved = load()
+    if base_url:  # The saved model's name means nothing to another server.
+        return (saved.model if base_url == saved.base_url else None), base_url
+    if model and os.path.isabs(model) and os.path.exists(model):  # noqa: PTH110, PTH117
+        return model, None  # A model folder or a recording is no name on the saved server.
+    return model or saved.model, saved.base_url

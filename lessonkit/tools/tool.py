@@ -1,0 +1,97 @@
+"""A typed function with a docstring becomes a tool."""
+
+import inspect
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial, wraps
+from typing import Any, NamedTuple, overload
+
+from pydantic import ConfigDict, ValidationError, create_model
+
+from lessonkit.errors import LessonkitError
+
+
+class ToolError(Exception):
+    """A failure whose message tells the model how to do better."""
+
+
+class Result(NamedTuple):
+    text: str
+    ok: bool
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    function: Callable[..., Any]
+    changes: bool = False  # A tool that may change something needs approval.
+
+    @property
+    def schema(self) -> dict[str, Any]:
+        """The tool as a chat request describes it."""
+        about = {"name": self.name, "description": self.description, "parameters": self.parameters}
+        return {"type": "function", "function": about}
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self.function(*args, **kwargs)
+
+    def __repr__(self) -> str:
+        return f"{self.name}({', '.join(self.parameters.get('properties', {}))})"
+
+    def run(self, arguments: dict[str, Any]) -> Result:
+        """Call the tool for a model. A failure is a result too, never an exception."""
+        try:
+            value = self.function(**arguments)
+            text = value if isinstance(value, str) else json.dumps(value, default=str)
+            return Result(text.encode(errors="replace").decode(), ok=True)
+        except (ToolError, LessonkitError) as error:
+            return Result(f"Error: {error}", ok=False)
+        except Exception as error:
+            return Result(f"Error: {self.name} failed: {type(error).__name__}: {error}", ok=False)
+
+
+@overload
+def tool(function: Callable[..., Any], *, changes: bool = False) -> Tool: ...
+@overload
+def tool(*, changes: bool) -> Callable[[Callable[..., Any]], Tool]: ...
+def tool(function: Callable[..., Any] | None = None, *, changes: bool = False) -> Any:
+    """Describe a function to a model, and check the arguments that the model sends."""
+    if function is None:
+        return partial(tool, changes=changes)
+    name, description = function.__name__, inspect.getdoc(function)
+    if not description:
+        raise LessonkitError(f"{name} has no docstring.", "Add one: the model chooses by it.")
+    parameters = inspect.signature(function, eval_str=True).parameters
+    fields: dict[str, Any] = {
+        key: (
+            Any if p.annotation is p.empty else p.annotation,
+            ... if p.default is p.empty else p.default,
+        )
+        for key, p in parameters.items()
+    }
+    config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+    arguments = create_model(name, __config__=config, **fields)
+
+    @wraps(function)
+    def checked(*args: Any, **kwargs: Any) -> Any:
+        given = dict(zip(list(parameters)[: len(args)], args, strict=True)) | kwargs
+        # Models write null for "leave it out".
+        given = {
+            k: v
+            for k, v in given.items()
+            if v is not None or k not in fields or fields[k][1] is ...
+        }
+        try:
+            valid = arguments.model_validate(given)
+        except ValidationError as error:
+            faults = "; ".join(f"{e['loc'][0]}: {e['msg']}" for e in error.errors())
+            raise ToolError(f"{faults}. Call {name}({', '.join(parameters)}).") from None
+        return function(**dict(valid))
+
+    schema = arguments.model_json_schema()
+    for part in (schema, *schema["properties"].values()):
+        part.pop("title", None)  # Titles repeat the names, and cost tokens.
+    return Tool(name, description, schema, checked, changes)
