@@ -38,7 +38,7 @@ def open_engine(spec: str) -> Engine:
     model = load(spec)  # before the next import, which needs the SDK that this checks for
     from lessonkit.server.foundry import Foundry
 
-    return Foundry(model)
+    return Foundry(model, Path(spec).name)
 
 
 def serve(

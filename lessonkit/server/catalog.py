@@ -1,0 +1,152 @@
+"""Foundry Local's models: look one up, download it, load it."""
+
+from __future__ import annotations
+
+import functools
+import hashlib
+import os
+import re
+import shutil
+from collections.abc import Callable
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lessonkit.errors import LessonkitError
+from lessonkit.paths import home, write_whole
+
+if TYPE_CHECKING:
+    from foundry_local_sdk import FoundryLocalManager, IModel
+
+USE_OLLAMA = (
+    "Install Ollama, run `ollama pull qwen2.5:7b`, then "
+    "`lessonkit setup --base-url localhost:11434 --model qwen2.5:7b`."
+)
+
+
+def installed() -> bool:
+    return find_spec("foundry_local_sdk") is not None
+
+
+@functools.cache
+def manager() -> FoundryLocalManager:
+    """The SDK's one manager in this process. Import nothing from the SDK before calling this."""
+    os.environ.update(ORT_TELEMETRY_DISABLED="1", ORT_DISABLE_TELEMETRY="1")
+    url = os.environ.get("LESSONKIT_CATALOG_URL")
+    try:
+        from foundry_local_sdk import Configuration, FoundryLocalManager
+
+        configuration = Configuration(
+            app_name="lessonkit",
+            app_data_dir=str(home() / "foundry"),
+            catalog_urls=[(url, None)] if url else None,
+            disable_nonessential_telemetry=True,
+        )
+        FoundryLocalManager.initialize(configuration)
+    except (ImportError, OSError) as error:
+        cause = f"Foundry Local does not run on this machine: {error}."
+        raise LessonkitError(cause, USE_OLLAMA) from error
+    except Exception as error:
+        cure = "Check LESSONKIT_CATALOG_URL, and that you may write to LESSONKIT_HOME."
+        raise LessonkitError(f"Foundry Local did not start: {plain(error)}", cure) from error
+    instance: FoundryLocalManager | None = FoundryLocalManager.instance
+    assert instance
+    if (home() / "foundry" / "use-gpu").exists():
+        instance.download_and_register_eps()
+    return instance
+
+
+def plain(error: Exception) -> str:
+    """The runtime's message, without the place in its C++ source that it starts with."""
+    return re.sub(r"\S*\w\.(?:cc|cpp|h):\d+ (?:.*?\w\(.*?\)(?: const)? )?", "", str(error)).strip()
+
+
+def enable_gpu(progress: Callable[[str, float], None]) -> list[str]:
+    """Download the GPU and NPU runtimes that suit this machine, and use them from now on."""
+    manager().download_and_register_eps(progress_callback=progress)
+    names = [provider.name for provider in manager().discover_eps() if provider.is_registered]
+    if not names:
+        cause = "Foundry Local has no GPU or NPU runtime for this machine, or could not fetch it."
+        raise LessonkitError(cause, "Check your connection, or leave out --gpu.")
+    write_whole(home() / "foundry" / "use-gpu", b"")
+    return names
+
+
+def chat_models() -> dict[str, IModel]:
+    """The catalog by alias. Offline, that is the listing saved the last time, if any."""
+    models = {model.alias: model for model in manager().catalog.list_models()}
+    if not models:
+        raise LessonkitError(
+            "Foundry Local's catalog cannot be reached.",
+            "Check your connection and proxy, then run `lessonkit setup` again. "
+            "Or use a model folder, another server, or `--model practice`.",
+        )
+    return {a: m for a, m in models.items() if m.info.task in ("chat-completion", "coding")}
+
+
+def find(alias: str) -> IModel:
+    models = chat_models()
+    if alias not in models:
+        raise LessonkitError(
+            f"Foundry Local has no chat model called {alias!r}.",
+            f"Choose one of: {', '.join(sorted(models))}. "
+            "For a model on another server, give --base-url too.",
+        )
+    model = models[alias]
+    return next((variant for variant in model.variants if variant.is_cached), model)
+
+
+def download(model: IModel, progress: Callable[[float], None]) -> None:
+    needed, free = (model.info.file_size_mb or 0) / 1024, shutil.disk_usage(home()).free / 2**30
+    if needed > free:
+        raise LessonkitError(
+            f"{model.alias} needs {needed:.1f} GB of disk, and {home()} has {free:.1f} GB free.",
+            "Free some room, choose a smaller model, or set LESSONKIT_HOME to another disk.",
+        )
+    try:
+        model.download(progress)
+    except Exception as error:
+        raise LessonkitError(
+            f"The download of {model.alias} broke off: {plain(error)}",
+            "Check your connection and free disk space, then run `lessonkit setup` again.",
+        ) from error
+
+
+def load(spec: str) -> IModel:
+    """Load a model folder (an absolute path) or a downloaded alias. This never downloads."""
+    is_folder = Path(spec).is_absolute()
+    if is_folder and not (Path(spec) / "genai_config.json").is_file():
+        raise LessonkitError(
+            f"{spec} is not an ONNX Runtime GenAI folder: it has no genai_config.json.",
+            "Name the folder that holds that file. scripts/convert_model.py makes one.",
+        )
+    manager()
+    try:
+        model = _register(spec) if is_folder else find(spec)
+        if not (is_folder or model.is_cached):
+            cure = f"Run `lessonkit setup --model {spec}`."
+            raise LessonkitError(f"The model {spec} is not downloaded yet.", cure)
+        model.load()
+    except LessonkitError:
+        raise
+    except Exception as error:
+        mend = "convert or copy it again"
+        if not is_folder:
+            mend = f"delete {find(spec).get_path()} and run `lessonkit setup --model {spec}`"
+        raise LessonkitError(
+            f"Foundry Local could not load {spec}: {plain(error)}",
+            f"If memory is short, choose a smaller model. If its files are damaged, {mend}.",
+        ) from error
+    return model
+
+
+def _register(folder: str) -> IModel:
+    from foundry_local_sdk import CatalogType, ModelInfoBuilder
+
+    local = manager().get_catalog(CatalogType.LOCAL)
+    model_id = f"folder-{hashlib.sha256(os.fsencode(folder)).hexdigest()[:12]}:1"
+    if local.get_model_variant(model_id):  # Foundry remembers it, but the folder may have changed
+        local.unregister_model(model_id)
+    with ModelInfoBuilder() as metadata:
+        metadata.set_string_property("task", "chat-completion")
+        return local.register_model(folder, model_id, metadata)

@@ -1,0 +1,114 @@
+"""The Foundry Local engine: a kept conversation where it can, else a new session a request."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import foundry_local_sdk as sdk
+from foundry_local_sdk.exception import FoundryLocalException
+
+from lessonkit.server.catalog import plain
+from lessonkit.server.engine import Piece, Refusal, Request, ToolCall
+from lessonkit.server.kept import Kept, can_keep, finish_of
+
+DEFAULT_MAX_TOKENS = 2048
+# Left free, a small model spends tokens on indentation, and may never stop writing spaces.
+ONE_LINE = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
+
+
+class Foundry:
+    kind = "foundry"
+
+    def __init__(self, model: sdk.IModel, name: str) -> None:
+        self.model, self.name = model, name
+        config = json.loads(next(Path(model.get_path()).rglob("genai_config.json")).read_bytes())
+        self.context_tokens: int = config["search"].get("max_length") or model.context_length or 0
+        runtime = model.info.runtime
+        self.device = str(runtime.device_type) if runtime and runtime.device_type else _on(config)
+        self.kept = Kept(model, cache_bytes(config, self.context_tokens))
+
+    def reply(self, request: Request) -> Iterator[Piece]:
+        # The runtime would end the prompt at a NUL.
+        messages = [{**m, "content": m["content"].replace("\0", " ")} for m in request["messages"]]
+        request = {**request, "model": self.model.id, "messages": messages}
+        if not request.get("tools"):
+            request.pop("tools", None)
+        try:
+            request["max_tokens"] = self._room_to_reply(request)
+            pieces = self.kept.reply(request) if can_keep(request) else None
+            yield from pieces or self._fresh(request)
+        except FoundryLocalException as error:
+            # Not a 5xx: the client would send the same request again, and wait as long again.
+            if "tool markers" in str(error):
+                raise Refusal(f"{self.name} does not support tools.") from error
+            raise Refusal(f"Foundry Local refused the request: {plain(error)}") from error
+
+    def _room_to_reply(self, request: Request) -> int:
+        """Check the request on a session of its own, where a refusal costs no cache."""
+        with sdk.ChatSession(self.model) as session, _as_json(request) as checked:
+            prompt = session.preflight_request(checked).prompt_tokens
+        room = self.context_tokens - prompt
+        wanted: int = request.get("max_tokens", max(1, min(room, DEFAULT_MAX_TOKENS)))
+        if wanted > room:
+            raise Refusal(
+                f"This model's maximum context length is {self.context_tokens} tokens. The request "
+                f"needs {prompt + wanted}: {prompt} for the messages and {wanted} for the reply.",
+                code="context_length_exceeded",
+            )
+        return wanted
+
+    def _fresh(self, request: Request) -> Iterator[Piece]:
+        with sdk.ChatSession(self.model) as session, _as_json(request) as sent:
+            session.set_streaming(True)
+            with session.process_streaming_request(sent) as stream:
+                for item in stream:
+                    assert isinstance(item, sdk.TextItem)
+                    yield from pieces_of(json.loads(item.text))
+                finish = finish_of(stream.final_response)
+        yield finish
+
+
+def pieces_of(chunk: dict[str, Any]) -> Iterator[Piece]:
+    """Foundry streams text bit by bit, and each call whole."""
+    for choice in chunk.get("choices", []):
+        delta = choice.get("delta", {})
+        yield delta.get("content") or ""
+        for call in delta.get("tool_calls") or []:
+            yield ToolCall(call["function"]["name"], call["function"]["arguments"], call["id"])
+
+
+def schema_of(response_format: dict[str, Any]) -> dict[str, Any] | None:
+    """The schema in OpenAI's wrapped form, `{"name", "schema"}`, or in Foundry's bare one."""
+    if response_format.get("type") == "json_object":
+        return {"type": "object"}
+    if response_format.get("type", "text") == "text":
+        return None
+    schema = response_format.get("json_schema")
+    schema = schema.get("schema", schema) if isinstance(schema, dict) else None
+    if not isinstance(schema, dict):
+        raise Refusal("Invalid response_format: json_schema must be an object.")
+    return schema
+
+
+def cache_bytes(config: dict[str, Any], tokens: int) -> int:
+    """A key and a value for each token, layer and head, as the 32-bit numbers of a CPU build."""
+    decoder = config["model"]["decoder"]
+    width = decoder.get("num_key_value_heads", 0) * decoder.get("head_size", 0)
+    return int(2 * tokens * decoder.get("num_hidden_layers", 0) * width * 4)
+
+
+def _on(config: dict[str, Any]) -> str:
+    providers = config["model"]["decoder"].get("session_options", {}).get("provider_options", [])
+    return next((name for provider in providers for name in provider), "CPU")
+
+
+def _as_json(request: Request) -> sdk.Request:
+    body = {name: value for name, value in request.items() if name != "response_format"}
+    sent = sdk.Request().add_item(sdk.TextItem(json.dumps(body), sdk.TextItemType.OPENAI_JSON))
+    if (schema := schema_of(request.get("response_format", {}))) is not None:
+        # As an option, because in the body Foundry would sort the fields that the model must write.
+        data = json.dumps({"x-guidance": ONE_LINE, **schema})
+        guidance = {"guidance_type": "json_schema", "guidance_data": data}
+        sent.set_options(sdk.RequestOptions(additional_options=guidance))
+    return sent

@@ -1,0 +1,139 @@
+"""Conversations that stay in the model's memory, so that the next step reads only what is new.
+
+A Foundry `ChatSession` keeps its cache while it grows by the model's own replies, and when later
+turns are undone. It loses it when its first turn is undone, when the sampling settings change,
+and when a reply is cut off or cancelled.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import foundry_local_sdk as sdk
+import psutil
+
+from lessonkit.server.engine import Finish, Piece, Request
+
+MOST_KEPT = 3
+
+Messages = list[tuple[str, str]]
+Sampling = tuple[float | None, float | None]
+
+
+def can_keep(request: Request) -> bool:
+    """Only plain text: tools, schemas, seeds and stop words make Foundry read everything again."""
+    special = ("tools", "response_format", "stop", "frequency_penalty", "presence_penalty")
+    if "seed" in request or any(request.get(name) for name in special):
+        return False
+    return request["messages"][-1]["role"] == "user" and all(
+        message["role"] in ("system", "user", "assistant")
+        and not message.get("tool_calls")
+        and message["content"]
+        for message in request["messages"]
+    )
+
+
+@dataclass(frozen=True)
+class Turn:
+    asked: Messages  # the whole conversation, up to the reply
+    reply: str
+    finish: Finish
+
+    def leads_to(self, messages: Messages) -> bool:
+        return messages[: len(self.asked) + 1] == [*self.asked, ("assistant", self.reply)]
+
+
+class Conversation:
+    """One `ChatSession`, and the turns that its cache holds."""
+
+    def __init__(self, model: sdk.IModel, sampling: Sampling) -> None:
+        self.sampling = sampling
+        self.turns: list[Turn] = []
+        self.session = sdk.ChatSession(model)
+        self.session.set_streaming(True)
+
+    def shared(self, messages: Messages) -> list[Turn]:
+        return [turn for turn in self.turns if turn.leads_to(messages)]
+
+    def reply(self, messages: Messages, max_tokens: int) -> Iterator[Piece]:
+        """Go back to the last shared turn and go on. With the cache lost, `turns` is left empty."""
+        turns = self.shared(messages)
+        if undone := len(self.turns) - len(turns):
+            self.session.undo_turns(undone)
+        self.turns = []
+        request = sdk.Request()
+        for role, content in messages[len(turns[-1].asked) + 1 if turns else 0 :]:
+            request.add_item(sdk.MessageItem(sdk.MessageRole[role.upper()], content))
+        temperature, top_p = self.sampling
+        search = sdk.SearchOptions(temperature, top_p, max_output_tokens=max_tokens)
+        request.set_options(sdk.RequestOptions(search))
+        text, thought = "", False
+        with request, self.session.process_streaming_request(request) as stream:
+            for item in stream:
+                if isinstance(item, sdk.TextItem) and item.type == sdk.TextItemType.DEFAULT:
+                    text += item.text
+                    yield item.text
+                else:
+                    thought = True
+                    yield ""
+            finish = finish_of(stream.final_response)
+        if finish.reason == "stop" and not thought:
+            self.turns = [*turns, Turn(messages, text, finish)]
+        held = turns[-1].finish.prompt_tokens + turns[-1].finish.completion_tokens if turns else 0
+        yield replace(finish, cached_tokens=held)
+
+    def close(self) -> None:
+        self.session.__exit__()
+
+
+class Kept:
+    """The few most recent conversations. Each reserves `size` bytes, for a whole context."""
+
+    def __init__(self, model: sdk.IModel, size: int) -> None:
+        self.model = model
+        memory = psutil.virtual_memory()
+        spare = max(0, min(memory.total // 3, memory.available - 2**30))
+        self.room = min(MOST_KEPT, spare // max(size, 1))
+        self.conversations: list[Conversation] = []  # the least recently used first
+
+    def reply(self, request: Request) -> Iterator[Piece] | None:
+        """The reply, or None if there is no memory to keep this conversation."""
+        messages = [(message["role"], message["content"]) for message in request["messages"]]
+        sampling = request.get("temperature"), request.get("top_p")
+        alike = [kept for kept in self.conversations if kept.sampling == sampling]
+        if sampling[0] == 0 and (turn := _asked_before(alike, messages, request["max_tokens"])):
+            return iter([turn.reply, replace(turn.finish, cached_tokens=turn.finish.prompt_tokens)])
+        if sharing := [kept for kept in alike if kept.shared(messages)]:
+            best = max(sharing, key=lambda kept: len(kept.shared(messages)[-1].asked))
+            self.conversations.remove(best)
+        elif self.room:
+            if len(self.conversations) == self.room:
+                self.conversations.pop(0).close()
+            best = Conversation(self.model, sampling)
+        else:
+            return None
+        return self._continue(best, messages, request["max_tokens"])
+
+    def _continue(self, kept: Conversation, messages: Messages, limit: int) -> Iterator[Piece]:
+        try:
+            yield from kept.reply(messages, limit)
+        except Exception:
+            kept.turns = []
+            raise
+        finally:
+            if kept.turns:
+                self.conversations.append(kept)
+            else:
+                kept.close()
+
+
+def _asked_before(alike: list[Conversation], messages: Messages, limit: int) -> Turn | None:
+    """At temperature 0 a question has one answer, and working it out again may cost the cache."""
+    turns = (turn for kept in alike for turn in kept.turns if turn.asked == messages)
+    return next((turn for turn in turns if turn.finish.completion_tokens < limit), None)
+
+
+def finish_of(response: sdk.Response) -> Finish:
+    with response:
+        usage = response.get_usage()
+        reason = response.finish_reason.name.lower()
+    return Finish(reason, usage.prompt_tokens, usage.completion_tokens)
