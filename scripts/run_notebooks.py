@@ -12,6 +12,8 @@ import nbformat
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernelError
 
+from lessonkit.course.views.text import printable
+
 NOTEBOOKS = Path(__file__).resolve().parent.parent / "notebooks"
 FAILURES = (CellExecutionError, CellTimeoutError, DeadKernelError)
 
@@ -50,11 +52,13 @@ def execute(
 
 
 def print_cell(cell: Any, **_: object) -> None:
-    if cell.outputs:
-        print(f"\n[{cell.execution_count}] {cell.source.splitlines()[-1]}")
-    for output in cell.outputs:
-        text = output.get("text") or output.get("data", {}).get("text/plain", "")
-        print("".join(f"  | {line}\n" for line in text.splitlines()), end="", flush=True)
+    text = "".join(
+        output.get("text") or output.get("data", {}).get("text/plain", "") + "\n"
+        for output in cell.outputs
+    )
+    if text:
+        print(f"\n[{cell.execution_count}] {cell.source.splitlines()[-1].strip()}")
+        print("".join(f"  | {line}\n" for line in printable(text).splitlines()), end="", flush=True)
 
 
 def complain(path: Path, error: Exception) -> None:

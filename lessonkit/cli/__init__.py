@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import typer
 
-from lessonkit.cli import ask, output
+from lessonkit.cli import ask, output, progress
 from lessonkit.errors import LessonkitError
 
 app = typer.Typer(
@@ -24,6 +24,7 @@ def _commands() -> None:
 
 
 app.command()(ask.ask)
+app.command()(progress.progress)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

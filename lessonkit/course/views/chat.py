@@ -1,0 +1,134 @@
+"""The chat box."""
+
+import contextlib
+import socket
+import threading
+from typing import Any
+
+import httpx2
+import ipywidgets as widgets
+import openai
+from IPython.display import display
+
+from lessonkit.course.views.frame import View, button
+from lessonkit.course.views.text import block
+from lessonkit.errors import LessonkitError
+from lessonkit.model.chat import Model
+
+MAX_TOKENS = 1000
+
+
+def chat_box(model: Model, system: str = "") -> None:
+    """Show a streaming chat with the model. It sends nothing until you do."""
+    display(ChatBox(model, system))
+
+
+class Turn:
+    """One question, and as much of its reply as has come."""
+
+    def __init__(self, question: str) -> None:
+        self.question, self.reply, self.note = question, "", ""
+        self.stopped = False
+        self.connection: socket.socket | None = None
+
+    def stop(self) -> None:
+        """Hang up. That wakes the thread that is reading, and tells the server to stop writing."""
+        self.stopped, self.note = True, "Stopped."
+        if self.connection:
+            with contextlib.suppress(OSError):
+                self.connection.shutdown(socket.SHUT_RDWR)
+
+    def html(self) -> str:
+        return (
+            f'<div class="lk-label">You</div>{block(self.question, "user whole")}'
+            f'<div class="lk-label">Model</div>{block(self.reply or "…", "assistant whole")}'
+            + (block(self.note, "bad") if self.note else "")
+        )
+
+
+class ChatBox(View):
+    def __init__(self, model: Model, system: str = "") -> None:
+        self.model, self.system = model, system
+        self.turns: list[Turn] = []
+        self.writing: Turn | None = None
+        self.lock = threading.RLock()
+        self.log = widgets.HTML()
+        self.entry = widgets.Text(placeholder="Type a message", layout={"flex": "1"})
+        # `on_submit` is deprecated, and its replacement also fires when the box loses focus.
+        self.entry.on_msg(lambda _, event, __: event.get("event") == "submit" and self.send())
+        self.send_button = button("Send", self.send, "primary")
+        self.stop_button = button("Stop", self.stop, "danger")
+        controls = [self.entry, self.send_button, self.stop_button, button("Forget", self.forget)]
+        super().__init__(widgets.HTML(block(model.label)), self.log, widgets.HBox(controls))
+        self.draw()
+
+    def send(self) -> None:
+        with self.lock:
+            question = self.entry.value.strip()
+            if self.writing or not question:
+                return
+            self.entry.value = ""
+            self.writing = turn = Turn(question)
+            messages = [*self.history(), {"role": "user", "content": question}]
+            self.turns.append(turn)
+            self.draw()
+        # A kernel handles one click at a time, so Stop is heard only if the reply has a thread.
+        threading.Thread(target=self.answer, args=(turn, messages), daemon=True).start()
+
+    def stop(self) -> None:
+        with self.lock:
+            if self.writing:
+                self.writing.stop()
+            self.writing = None
+            self.draw()
+
+    def forget(self) -> None:
+        self.turns = []
+        self.stop()
+
+    def history(self) -> list[dict[str, str]]:
+        messages = [{"role": "system", "content": self.system}] if self.system else []
+        for turn in self.turns:
+            if turn.reply:
+                messages.append({"role": "user", "content": turn.question})
+                messages.append({"role": "assistant", "content": turn.reply})
+        return messages
+
+    def answer(self, turn: Turn, messages: list[Any]) -> None:
+        try:
+            self.stream(turn, messages)
+        except (LessonkitError, openai.OpenAIError, httpx2.HTTPError) as error:
+            cure = "If the chat has grown long, press Forget. Otherwise run `lessonkit doctor`."
+            turn.note = turn.note or f"{error}\n{cure}"
+        finally:
+            with self.lock:
+                turn.connection = None
+                if self.writing is turn:
+                    self.writing = None
+                self.draw()
+
+    def stream(self, turn: Turn, messages: list[Any]) -> None:
+        with self.model.client.chat.completions.create(
+            model=self.model.name, messages=messages, max_tokens=MAX_TOKENS, stream=True
+        ) as chunks:
+            network = chunks.response.extensions["network_stream"]
+            turn.connection = network.get_extra_info("socket")
+            if turn.stopped:
+                return
+            for choice in (choice for chunk in chunks for choice in chunk.choices):
+                with self.lock:
+                    if turn.stopped:
+                        return
+                    turn.reply += choice.delta.content or ""
+                    if choice.finish_reason == "length":
+                        turn.note = "The reply ran out of tokens."
+                    self.draw()
+
+    def draw(self) -> None:
+        turns = "".join(turn.html() for turn in self.turns)
+        self.log.value = f'<div class="lk-log"><div>{turns}</div></div>'
+        self.send_button.disabled = self.writing is not None
+        self.stop_button.disabled = self.writing is None
+
+    def plain(self) -> str:
+        return "Run this cell in Jupyter to get a chat box."
