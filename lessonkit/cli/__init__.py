@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import typer
 
-from lessonkit.cli import ask, output, progress
+from lessonkit.cli import ask, doctor, serve, setup, output, search, progress
 from lessonkit.errors import LessonkitError
 
 app = typer.Typer(
@@ -23,7 +23,11 @@ def _commands() -> None:
     pass
 
 
+app.command()(setup.setup)
+app.command()(doctor.doctor)
+app.command()(serve.serve)
 app.command()(ask.ask)
+app.command()(search.search)
 app.command()(progress.progress)
 
 

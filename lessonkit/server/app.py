@@ -33,6 +33,7 @@ def make_app(worker: Worker, key: str, stop: Callable[[], bool] = lambda: False)
         model = {"id": engine.name, "object": "model", "created": 0, "owned_by": engine.kind}
         model["max_model_len"] = engine.context_tokens
         model["device"] = getattr(engine, "device", None)
+        model["tool_mode"] = getattr(engine, "tool_mode", None)
         return JSONResponse({"object": "list", "data": [model]})
 
     async def chat(request: Request) -> Response:

@@ -112,23 +112,25 @@ def download(model: IModel, progress: Callable[[float], None]) -> None:
         ) from error
 
 
-def load(spec: str) -> IModel:
-    """Load a model folder (an absolute path) or a downloaded alias. This never downloads."""
-    is_folder = Path(spec).is_absolute()
-    if is_folder and not (Path(spec) / "genai_config.json").is_file():
+def require(spec: str) -> None:
+    """Refuse what is neither a model folder (an absolute path) nor a downloaded alias."""
+    if Path(spec).is_absolute() and not (Path(spec) / "genai_config.json").is_file():
         raise LessonkitError(
             f"{spec} is not an ONNX Runtime GenAI folder: it has no genai_config.json.",
             "Name the folder that holds that file. scripts/convert_model.py makes one.",
         )
     manager()
+    if not (Path(spec).is_absolute() or find(spec).is_cached):
+        cure = f"Run `lessonkit setup --model {spec}`."
+        raise LessonkitError(f"The model {spec} is not downloaded yet.", cure)
+
+
+def load(spec: str) -> IModel:
+    require(spec)
+    is_folder = Path(spec).is_absolute()
     try:
         model = _register(spec) if is_folder else find(spec)
-        if not (is_folder or model.is_cached):
-            cure = f"Run `lessonkit setup --model {spec}`."
-            raise LessonkitError(f"The model {spec} is not downloaded yet.", cure)
         model.load()
-    except LessonkitError:
-        raise
     except Exception as error:
         mend = "convert or copy it again"
         if not is_folder:

@@ -1,0 +1,109 @@
+"""What works on this machine, and the cure for what doesn't."""
+
+import os
+import platform
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from importlib.util import find_spec
+from pathlib import Path
+
+import psutil
+
+from lessonkit import settings
+from lessonkit.course import probe
+from lessonkit.course.probe import Check
+from lessonkit.errors import LessonkitError
+from lessonkit.model.chat import Model
+from lessonkit.model.connection import PRACTICE, describe
+from lessonkit.model.launch import resolve
+from lessonkit.paths import home
+from lessonkit.server import catalog
+from lessonkit.tools import embeddings
+
+PACKAGES = ("chromadb", "mcp", "jupyterlab", "ipywidgets", "nbval", "tokenizers", "onnxruntime")
+
+
+def examine(name: str | None, base_url: str | None, live: bool = False) -> Iterator[Check]:
+    """Every check, as it is made. Only `live` sends chat requests."""
+    memory = psutil.virtual_memory().total / 2**30
+    about = f"Python {platform.python_version()}, {platform.system()} {platform.machine()}"
+    yield Check("machine", True, f"{about}, {os.cpu_count()} cores, {memory:.0f} GB")
+    yield _packages()
+    yield _home()
+    yield _foundry()
+    yield from _guarded("embeddings", _embeddings)
+    yield from _guarded("model", lambda: _model(*settings.choose(name, base_url), live))
+
+
+def _guarded(name: str, checks: Callable[[], Iterator[Check]]) -> Iterator[Check]:
+    try:
+        yield from checks()
+    except LessonkitError as error:
+        yield Check(name, False, error.cause, error.cure)
+
+
+def _packages() -> Check:
+    if missing := [package for package in PACKAGES if not find_spec(package)]:
+        cure = "Delete the .venv folder and run `python start.py`, or reinstall lessonkit."
+        return Check("packages", False, f"missing: {', '.join(missing)}", cure)
+    return Check("packages", True, "all installed")
+
+
+def _home() -> Check:
+    cure = "Free some room, or set LESSONKIT_HOME to a folder that you may write to."
+    try:
+        home().mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=home(), buffering=0) as file:
+            file.write(b"x")
+    except OSError as error:
+        return Check("home", False, f"cannot write to {home()}: {error.strerror}", cure)
+    free = shutil.disk_usage(home()).free / 2**30
+    detail = f"{home()}, {free:.1f} GB free"
+    return Check("home", True, detail) if free >= 1 else Check("home", None, detail, cure)
+
+
+def _foundry() -> Check:
+    if catalog.installed():
+        return Check("Foundry Local", True, "installed")
+    intel_mac = sys.platform == "darwin" and platform.machine() == "x86_64"
+    detail = "has no build for Intel Macs" if intel_mac else "is not installed"
+    return Check("Foundry Local", None, detail, catalog.USE_OLLAMA)
+
+
+def _embeddings() -> Iterator[Check]:
+    folder = home() / "models" / "embeddings"
+    there = all((folder / name).is_file() for name in embeddings.FILES)
+    if there or os.environ.get("LESSONKIT_EMBEDDINGS"):
+        yield Check("embeddings", True, f"in {embeddings.model_folder()}")
+    else:
+        cure = "The first search downloads them (24 MB). To do it now: lessonkit search hello"
+        yield Check("embeddings", None, "not downloaded yet", cure)
+
+
+def _model(name: str | None, base_url: str | None, live: bool) -> Iterator[Check]:
+    if not base_url:
+        spec = resolve(name or PRACTICE)
+        if spec == PRACTICE:
+            cure = "The lessons run. For real answers, run `lessonkit setup` at a terminal."
+            detail = "practice: scripted replies" + live * ", so there is no model to try"
+            yield Check("model", False if live else None, detail, cure)
+            return
+        if not Path(spec).is_file():
+            catalog.require(spec)
+            if not live:  # Loading takes a while, and gigabytes.
+                yield Check("model", True, f"{spec} is on disk; --live loads and tries it")
+                return
+    model = Model(name, base_url=base_url)
+    about = describe(model.client, model.name)
+    if base_url and not live and list(about) == ["id"]:
+        detail = f"{model.client.base_url} answers, but says nothing of {model.name}"
+        yield Check("model", None, detail, "Check the name; --live tries it.")
+        return
+    yield Check("model", True, model.label + (f" at {model.client.base_url}" if base_url else ""))
+    if live and model.label == model.name:  # Neither scripted nor recorded.
+        yield from probe.find_best_mode(model, own_server=not base_url)
+        yield Check("context", True, f"lessonkit uses {model.context_tokens:,} tokens")
+        yield probe.device(model, about.get("device"))
+        yield probe.speed(model)

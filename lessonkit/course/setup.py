@@ -1,0 +1,122 @@
+"""Choose a model, download it, try it, and remember the choice."""
+
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import psutil
+from rich.progress import Progress
+from rich.prompt import IntPrompt
+
+from lessonkit import settings
+from lessonkit.errors import LessonkitError
+from lessonkit.server import catalog
+
+QWENS = ("qwen2.5-7b", "qwen2.5-1.5b", "qwen2.5-0.5b")  # The most able first.
+PRACTICE = "practice"
+SCRIPTED = (
+    "Practice mode: the lessons run on scripted replies, with no model. "
+    "`lessonkit setup` at a terminal gets a real one."
+)
+
+Say = Callable[[str], None]
+
+
+def first_start(say: Say = print) -> None:
+    """Offer a model if none is chosen yet. Whatever happens, the lessons can still open."""
+    if any(settings.choose()):
+        return
+    try:
+        if _at_terminal():
+            set_up(say=say)
+            return
+    except LessonkitError as error:
+        say(str(error))
+    say(SCRIPTED)  # Not saved, so that the next start offers a model again.
+
+
+def set_up(name: str | None = None, base_url: str | None = None, say: Say = print) -> None:
+    """Set up what the arguments or the environment name, or else ask."""
+    name = name or os.environ.get("LESSONKIT_MODEL")
+    base_url = base_url or os.environ.get("LESSONKIT_BASE_URL") or None
+    before = settings.load()
+    if not (name or base_url):
+        if not _at_terminal() and before.model not in (None, PRACTICE):
+            say(f"There is no terminal to ask at, so the model stays {before.model}.")
+            return
+        name = _offer(say) if _at_terminal() else PRACTICE
+    if name == PRACTICE:
+        settings.save(replace(before, model=PRACTICE, base_url=None))
+        say(SCRIPTED)
+        return
+    try:
+        _adopt(name, base_url, say)
+    except LessonkitError:
+        settings.save(before)
+        raise
+
+
+def _adopt(name: str | None, base_url: str | None, say: Say) -> None:
+    from lessonkit.course.probe import find_best_mode
+    from lessonkit.model.chat import Model
+    from lessonkit.model.connection import tidy_address
+    from lessonkit.model.launch import resolve
+
+    if base_url:
+        base_url = tidy_address(base_url)
+    elif name and not Path(name := resolve(name)).is_absolute():
+        _download(name, say)
+    # Saved first, or `Model` would fill the gaps from the previous choice.
+    settings.save(replace(settings.load(), model=name, base_url=base_url))
+    model = Model(name, base_url=base_url)
+    if base_url:
+        settings.save(replace(settings.load(), model=model.name))
+    if model.label == model.name:  # Neither scripted nor recorded.
+        say(f"Trying how {model.name} calls tools. On a CPU this can take a minute or two.")
+        for check in find_best_mode(model, own_server=not base_url):
+            say(str(check))
+    say(f"Saved: {model.label}.")
+
+
+def _offer(say: Say) -> str:
+    models, memory = catalog.chat_models(), psutil.virtual_memory().total / 2**30
+    sizes = {
+        alias: (models[alias].info.file_size_mb or 0) / 1024
+        for alias in QWENS
+        if alias in models and models[alias].supports_tool_calling is not False
+    }
+    # As much again for the conversation's cache, and some for the system and the browser.
+    choices = {a: f"{size:.1f} GB download" for a, size in sizes.items() if size * 2 + 2 <= memory}
+    choices[PRACTICE] = "no download; scripted replies"
+    say(f"Choose a model. These fit this machine's {memory:.0f} GB; a smaller one is faster.")
+    for number, (alias, about) in enumerate(choices.items(), 1):
+        say(f"  {number}. {alias:14}{about}")
+    numbers = [str(number) for number in range(1, len(choices) + 1)]
+    try:
+        return list(choices)[IntPrompt.ask("Your choice", choices=numbers, default=1) - 1]
+    except EOFError:
+        return PRACTICE
+
+
+def _download(alias: str, say: Say) -> None:
+    model = catalog.find(alias)
+    if model.is_cached:
+        return
+    size = (model.info.file_size_mb or 0) / 1024
+    say(f"Downloading {alias}: {size:.1f} GB, licence {model.info.license or 'not stated'}.")
+    with Progress(transient=True) as progress:
+        bar = progress.add_task("Downloading", total=100)
+        catalog.download(model, lambda percent: progress.update(bar, completed=percent))
+
+
+def use_gpu(say: Say = print) -> None:
+    with Progress(transient=True) as progress:
+        bar = progress.add_task("Downloading GPU and NPU runtimes", total=100)
+        names = catalog.enable_gpu(lambda _, percent: progress.update(bar, completed=percent))
+    say(f"Foundry Local can now use: {', '.join(names)}.")
+
+
+def _at_terminal() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty() and sys.stdout.isatty())
