@@ -10,6 +10,7 @@ import nbformat
 from run_notebooks import FAILURES, command_line, complain, execute
 
 from lessonkit.paths import write_whole
+from lessonkit.tools.embeddings import model_folder
 
 METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
@@ -20,13 +21,14 @@ WIDGET = "application/vnd.jupyter.widget-view+json"
 
 def practice_environment(folder: str) -> dict[str, str]:
     """None of the user's choices may reach a saved output."""
-    ours = ("LESSONKIT_", "LOCAL_MCP_COMMAND")
-    kept = {
-        name: value
-        for name, value in os.environ.items()
-        if name == "LESSONKIT_EMBEDDINGS" or not name.startswith(ours)
+    kept = {k: v for k, v in os.environ.items() if not k.startswith(("LESSONKIT_", "LOCAL_MCP_"))}
+    return kept | {
+        "LESSONKIT_HOME": folder,
+        "LESSONKIT_MODEL": "practice",
+        "LESSONKIT_OWNER_PID": str(os.getpid()),
+        # From the user's real home, so that it is downloaded only once.
+        "LESSONKIT_EMBEDDINGS": str(model_folder()),
     }
-    return kept | {"LESSONKIT_HOME": folder, "LESSONKIT_MODEL": "practice"}
 
 
 def tidy(notebook: Any) -> None:

@@ -79,7 +79,7 @@ def _explain(error: BaseException) -> str:
 
 def _find(name: str) -> Exercise:
     exercises = exercises_of(str(name).partition(".")[0])
-    if name not in exercises:
+    if str(name) not in exercises:
         raise LessonkitError(
             f"There is no exercise {name!r}.",
             'Names look like "02.1", in quotes. progress() lists them all.',

@@ -1,0 +1,247 @@
+import json
+import threading
+import time
+from html.parser import HTMLParser
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+
+import ipywidgets
+import pytest
+from scripted import call, fail, say
+
+from lessonkit import Agent, LessonkitError, Model, Run, tool
+from lessonkit.agent.run import Step, ToolUse
+from lessonkit.course import show, show_diff, step_through
+from lessonkit.course.views.chat import ChatBox
+from lessonkit.course.views.diff import DiffView, classify
+from lessonkit.course.views.explorer import Explorer
+from lessonkit.course.views.viewer import Viewer
+
+ODD = '</pre></code><img src=x> "$x$" &amp; \x1b[31m \u202e \ud800'
+ODD_SHOWN = '</pre></code><img src=x> "$x$" &amp; \\x1b[31m \\u202e \\ud800'
+
+
+class Page(HTMLParser):
+    """What a browser would make of a view."""
+
+    def __init__(self, view):
+        super().__init__()
+        self.tags, self.open, self.text, self.typeset = set(), [], "", ""
+        self.visit(view.box)
+
+    def visit(self, widget):
+        if widget.layout.display != "none":
+            if isinstance(widget, ipywidgets.HTML):
+                self.feed(widget.value)
+            for child in getattr(widget, "children", ()):
+                self.visit(child)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.open.append(tag)
+
+    def handle_endtag(self, tag):
+        assert self.open.pop() == tag
+
+    def handle_data(self, data):
+        self.text += data
+        self.typeset += "" if {"pre", "code"} & set(self.open) else data
+
+
+def index_of(*hits):
+    found = [SimpleNamespace(path=p, start_line=1, end_line=4, text=t) for p, t in hits]
+    return SimpleNamespace(search=lambda query, count: found[:count])
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+
+
+def send(chat, text):
+    chat.entry.value = text
+    chat.send_button.click()
+
+
+@pytest.fixture
+def shelf(endpoint):
+    """An agent with one tool, and the list of parts that the tool has removed."""
+    removed = []
+
+    @tool(changes=True)
+    def remove(part: str) -> str:
+        """Take a part off the shelf."""
+        removed.append(part)
+        return f"Removed {part}.\r\n"
+
+    endpoint.play(call("remove", part="chain"), call("remove", part="bell"), say("Both gone."))
+    return Agent(endpoint.model(), [remove], approve=lambda use: True), removed
+
+
+def test_foreign_text_stays_text_in_every_view():
+    use = ToolUse.model_construct(id="a", name=ODD, arguments={ODD: ODD}, result=ODD)
+    sent = [{"role": ODD, "content": ODD, ODD: ODD}, {"role": "user", "content": [ODD]}]
+    step = Step.model_construct(sent=sent, raw=ODD, calls=[use], feedback=ODD)
+    texts = dict.fromkeys(["task", "model", "answer", "stop", "error"], ODD)
+    explorer = Explorer(index_of((ODD, ODD)), "query", 1)
+    for view in (Viewer(Run.model_construct(steps=[step], **texts)), DiffView(ODD), explorer):
+        page = Page(view)
+        assert ODD_SHOWN in page.text
+        assert "img" not in page.tags
+        assert "$" not in page.typeset
+        assert ODD_SHOWN in repr(view)
+        assert set(view._repr_mimebundle_()) == {
+            "text/plain",
+            "application/vnd.jupyter.widget-view+json",
+        }
+
+
+def test_the_viewer_shows_each_step_as_it_was_sent(shelf, endpoint):
+    run = shelf[0].run("Clear the shelf.")
+    viewer = Viewer(run)
+    for step, request in zip(run.steps, endpoint.requests, strict=True):
+        text = Page(viewer).text
+        assert all(m["content"].replace("\r", "") in text for m in request["messages"])
+        assert step.raw in text
+        assert f"{step.prompt_tokens + step.completion_tokens} of 4,096 tokens" in text
+        assert ("Stopped: answered" in text) == viewer.next.disabled == (step is run.steps[-1])
+        viewer.next.click()
+    viewer.back.click()
+    assert "Step 2 of 3" in Page(viewer).text
+
+
+def test_a_saved_run_has_a_plain_view_without_tokens_times_or_ids(shelf, tmp_path, capsys):
+    shelf[0].run("Clear the shelf.").save(tmp_path / "run.json")
+    show(tmp_path / "run.json")
+    assert capsys.readouterr().out.splitlines() == [
+        "Model: stand-in",
+        "Task: Clear the shelf.",
+        "Step 1: remove(part='chain') [ok]",
+        "    Removed chain.",
+        "Step 2: remove(part='bell') [ok]",
+        "    Removed bell.",
+        "Answer: Both gone.",
+        "Stopped: answered",
+    ]
+
+
+def test_a_run_with_no_steps_shows_and_other_things_are_refused():
+    assert "Stopped: interrupted" in Page(Viewer(Run(task="Go.", stop="interrupted"))).text
+    for thing in (None, "no such file"):
+        with pytest.raises(LessonkitError):
+            show(thing)
+
+
+def test_no_call_runs_without_a_click_of_its_own(shelf, endpoint):
+    agent, removed = shelf
+    viewer = step_through(agent, "Clear the shelf.")
+    viewer.go_on_button.click()
+    assert removed == []
+    viewer.approve_button.click()
+    viewer.approve_button.click()
+    assert (removed, len(endpoint.requests)) == (["chain"], 1)
+    viewer.go_on_button.click()
+    assert endpoint.requests[1]["messages"][-1]["content"] == "Removed chain.\r\n"
+    viewer.refuse_button.click()
+    viewer.go_on_button.click()
+    assert endpoint.requests[2]["messages"][-1]["content"].startswith("Refused")
+    assert (removed, viewer.run.stop) == (["chain"], "answered")
+
+
+def test_the_model_is_sent_the_edited_result(shelf, endpoint):
+    viewer = step_through(shelf[0], "Clear the shelf.")
+    viewer.approve()
+    viewer.editor.value = "It is stuck."
+    viewer.go_on_button.click()
+    viewer.approve()
+    viewer.go_on("")
+    results = [m["content"] for m in endpoint.requests[-1]["messages"] if m["role"] == "tool"]
+    assert results == ["It is stuck.", ""]
+
+
+@pytest.mark.parametrize(
+    ("error", "stop"), [(KeyboardInterrupt, "interrupted"), (KeyError, "error")]
+)
+def test_a_live_run_that_breaks_says_so_and_keeps_its_steps(shelf, endpoint, error, stop):
+    def check(answer, run):
+        raise error
+
+    agent = shelf[0]
+    agent.check = check
+    endpoint.play(call("remove", part="chain"), say("Gone."))
+    viewer = step_through(agent, "Clear the shelf.")
+    viewer.approve()
+    viewer.go_on()
+    assert f"Stopped: {stop}" in Page(viewer).text
+    assert "Working" not in Page(viewer).text
+    assert viewer.run.calls[0].ok
+
+
+def test_the_chat_keeps_its_history_until_told_to_forget(endpoint):
+    endpoint.play(say("<img src=x>"), fail(400, "No <b>good</b>."))
+    chat = ChatBox(endpoint.model(), system="Be brief.")
+    for text in ("One", " ", "Two", "Three"):
+        send(chat, text)
+        wait_for(lambda: not chat.send_button.disabled)
+    page = Page(chat)
+    assert "No <b>good</b>." in page.text
+    assert not {"img", "b"} & page.tags
+    chat.forget()
+    send(chat, "Four")
+    wait_for(lambda: not chat.send_button.disabled)
+    assert [[m["content"] for m in request["messages"]] for request in endpoint.requests[2:]] == [
+        ["Be brief.", "One", "<img src=x>", "Three"],
+        ["Be brief.", "Four"],
+    ]
+
+
+def test_stop_hangs_up_on_a_server_that_has_gone_quiet():
+    hung_up = threading.Event()
+
+    class Stalling(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.send_response(200)
+            self.end_headers()
+            chunk = {"choices": [{"delta": {"content": "Once upon"}}]}
+            self.wfile.write(f"data: {json.dumps(chunk)}\n\n".encode())
+            self.connection.recv(1)
+            hung_up.set()
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Stalling) as server:
+        threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
+        chat = ChatBox(Model("slow", base_url=f"127.0.0.1:{server.server_port}"))
+        send(chat, "Tell me a story.")
+        wait_for(lambda: "Once upon" in chat.log.value)
+        assert not hung_up.is_set()
+        chat.stop_button.click()
+        assert hung_up.wait(30)
+        server.shutdown()
+    assert Page(chat).text.endswith("Once upon\nStopped.")
+    assert not chat.send_button.disabled
+
+
+def test_the_explorer_searches_again_when_a_control_changes():
+    explorer = Explorer(index_of(("a.md", "First."), ("b.md", "Second.")), "", 1)
+    assert "First." not in Page(explorer).text
+    explorer.query.value = "returns"
+    assert repr(explorer) == "Search: returns\n1. a.md:1-4"
+    explorer.count.value = 2
+    assert "Second." in Page(explorer).text
+    assert "Nothing was found" in Page(Explorer(index_of(), "returns", 3)).text
+
+
+def test_a_diff_tells_its_headers_from_lines_that_look_like_them():
+    one = ["--- a/q.sql", "+++ b/q.sql", "@@ -1,2 +1,2 @@", "--- old", "+++ new", " end"]
+    kinds = ["file", "file", "place", "removed", "added", "same"]
+    assert [kind for kind, _ in classify(one * 2)] == kinds * 2
+
+
+def test_two_texts_make_a_diff(capsys):
+    show_diff("a\r\nb\r\n", "a\nc\n")
+    show_diff("same", "same")
+    show_diff("")
+    changed = "--- before\n+++ after\n@@ -1,2 +1,2 @@\n a\n-b\n+c\n"
+    assert capsys.readouterr().out == changed + "No changes.\n" * 2
