@@ -38,9 +38,9 @@ class Model:
         self.key = f"{self.name} at {self.client.base_url}" if base_url else self.name
         self._owner = about.get("owned_by")
         self.scripted = self._owner == "practice"
-        self.tool_mode = (
-            saved.tool_modes.get(self.key, "auto") if tool_mode == "auto" else tool_mode
-        )
+        # A recording names the mode that it was made in.
+        best = about.get("tool_mode") or saved.tool_modes.get(self.key, "auto")
+        self.tool_mode: str = best if tool_mode == "auto" else tool_mode
         self.context_tokens = _context(about, saved.contexts.get(self.key))
         self._written: dict[str, str] = {}
 

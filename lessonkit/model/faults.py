@@ -15,7 +15,8 @@ WAITS = (0.25, 0.5, 1, 2, 4, 8)  # Seconds before each new try.
 BUSY = (408, 429, 502, 503, 504)
 OVERFLOW = re.compile(
     r"context[ _-]?(length|size|window|limit|overflow)|(prompt|input) is too long|n_ctx"
-    r"|max(imum)?[ _]model[ _]len|too many tokens|(exceed|longer|greater).{0,60}(context|tokens|max.length)",
+    r"|max(imum)?[ _]model[ _]len|too many tokens"
+    r"|(exceed|longer|greater).{0,60}(context|tokens|max.length)|tokens.{0,40}exceed",
     re.IGNORECASE,
 )
 
@@ -88,6 +89,9 @@ def explain(error: Exception, address: object) -> LessonkitError:
     said = error.body.get("message") if isinstance(error.body, dict) else None
     detail = str(said or body).strip()[:500]
     cause = f"The server at {address} answered {status or 'with an error'}: {detail}"
+    if error.code == "not_recorded":
+        cure = "Run the lesson unchanged from its first cell, or use a real model for your own."
+        return LessonkitError(detail, cure)
     if status in (401, 403):
         return LessonkitError(cause, "Set LESSONKIT_API_KEY to that server's key.")
     if status == 413 or OVERFLOW.search(body):
