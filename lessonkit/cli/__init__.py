@@ -6,7 +6,19 @@ from collections.abc import Sequence
 
 import typer
 
-from lessonkit.cli import ask, doctor, serve, setup, output, search, progress
+from lessonkit.cli import (
+    ask,
+    bundle,
+    doctor,
+    lab,
+    output,
+    progress,
+    record,
+    reset,
+    search,
+    serve,
+    setup,
+)
 from lessonkit.errors import LessonkitError
 
 app = typer.Typer(
@@ -26,9 +38,13 @@ def _commands() -> None:
 app.command()(setup.setup)
 app.command()(doctor.doctor)
 app.command()(serve.serve)
+app.command()(lab.lab)
 app.command()(ask.ask)
 app.command()(search.search)
 app.command()(progress.progress)
+app.command()(reset.reset)
+app.command()(record.record)
+app.command()(bundle.bundle)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -1,0 +1,118 @@
+"""The learner's own copy of the course, and the JupyterLab that opens it."""
+
+import itertools
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from lessonkit.errors import LessonkitError
+from lessonkit.paths import material, write_whole
+
+
+def lessons() -> list[Path]:
+    return sorted(material("notebooks").glob("[0-9][0-9]_*.ipynb"))
+
+
+def find_lesson(name: str) -> Path:
+    """The course's notebook for `4`, `04` or `04_tool_loop.ipynb`."""
+    for path in lessons():
+        if Path(name).name.zfill(2) in (path.name[:2], path.stem, path.name):
+            return path
+    numbers = ", ".join(path.name[:2] for path in lessons())
+    raise LessonkitError(f"There is no lesson {name!r}.", f"Choose one of {numbers}.")
+
+
+def without_outputs(path: Path) -> bytes:
+    notebook = json.loads(path.read_bytes())
+    notebook["metadata"].pop("widgets", None)
+    for cell in notebook["cells"]:
+        if cell["cell_type"] == "code":
+            cell.update(outputs=[], execution_count=None)
+    return (json.dumps(notebook, indent=1, ensure_ascii=False) + "\n").encode()
+
+
+def files_in(folder: Path) -> Iterator[Path]:
+    """Every file below a folder, but for what running Python, pytest or Jupyter leaves there."""
+    for path in sorted(folder.iterdir()):
+        if path.is_file():
+            yield path
+        elif path.is_dir() and not path.name.startswith((".", "__pycache__")):
+            yield from files_in(path)
+
+
+def default_course() -> Path:
+    """`my-course`: the one that you are in, as in a JupyterLab terminal, or else one in here."""
+    inside = (folder for folder in (Path.cwd(), *Path.cwd().parents) if folder.name == "my-course")
+    return next(inside, Path("my-course"))
+
+
+def copy_course(course: Path) -> int:
+    """Add the files that `course` lacks, and count them. A file that is there is never touched."""
+    added = 0
+    for folder in (material("notebooks"), material("sample_project")):
+        for source in files_in(folder):
+            copy = course / source.relative_to(folder.parent)
+            if not os.path.lexists(copy):
+                is_notebook = source.suffix == ".ipynb"
+                write_whole(copy, without_outputs(source) if is_notebook else source.read_bytes())
+                added += 1
+    return added
+
+
+def reset(name: str, course: Path) -> tuple[Path, Path | None]:
+    """Give the learner a fresh lesson. Returns it, and where their own copy is now."""
+    source = find_lesson(name)
+    lesson = course / "notebooks" / source.name
+    if not lesson.parent.is_dir() or lesson.resolve() == source.resolve():
+        raise LessonkitError(
+            f"{course.absolute()} is not a copy of the course.",
+            "Name the folder that `lessonkit lab` made: lessonkit reset NN FOLDER",
+        )
+    fresh, kept = without_outputs(source), None
+    if lesson.is_file() and lesson.read_bytes() != fresh:
+        names = (lesson.with_suffix(f".mine-{number}.ipynb") for number in itertools.count(1))
+        kept = next(name for name in names if not os.path.lexists(name))
+        write_whole(kept, lesson.read_bytes())
+    write_whole(lesson, fresh)
+    return lesson, kept
+
+
+def lab_environment(replay: Path | None = None) -> dict[str, str]:
+    """What to add to the environment for kernels, which each start in their notebook's folder."""
+    added = {
+        "LESSONKIT_OWNER_PID": str(os.getpid()),  # the model server ends with the lab
+        "JUPYTER_PREFER_ENV_PATH": "1",  # this Python's kernel, not another named `python3`
+    }
+    for name in ("LESSONKIT_HOME", "LESSONKIT_MODEL", "LESSONKIT_EMBEDDINGS"):
+        value = os.environ.get(name, "")
+        if value != "practice" and os.path.lexists(value):
+            added[name] = str(Path(value).absolute())
+    if replay:
+        added |= dict.fromkeys(["LESSONKIT_BASE_URL", "LESSONKIT_CONTEXT"], "")
+        added["LESSONKIT_MODEL"] = str(replay.absolute())
+    return added
+
+
+def open_lab(course: Path, browser: bool = True, port: int | None = None) -> None:
+    """Run JupyterLab in this process, until it is shut down."""
+    from jupyterlab.labapp import LabApp
+
+    options = [
+        f"--ServerApp.root_dir={course.absolute()}",
+        f"--LabApp.default_url=/lab/tree/notebooks/{lessons()[0].name}",
+        "--LabApp.extension_manager=readonly",  # the usual one asks PyPI for a list
+        "--allow-root",  # as in a container
+    ]
+    if not browser:
+        options.append("--no-browser")
+    if port is not None:
+        options.append(f"--port={port}")
+    LabApp.launch_instance(options, tornado_settings={"page_config_hook": without_news})
+
+
+def without_news(handler: object, page: dict[str, Any]) -> dict[str, Any]:
+    """Left alone, JupyterLab greets a learner by offering to fetch news from the internet."""
+    news = "@jupyterlab/apputils-extension:announcements"
+    return page | {"disabledExtensions": [*page["disabledExtensions"], news]}

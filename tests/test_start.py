@@ -1,0 +1,109 @@
+"""start.py, in a real virtual environment whose pip and lessonkit are stand-ins that report."""
+
+import ast
+import json
+import os
+import runpy
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+
+import pytest
+
+from lessonkit.course.offline import this_platform
+
+START = Path(__file__).parent.parent / "start.py"
+PIP = """
+import os, signal, sys
+print("pip", *sys.argv[1:])
+if os.environ.get("PIP_DOES") == "interrupt":
+    os.kill(os.getppid(), signal.SIGINT)
+sys.exit("PIP_DOES" in os.environ)
+"""
+REPORT = """
+import json, os, sys
+print(json.dumps([__package__, os.getcwd(), *sys.argv[1:]]))
+sys.exit(7)
+"""
+
+
+@pytest.fixture
+def course(project):
+    root = project({"start.py": START.read_bytes(), "requirements.txt": "", "pyproject.toml": ""})
+    venv.create(root / ".venv", symlinks=os.name != "nt")
+    packages = Path(sysconfig.get_path("purelib", "venv", {"base": root / ".venv"}))
+    stand_ins = {
+        "pip/__main__.py": PIP,
+        "pytest/__main__.py": REPORT,
+        "lessonkit/__main__.py": REPORT,
+        "lessonkit/course/offline.py": "import sys; print('adopted', file=sys.stderr)",
+    }
+    for name, code in stand_ins.items():
+        (packages / name).parent.mkdir(parents=True, exist_ok=True)
+        (packages / name).write_text(code, encoding="utf-8")
+    return root.resolve()
+
+
+def start(course, *arguments, **env):
+    command = [sys.executable, "-I", "-S", course / "start.py", *arguments]  # standard library only
+    options = {"cwd": course.parent, "env": os.environ | env}
+    return subprocess.run(command, capture_output=True, text=True, **options)
+
+
+def test_it_installs_once_and_again_when_something_changes(course):
+    first = start(course)
+    assert f"pip install --editable {course}" in first.stderr
+    assert json.loads(first.stdout) == ["lessonkit", str(course), "lab"]
+    assert start(course).stderr == ""
+    (course / "requirements.txt").write_text("more")
+    assert "pip install" in start(course).stderr
+    assert "pip install" in start(course.rename(course.with_name("moved"))).stderr
+
+
+def test_arguments_the_working_folder_and_the_exit_status_pass_through(course):
+    (course.parent / "lessonkit.py").write_text("raise SystemExit('a file of the user')")
+    asked = start(course, "ask", 'two "words"')
+    assert json.loads(asked.stdout) == ["lessonkit", str(course.parent), "ask", 'two "words"']
+    assert asked.returncode == 7
+    tested = start(course, "test", "-x")
+    assert json.loads(tested.stdout) == ["pytest", str(course), "--nbval", "-x"]
+
+
+@pytest.mark.parametrize("trouble, cause", [("fail", "failed"), ("interrupt", "was interrupted")])
+def test_an_unfinished_install_gets_a_cure_and_another_try(course, trouble, cause):
+    if trouble == "interrupt" and os.name == "nt":
+        pytest.skip("Windows can't send Ctrl-C to one process.")
+    stopped = start(course, PIP_DOES=trouble)
+    assert (stopped.returncode, stopped.stdout) == (2, "")
+    assert f"The install {cause}" in stopped.stderr and "Traceback" not in stopped.stderr
+    assert "pip install" in start(course).stderr
+
+
+def test_with_no_venv_module_it_names_the_package(course, monkeypatch, capsys):
+    shutil.rmtree(course / ".venv")
+    monkeypatch.setattr(subprocess, "run", lambda c, **_: subprocess.CompletedProcess(c, 1))
+    with pytest.raises(SystemExit, match="2"):
+        runpy.run_path(str(course / "start.py"), run_name="__main__")
+    assert "apt install python3-venv" in capsys.readouterr().err
+
+
+def test_an_old_python_can_parse_it_and_is_told(monkeypatch, capsys):
+    ast.parse(START.read_bytes(), feature_version=(3, 6))
+    with monkeypatch.context() as patch, pytest.raises(SystemExit, match="2"):
+        patch.setattr(sys, "version_info", (3, 10, 13))
+        runpy.run_path(str(START))
+    assert "needs Python 3.11 or newer" in capsys.readouterr().err
+
+
+def test_a_bundle_installs_from_its_wheels_on_the_platforms_that_it_serves(course):
+    (course / "offline").mkdir()
+    assert "Copy the whole folder again" in start(course).stderr
+    manifest = course / "offline" / "bundle.json"
+    manifest.write_text(json.dumps({"version": 1, "platforms": ["Plan9 mips, Python 3.11"]}))
+    assert f"serves Plan9 mips, Python 3.11. This is {this_platform()}" in start(course).stderr
+    manifest.write_text(json.dumps({"version": 1, "platforms": [this_platform()]}))
+    said = start(course).stderr
+    assert "--no-index" in said and str(course / "offline" / "wheels") in said and "adopted" in said
