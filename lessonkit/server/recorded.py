@@ -1,0 +1,117 @@
+"""The recorded engine: replays a real model's replies, with no model.
+
+A recording keeps a digest of each request, never its text. So it holds nothing that was sent from
+the instructor's machine, and a request is answered only if it is the very same one.
+"""
+
+import hashlib
+import json
+import re
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from lessonkit.errors import LessonkitError
+from lessonkit.paths import write_whole
+from lessonkit.server.engine import Finish, Piece, Refusal, Request, ToolCall
+from lessonkit.server.practice import words
+
+VERSION = 1
+MAX_BYTES = 10_000_000
+OPTIONS = ("tools", "tool_choice", "response_format", "temperature", "max_tokens")
+
+
+class Exchange(BaseModel):
+    """One request, and either its reply or the error status that it got."""
+
+    request: str
+    text: str = ""
+    calls: list[ToolCall] = []
+    finish: Finish = Finish()
+    status: int = 200
+
+    def play(self) -> Iterator[Piece]:
+        if self.status != 200:
+            raise Refusal(self.text, self.status)
+        yield from words(self.text)
+        yield from self.calls
+        yield self.finish
+
+
+class Recording(BaseModel):
+    version: int = VERSION
+    model: str
+    context_tokens: int
+    tool_mode: Literal["auto", "native", "prompt", "schema"]
+    lessons: dict[str, list[Exchange]] = {}
+
+    def save(self, path: Path) -> None:
+        write_whole(path, self.model_dump_json(indent=1).encode() + b"\n")
+
+    @classmethod
+    def load(cls, path: Path) -> "Recording":
+        try:
+            with path.open("rb") as file:
+                stored = json.loads(file.read(MAX_BYTES))
+            if stored["version"] > VERSION:
+                cause = f"The recording {path} was made by a newer lessonkit."
+                raise LessonkitError(cause, "Update your copy of the course.")
+            return cls.model_validate(stored)
+        except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
+            raise LessonkitError(
+                f"{path} is missing, damaged or not a recording.",
+                "Name a file that `lessonkit record` made, or copy it again.",
+            ) from error
+
+
+def digest(request: Request) -> str:
+    """Equal for requests that ask a model the same thing, on any machine. Ids don't count."""
+    messages = [
+        [
+            message["role"],
+            steady(message["content"]),
+            [call["function"] for call in message.get("tool_calls") or ()],
+        ]
+        for message in request["messages"]
+    ]
+    options = [request.get(name) or None for name in OPTIONS]
+    return hashlib.sha256(json.dumps([messages, options], sort_keys=True).encode()).hexdigest()
+
+
+def steady(text: str) -> str:
+    """The text without what varies between runs: scratch folders, timings, objects' addresses."""
+    temporary = re.escape(Path(tempfile.gettempdir()).resolve().as_posix())
+    text = re.sub(r"\\+", "/", text.replace("\r\n", "\n"))
+    return re.sub(rf"{temporary}/[\w-]+|\bin \d+\.\d+s\b|\bat 0x[0-9A-Fa-f]+", "", text)
+
+
+class Recorded:
+    kind = "recorded"
+
+    def __init__(self, path: Path) -> None:
+        self.recording = Recording.load(path)
+        self.name = self.recording.model
+        self.context_tokens = self.recording.context_tokens
+        self.tool_mode = self.recording.tool_mode  # another mode would send other requests
+        self.exchanges = [one for lesson in self.recording.lessons.values() for one in lesson]
+        self.played = -1
+        self.missed = 0
+
+    def reply(self, request: Request) -> Iterator[Piece]:
+        yield from self.find(digest(request)).play()
+
+    def find(self, wanted: str) -> Exchange:
+        """The next match, going round: a request that was sampled gets its samples in order."""
+        places = [place for place, one in enumerate(self.exchanges) if one.request == wanted]
+        if not places:
+            self.missed += 1
+            raise Refusal(
+                "The recording has no reply to this request. It holds "
+                f"{', '.join(self.recording.lessons)}, run unchanged from top to bottom.",
+                code="not_recorded",
+            )
+        self.played = next((place for place in places if place > self.played), places[0])
+        return self.exchanges[self.played]
