@@ -10,7 +10,9 @@ from lessonkit.cli import (
     ask,
     bundle,
     doctor,
+    investigate,
     lab,
+    memory,
     output,
     progress,
     record,
@@ -41,6 +43,8 @@ app.command()(serve.serve)
 app.command()(lab.lab)
 app.command()(ask.ask)
 app.command()(search.search)
+app.command()(investigate.investigate)
+app.add_typer(memory.app, name="memory")
 app.command()(progress.progress)
 app.command()(reset.reset)
 app.command()(record.record)

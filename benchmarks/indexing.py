@@ -1,0 +1,180 @@
+"""Indexing speed, recall and growth, on the docs and code of Click 8.1.7.
+
+    python benchmarks/indexing.py
+
+Each measurement runs in a fresh process, and its clock starts after the imports.
+"""
+
+import argparse
+import ast
+import json
+import multiprocessing
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tarfile
+import tempfile
+import threading
+import time
+import tomllib
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import chromadb
+import onnxruntime  # noqa: F401
+import psutil
+from chromadb.utils.embedding_functions import ONNXMiniLM_L6_V2
+from huggingface_hub import hf_hub_download
+from tokenizers import Padding, Tokenizer, Truncation
+
+from lessonkit.tools import embeddings
+from lessonkit.tools.chunks import chunks
+from lessonkit.tools.retrieval import Index
+from lessonkit.tools.sandbox import Sandbox
+
+QUESTIONS = Path(__file__).with_name("indexing_questions.toml")
+Place = tuple[str, int, int]
+Figures = dict[str, Any]
+
+
+def unpack(archive: Path | None, project: Path) -> None:
+    if archive is None:
+        fetch = ["download", "--no-deps", "--no-binary=click", "click==8.1.7"]
+        subprocess.run([sys.executable, "-m", "pip", "-q", *fetch], cwd=project.parent, check=True)
+    with tarfile.open(archive or project.parent / "click-8.1.7.tar.gz") as tar:
+        for member in tar:
+            path = member.name.partition("/")[2]
+            if re.fullmatch(r"docs/[\w-]+\.rst|src/click/\w+\.py", path):
+                (project / path).parent.mkdir(parents=True, exist_ok=True)
+                data = tar.extractfile(member)
+                (project / path).write_bytes(data.read() if data else b"")
+
+
+def locate(project: Path, label: str) -> list[Place]:
+    """The lines that a label means, found without lessonkit's chunker."""
+    file, name = label.split(": ")
+    path = f"docs/{file}" if file.endswith(".rst") else f"src/click/{file}"
+    text = (project / path).read_text(encoding="utf-8")
+    if file.endswith(".rst"):
+        lines = text.split("\n")
+        headings = [n for n, line in enumerate(lines) if re.fullmatch(r"([-=~`])\1{2,}", line)]
+        start = next(n for n in headings if lines[n - 1] == name)
+        return [(path, start, next((n - 1 for n in headings if n > start), len(lines)))]
+    nodes: list[Any] = [ast.parse(text)]
+    for part in name.split("."):
+        nodes = [n for node in nodes for n in node.body if getattr(n, "name", "") == part]
+    assert nodes, label
+    return [(path, node.lineno, node.end_lineno) for node in nodes]
+
+
+def recall(project: Path, group: str, search: Callable[[str], list[Place]]) -> Figures:
+    """A question counts when one of five hits overlaps a place that answers it."""
+    questions = tomllib.loads(QUESTIONS.read_text(encoding="utf-8"))[group]
+    missed = {}
+    for question, labels in questions.items():
+        places = [place for label in labels for place in locate(project, label)]
+        hits = search(question)
+        if not any(h[0] == p[0] and h[1] <= p[2] and p[1] <= h[2] for h in hits for p in places):
+            missed[question] = [f"{path}:{start}-{end}" for path, start, end in hits]
+    return {"found": len(questions) - len(missed), "of": len(questions), "missed": missed}
+
+
+def measure(work: Callable[[], object]) -> Figures:
+    """The seconds that `work` takes, and the most memory that this process holds meanwhile."""
+    process, done = psutil.Process(), threading.Event()
+    sizes = [process.memory_info().rss]
+
+    def watch() -> None:
+        while not done.wait(0.05):
+            sizes.append(process.memory_info().rss)
+
+    threading.Thread(target=watch, daemon=True).start()
+    start = time.perf_counter()
+    work()
+    done.set()
+    return {"seconds": round(time.perf_counter() - start, 3), "megabytes": max(sizes) // 10**6}
+
+
+def ours(project: Path, group: str | None) -> Figures:
+    index = Index(Sandbox(project))
+    figures = measure(index.update)
+    if group is None:
+        return figures
+    figures["recall"] = recall(
+        project, group, lambda q: [(h.path, h.start_line, h.end_line) for h in index.search(q)]
+    )
+    by_size = sorted(index.sandbox.files(), key=lambda path: (project / path).stat().st_size)
+    for name, path in {"median": by_size[len(by_size) // 2], "largest": by_size[-1]}.items():
+        before = (project / path).read_bytes()
+        (project / path).write_bytes(b"# A new first line, which moves all the others.\n" + before)
+        figures[f"after_editing_the_{name}_file"] = measure(index.update)["seconds"]
+        (project / path).write_bytes(before)
+        index.update()
+    return figures
+
+
+def chromas_default(project: Path, group: str, full_model: Path) -> Figures:
+    """Chroma's own embedder, given the same model at full precision and the same chunks."""
+    sandbox, count = Sandbox(project), embeddings.embedder().count
+    found = [chunk for path in sandbox.files() for chunk in chunks(path, sandbox.read(path), count)]
+    # Its own loading code needs its own download and an older tokenizers. The settings are its.
+    tokenizer = Tokenizer.from_file(embeddings.model_folder() / "tokenizer.json")
+    tokenizer.truncation, tokenizer.padding = Truncation(256), Padding(length=256)
+    default: Any = ONNXMiniLM_L6_V2(["CPUExecutionProvider"])
+    default.DOWNLOAD_PATH, default.tokenizer = full_model.parent.parent, tokenizer.compile()
+    settings = chromadb.Settings(anonymized_telemetry=False)
+    client = chromadb.PersistentClient(project.parent / "default", settings)
+    collection = client.create_collection("chunks", embedding_function=None)
+    ids, texts = [str(n) for n in range(len(found))], [chunk.labelled for chunk in found]
+
+    def search(question: str) -> list[Place]:
+        nearest = collection.query(default._forward([question]), n_results=5)["ids"][0]
+        return [(c.path, c.start_line, c.end_line) for c in (found[int(n)] for n in nearest)]
+
+    figures = measure(lambda: collection.add(ids, default._forward(texts), documents=texts))
+    return figures | {"chunks": len(found), "recall": recall(project, group, search)}
+
+
+def alone(job: Callable[..., Figures], *arguments: object) -> Figures:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        figures = pool.submit(job, *arguments).result()
+    print(job.__name__, json.dumps(figures, indent=1), flush=True)
+    return figures
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--archive", type=Path, help="click-8.1.7.tar.gz, to save its download")
+    parser.add_argument("--questions", choices=["report", "tune"], default="report")
+    parser.add_argument("--only", choices=["speed", "growth"])
+    options = parser.parse_args()
+    folder = embeddings.model_folder()
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        os.environ |= {"LESSONKIT_HOME": scratch, "LESSONKIT_EMBEDDINGS": str(folder)}
+        project, tenfold = Path(scratch, "click"), Path(scratch, "tenfold")
+        unpack(options.archive, project)
+        one = alone(ours, project, options.questions)
+        for size in ("median", "largest"):
+            share = one[f"after_editing_the_{size}_file"] / one["seconds"]
+            print(f"Again after an edit of the {size} file: {share:.1%} of the time")
+        if options.only != "growth":
+            full = folder / "onnx" / "model.onnx"
+            if not full.exists():
+                name, revision = embeddings.REPOSITORY, embeddings.REVISION
+                full = Path(hf_hub_download(name, "onnx/model.onnx", revision=revision))
+            default = alone(chromas_default, project, options.questions, full)
+            print(f"Against Chroma's default: {default['seconds'] / one['seconds']:.1f}x as fast")
+        if options.only != "speed":
+            for copy in range(10):  # A chunk's path is embedded too, so no copy shares a vector.
+                shutil.copytree(project, tenfold / f"copy{copy}")
+            ten = alone(ours, tenfold, None)
+            time_ratio, memory = (ten[key] / one[key] for key in ("seconds", "megabytes"))
+            print(f"Ten times the files: {time_ratio:.1f}x the time, {memory:.1f}x the memory")
+
+
+if __name__ == "__main__":
+    main()

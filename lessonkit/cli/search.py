@@ -1,0 +1,37 @@
+"""`lessonkit search`."""
+
+import textwrap
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from lessonkit.cli import options
+from lessonkit.cli.output import emit, note, say
+
+
+def search(
+    query: Annotated[str, Argument(help="What to look for, in your own words.")],
+    project: options.Project = Path(),
+    count: Annotated[int, Option(min=1, max=100, help="How many passages to show.")] = 5,
+    as_json: options.Json = False,
+) -> None:
+    """Find passages in a project's docs and code. Needs no chat model."""
+    from lessonkit.tools.retrieval import Index
+    from lessonkit.tools.sandbox import Sandbox
+
+    index = Index(Sandbox(project), lambda done, total: note(f"Indexed {done} of {total} files."))
+    hits = index.search(query, count)
+    for reason in list(index.skipped.values())[:5]:
+        note(f"Left out: {reason}")
+    if len(index.skipped) > 5:
+        note(f"Left out {len(index.skipped) - 5} more files. --json lists them.")
+    if as_json:
+        emit({"hits": [asdict(hit) for hit in hits], "skipped": index.skipped})
+    else:
+        for hit in hits:
+            say(f"{hit.citation}\n{textwrap.indent(hit.text, '    ')}\n")
+    if not hits:
+        note(f"{index.sandbox.root} has no docs or code to search. Choose one with --project DIR.")
+        raise Exit(1)

@@ -1,0 +1,32 @@
+"""Put the nearest chunks in their final order, by meaning and by shared words."""
+
+import contextlib
+import re
+import sqlite3
+
+from lessonkit.tools.chunks import Chunk, is_prose
+
+WORDS = 0.2  # What the best match of words adds to a cosine similarity.
+DOCS = 0.15  # What being prose adds, when docs are preferred.
+
+
+def rank(query: str, nearest: list[tuple[Chunk, float]], prefer_docs: bool) -> list[Chunk]:
+    """Best first. Embeddings blur exact names and numbers, so shared words count as well."""
+    matches = word_scores(query, [chunk.labelled for chunk, _ in nearest])
+    scores = {
+        chunk: similarity + WORDS * match + DOCS * (prefer_docs and is_prose(chunk.path))
+        for (chunk, similarity), match in zip(nearest, matches, strict=True)
+    }
+    return sorted(scores, key=lambda chunk: (-scores[chunk], chunk.path, chunk.start_line))
+
+
+def word_scores(query: str, texts: list[str]) -> list[float]:
+    """BM25 from SQLite's full-text search, scaled to between 0 and 1."""
+    words = dict.fromkeys(re.findall(r"\w+", query.lower()))
+    wanted = " OR ".join(f'"{word}"' for word in list(words)[:200]) or '""'
+    with contextlib.closing(sqlite3.connect(":memory:")) as database:
+        database.execute("CREATE VIRTUAL TABLE texts USING fts5(text, tokenize=porter)")
+        database.executemany("INSERT INTO texts(rowid, text) VALUES (?, ?)", enumerate(texts))
+        found = dict(database.execute("SELECT rowid, -rank FROM texts(?)", [wanted]))
+    best = max([1.0, *found.values()])
+    return [found.get(number, 0.0) / best for number in range(len(texts))]
