@@ -1,0 +1,129 @@
+"""One running server, behind ordinary functions.
+
+The SDK is asynchronous, and a connection has to open and close in one task. That task runs in
+a thread of its own, so it lives on between a notebook's cells.
+"""
+
+import asyncio
+import contextlib
+import json
+import math
+import sys
+from typing import Any
+
+import anyio
+from anyio.abc import TaskStatus
+from anyio.from_thread import start_blocking_portal
+from mcp import Client, types
+
+from lessonkit.errors import LessonkitError
+from lessonkit.tools.mcp.commands import Launch
+from lessonkit.tools.mcp.pipes import Pipes
+from lessonkit.tools.tool import ToolError
+
+# Jupyter on Windows chooses an event loop that cannot start processes.
+LOOP = {"loop_factory": asyncio.ProactorEventLoop} if sys.platform == "win32" else {}
+
+
+class Connection:
+    """Starts the server and lists its tools. One that fails is started again by the next call."""
+
+    def __init__(self, launch: Launch, timeout: float) -> None:
+        self.launch, self.timeout = launch, timeout
+        self.name = launch.name
+        self.tools: list[types.Tool] = []
+        self._running = contextlib.ExitStack()
+        self._closed = False
+        self._start()
+
+    def call(self, tool: str, arguments: dict[str, Any]) -> str:
+        """The tool's result as text, or a ToolError."""
+        if self._closed:
+            raise ToolError(f"The MCP server {self.name} has been closed.")
+        if self._pipes.fault:
+            self._running.close()
+            try:
+                self._start()
+            except LessonkitError as error:
+                raise ToolError(error.cause) from error
+        call = self._portal.start_task_soon(self._call, tool, arguments)
+        try:
+            result = call.result()
+        except Exception as error:
+            if not self._pipes.fault:
+                raise ToolError(f"The call failed: {error}") from error
+            self._running.close()
+            raise ToolError(
+                f"The MCP server {self.name} {self._pipes.fault}. Try another tool."
+            ) from error
+        finally:
+            call.cancel()  # After Ctrl-C, tell the server to stop.
+        if result.is_error:
+            raise ToolError(as_text(result))
+        return as_text(result)
+
+    def close(self) -> None:
+        self._closed = True
+        self._running.close()
+
+    def _start(self) -> None:
+        self._pipes = Pipes(self.launch)
+        with contextlib.ExitStack() as stack:
+            self._portal = stack.enter_context(start_blocking_portal(backend_options=LOOP))
+            stack.callback(self._portal.call, self._portal.stop, True)
+            try:
+                _, self._client = self._portal.start_task(self._hold)
+            except Exception as error:
+                raise self._failed_start(error) from error
+            self._running = stack.pop_all()
+
+    async def _hold(self, *, task_status: TaskStatus[Client]) -> None:
+        with anyio.fail_after(self.timeout) as starting:
+            async with Client(self._pipes.open(), validate_tool_results=False) as client:
+                self.tools = await _list_tools(client)
+                self.name = self.name or getattr(client.server_info, "name", "") or str(self.launch)
+                starting.deadline = math.inf
+                task_status.started(client)
+                await anyio.sleep_forever()
+
+    async def _call(self, tool: str, arguments: dict[str, Any]) -> types.CallToolResult:
+        json.dumps(arguments, ensure_ascii=False).encode()  # Half an emoji can't be sent.
+        with anyio.move_on_after(self.timeout):
+            return await self._client.call_tool(tool, arguments)
+        self._pipes.fault = f"did not answer within {self.timeout:g} seconds"
+        raise TimeoutError
+
+    def _failed_start(self, error: Exception) -> LessonkitError:
+        while isinstance(error, ExceptionGroup):
+            error = error.exceptions[0]
+        if isinstance(error, TimeoutError):
+            self._pipes.fault = f"did not answer within {self.timeout:g} seconds"
+        self._pipes.fault = self._pipes.fault or f"failed ({error})"
+        last_words = self._pipes.log.decode(errors="replace").strip().splitlines()[-1:]
+        return LessonkitError(
+            f"The MCP server {self.launch} did not start: it {self._pipes.fault}."
+            + "".join(f" Its last words: {line.strip()[:300]}" for line in last_words),
+            "Run its command in a terminal. It should start, and then wait for MCP on its input.",
+        )
+
+
+async def _list_tools(client: Client) -> list[types.Tool]:
+    tools: dict[str, types.Tool] = {}
+    cursor, seen = None, set()
+    while client.server_capabilities.tools is not None and cursor not in seen:
+        seen.add(cursor)
+        page = await client.list_tools(cursor=cursor)
+        tools |= {tool.name: tool for tool in page.tools}
+        cursor = page.next_cursor or None
+    return list(tools.values())
+
+
+def as_text(result: types.CallToolResult) -> str:
+    """A result's text. Pictures and sounds are named, since the model can't take them in."""
+    parts = [
+        getattr(getattr(block, "resource", block), "text", f"[{block.type} left out]")
+        for block in result.content
+    ]
+    if not parts and result.structured_content is not None:
+        return json.dumps(result.structured_content, ensure_ascii=False)
+    return "\n".join(parts) or "(no output)"

@@ -1,0 +1,120 @@
+"""A server's process, and the lines of JSON that go to it and come from it.
+
+The SDK's own stdio transport reads without limit, and on Linux and macOS it leaves the children
+of a server that has exited.
+"""
+
+import contextlib
+import os
+import signal
+import sys
+from collections.abc import AsyncIterator
+
+import anyio
+import psutil
+from anyio.abc import ByteReceiveStream, ByteSendStream, Process
+from anyio.streams.buffered import BufferedByteReceiveStream
+from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStream
+from mcp.client.stdio import get_default_environment
+from mcp.shared.message import SessionMessage
+from mcp.types import jsonrpc_message_adapter
+
+from lessonkit.tools.mcp.commands import Launch
+
+FLOOD = 5_000_000  # Bytes that a server may send for one request.
+GRACE = 1.0  # Seconds that it has to end by itself.
+GONE = (anyio.BrokenResourceError, anyio.ClosedResourceError, anyio.IncompleteRead, OSError)
+
+Incoming = SessionMessage | Exception
+Streams = tuple[MemoryObjectReceiveStream[Incoming], MemoryObjectSendStream[SessionMessage]]
+
+
+class Pipes:
+    """`fault` says why the server can no longer be heard; `log` is the end of its stderr."""
+
+    def __init__(self, launch: Launch) -> None:
+        self.launch, self.argv = launch, launch.argv()
+        self.fault, self.log = "", b""
+        self._received = 0
+
+    @contextlib.asynccontextmanager
+    async def open(self) -> AsyncIterator[Streams]:
+        heard, incoming = anyio.create_memory_object_stream[Incoming]()
+        outgoing, to_say = anyio.create_memory_object_stream[SessionMessage]()
+        with heard, incoming, outgoing, to_say:
+            process = await anyio.open_process(
+                self.argv,
+                cwd=self.launch.cwd,
+                env=get_default_environment() | self.launch.env,
+                start_new_session=True,
+            )
+            assert process.stdin and process.stdout and process.stderr
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(self._read, process.stdout, heard)
+                tasks.start_soon(self._write, process.stdin, to_say)
+                tasks.start_soon(self._keep_log, process.stderr)
+                try:
+                    yield incoming, outgoing
+                finally:
+                    tasks.cancel_scope.cancel()
+                    with anyio.move_on_after(GRACE + 5, shield=True):
+                        await _end(process)
+
+    async def _read(
+        self, stdout: ByteReceiveStream, heard: MemoryObjectSendStream[Incoming]
+    ) -> None:
+        lines = BufferedByteReceiveStream(stdout)
+        with heard:
+            try:
+                with contextlib.suppress(anyio.DelimiterNotFound):
+                    while True:
+                        line = await lines.receive_until(b"\n", FLOOD)
+                        self._received += len(line) + 200  # Many short lines are a flood too.
+                        if self._received > FLOOD:
+                            break
+                        with contextlib.suppress(ValueError):  # A stray print does no harm.
+                            await heard.send(_parse(line))
+                self.fault = "flooded its output"
+            except GONE:
+                self.fault = "ended unexpectedly"
+                await anyio.sleep(0.05)  # Its last words may still be on their way.
+
+    async def _write(
+        self, stdin: ByteSendStream, to_say: MemoryObjectReceiveStream[SessionMessage]
+    ) -> None:
+        async for said in to_say:
+            self._received = 0
+            line = said.message.model_dump_json(by_alias=True, exclude_unset=True)
+            with contextlib.suppress(*GONE):
+                await stdin.send(line.encode() + b"\n")
+
+    async def _keep_log(self, stderr: ByteReceiveStream) -> None:
+        with contextlib.suppress(*GONE):
+            async for data in stderr:
+                self.log = (self.log + data)[-2000:]
+
+
+def _parse(line: bytes) -> SessionMessage:
+    text = line.decode(errors="replace")
+    return SessionMessage(jsonrpc_message_adapter.validate_json(text, by_name=False))
+
+
+async def _end(process: Process) -> None:
+    """Close the server's input, which asks it to stop. Then end whatever is left of its family."""
+    family: list[psutil.Process] = []
+    if process.returncode is None:
+        with contextlib.suppress(psutil.Error):
+            parent = psutil.Process(process.pid)
+            family = [parent, *parent.children(recursive=True)]
+    with anyio.move_on_after(GRACE), contextlib.suppress(*GONE):
+        assert process.stdin
+        await process.stdin.aclose()
+        while process.returncode is None:  # wait() would also wait for children that share a pipe.
+            await anyio.sleep(0.01)
+    for member in family:
+        with contextlib.suppress(psutil.Error):
+            member.kill()
+    if sys.platform != "win32":
+        with contextlib.suppress(OSError):
+            os.killpg(process.pid, signal.SIGKILL)
+    await process.aclose()
