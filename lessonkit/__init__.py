@@ -22,6 +22,11 @@ _HOMES = {
     "assistant": "jobs.assistant",
     "investigate": "jobs.investigator",
     "fix": "jobs.fixer",
+    "run_pytest": "tools.testing",
+    "edit_tools": "tools.editing",
+    "review_patch": "jobs.reviewer",
+    "evaluate": "jobs.evaluation",
+    "Scores": "jobs.evaluation",
 }
 __all__ = list(_HOMES)
 

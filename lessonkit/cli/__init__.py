@@ -10,6 +10,8 @@ from lessonkit.cli import (
     ask,
     bundle,
     doctor,
+    evaluate,
+    fix,
     investigate,
     lab,
     memory,
@@ -44,7 +46,9 @@ app.command()(lab.lab)
 app.command()(ask.ask)
 app.command()(search.search)
 app.command()(investigate.investigate)
+app.command()(fix.fix)
 app.add_typer(memory.app, name="memory")
+app.command("eval")(evaluate.evaluate)
 app.command()(progress.progress)
 app.command()(reset.reset)
 app.command()(record.record)

@@ -1,0 +1,103 @@
+"""`lessonkit fix`."""
+
+import signal
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, Exit, Option
+
+from lessonkit.cli import options
+from lessonkit.cli.output import emit, note, say
+
+if TYPE_CHECKING:
+    from lessonkit.jobs.fixer import Fix
+
+CURES = {
+    "time_limit": "Raise --time-limit, or describe the bug in TASK.",
+    "step_limit": "Raise --max-steps, describe the bug in TASK, or try a larger model.",
+    "stuck": "The model kept repeating itself. Describe the bug in TASK, or try a larger model.",
+    "no_suspect": "The failures lead to no code that may be changed. Try --strategy loop.",
+    "rejected": "The patch above passes the tests, but the reviewer objects to it.",
+}
+
+
+def fix(
+    task: Annotated[str, Argument(help="What is wrong, in your words. It helps the model.")] = "",
+    project: options.Project = Path(),
+    tests: Annotated[
+        str | None, Option(metavar="TARGET", help="Run only this folder, file or test id.")
+    ] = None,
+    strategy: Annotated[
+        Literal["guided", "loop"], Option(help="guided suits small models, loop large ones.")
+    ] = "guided",
+    apply: Annotated[bool, Option("--apply", help="Write the fix to the project.")] = False,
+    review: Annotated[bool, Option("--review", help="Have a second agent judge the fix.")] = False,
+    test_timeout: Annotated[
+        float | None,
+        Option(metavar="S", help="Seconds for one test run. Default: 120, less for a quick suite."),
+    ] = None,
+    time_limit: Annotated[float, Option(metavar="S", help="Seconds for the whole fix.")] = 600,
+    python: Annotated[
+        str | None,
+        Option(metavar="PATH", help="The Python for the tests. Default: the project's venv."),
+    ] = None,
+    base_url: options.BaseUrl = None,
+    model: options.ModelName = None,
+    max_steps: Annotated[
+        int | None, Option(min=1, help="The most replies to ask for. Default: guided 60, loop 12.")
+    ] = None,
+    tool_mode: options.ToolMode = "auto",
+    as_json: options.Json = False,
+) -> None:
+    """Make failing tests pass. Prints a diff, and writes it only with --apply.
+
+    It works on a copy, but the tests run the model's code with your rights: that code can do
+    anything that you can. Use a container for a project or a model that you don't trust.
+    """
+    from lessonkit.jobs import fixer
+
+    # `kill` ends the run as Ctrl-C does, so that no test process and no copy is left behind.
+    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        result = fixer.fix(
+            project,
+            lambda: options.open_model(model, base_url, tool_mode),
+            task=task,
+            tests=tests,
+            strategy=strategy,
+            apply=apply,
+            review=review,
+            max_steps=max_steps,
+            test_timeout=test_timeout,
+            time_limit=time_limit,
+            python=python,
+            progress=note,
+        )
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
+    _show(result, as_json)
+    done = result.stop == "already_green" or (result.fixed and result.applied == apply)
+    raise Exit(0 if done else 2 if result.stop == "error" else 1)
+
+
+def _show(result: "Fix", as_json: bool) -> None:
+    if as_json:
+        reviews = [{"approved": each.approved, "reason": each.reason} for each in result.reviews]
+        emit(vars(result) | {"reviews": reviews})
+    elif sys.stdout.isatty():
+        say(result.diff)
+    else:  # `git apply` needs the exact bytes, line ends and all.
+        sys.stdout.buffer.write(result.diff.encode(errors="surrogateescape"))
+        sys.stdout.flush()
+    if result.stop == "already_green":
+        note("The tests already pass, so there is nothing to fix. Write one that shows the bug.")
+    elif result.fixed:
+        note(
+            f"Fixed. {result.error or ('Applied.' if result.applied else 'Nothing was written: --apply does that.')}"
+        )
+    else:
+        note(f"Not fixed: {result.stop}. {result.error or CURES.get(result.stop, '')}")
+        if result.mended:
+            left = ", ".join(result.remaining[:5])
+            note(f"The diff mends some failures and breaks nothing. Still to go: {left}")

@@ -1,0 +1,26 @@
+"""What a strategy is given to work with."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from lessonkit.agent.run import Step
+from lessonkit.jobs.fixer.referee import Referee
+from lessonkit.model.chat import Model
+from lessonkit.model.reply import Reply
+
+
+@dataclass
+class Job:
+    referee: Referee
+    model: Model
+    task: str = ""
+    max_steps: int | None = None
+    progress: Callable[[str], object] = lambda line: None
+    objection: str = ""  # the reviewer's, to the last patch
+    thinks: bool = False  # The model has used up a whole reply before it wrote anything.
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+
+    def count(self, reply: Reply | Step) -> None:
+        self.prompt_tokens += reply.prompt_tokens
+        self.completion_tokens += reply.completion_tokens

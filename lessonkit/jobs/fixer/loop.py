@@ -1,0 +1,104 @@
+"""The `loop` strategy: the model reads, edits and tests as it sees fit. It suits large models."""
+
+from lessonkit.agent.loop import Agent
+from lessonkit.agent.run import Step
+from lessonkit.errors import LessonkitError
+from lessonkit.jobs.common import page_size
+from lessonkit.jobs.fixer.job import Job
+from lessonkit.jobs.fixer.referee import OutOfTime, Referee
+from lessonkit.jobs.fixer.verdict import Verdict
+from lessonkit.tools.editing import edit_tools
+from lessonkit.tools.files import file_tools
+from lessonkit.tools.results import Outcome
+from lessonkit.tools.sandbox import Sandbox
+from lessonkit.tools.tool import Tool, ToolError, tool
+
+STEPS = 12
+SYSTEM = (
+    "You fix bugs in a Python project. Read the code, make the smallest edit that fixes the "
+    "cause, then run the tests. Never change a test."
+)
+
+
+def loop(job: Job) -> str:
+    """Let the model work until the tests pass or it stops. Returns why it ended."""
+    referee, space, page = job.referee, job.referee.workspace, page_size(job.model)
+
+    def still_failing(*_: object) -> str | None:
+        verdict = referee.offer(space.changes)
+        return None if verdict.fixed else f"It is not fixed yet.\n{describe(verdict, page // 4)}"
+
+    agent = Agent(
+        job.model,
+        fixer_tools(referee, page),
+        SYSTEM,
+        max_steps=job.max_steps or STEPS,
+        time_limit=referee.seconds_left(),
+        approve=lambda use: True,  # It is only a copy.
+        check=still_failing,
+    )
+    run = agent.start(_brief(job, page))
+    for event in agent.play(run):
+        if isinstance(event, Step):
+            job.count(event)
+        elif event.result is not None:
+            outcome = event.result.partition("\n")[0][:120] if event.name != "read_file" else ""
+            job.progress(
+                f"{event.name} {event.arguments.get('path', '')}".strip()
+                + f": {outcome}" * bool(outcome)
+            )
+            if referee.best[1].fixed:
+                return "fixed"
+    if not referee.offer(space.changes).fixed and run.stop == "error":
+        raise LessonkitError(*str(run.error).partition("\n")[::2])
+    return run.stop
+
+
+def fixer_tools(referee: Referee, page: int = 20_000) -> list[Tool]:
+    """Tools that read, edit and test the referee's copy of the project."""
+    space, sandbox = referee.workspace, Sandbox(referee.workspace.root)
+
+    def save(path: str, data: bytes) -> None:
+        if why := referee.objection({path: data}):
+            raise ToolError(why)
+        space.put({**space.changes, path: data})
+
+    @tool
+    def run_tests() -> str:
+        """Run the project's tests, and see which still fail."""
+        try:
+            return describe(referee.offer(space.changes), page)
+        except OutOfTime:
+            raise ToolError("The time is up.") from None
+
+    readers = [each for each in file_tools(sandbox, page) if each.name != "analyze_code"]
+    return [*readers, *edit_tools(sandbox, save), run_tests]
+
+
+def describe(verdict: Verdict, page: int) -> str:
+    """A test run as a model needs it: which tests fail, where and why."""
+    if verdict.fixed:
+        return "The tests pass."
+    lines = [verdict.objection or verdict.results.summary()]
+    for name in [*verdict.broken, *verdict.remaining][:8]:
+        outcome = verdict.results.tests.get(name, Outcome())
+        label = "BROKEN BY YOUR CHANGE" if name in verdict.broken else outcome.status.upper()
+        where = " > ".join(f"{path}:{line}" for path, line in outcome.frames[-4:])
+        lines += [
+            f"{label} {name}",
+            *(f"  {text}" for text in (where, outcome.message[:400]) if text),
+        ]
+    return "\n".join(lines)[:page]
+
+
+def _brief(job: Job, page: int) -> str:
+    space = job.referee.workspace
+    sources = [path for path in Sandbox(space.root).files() if path.endswith(".py")]
+    parts = [
+        job.task,
+        f"Make the failing tests pass.\n{describe(job.referee.best[1], page // 2)}",
+        f"Files: {', '.join(sources)}" if len(sources) <= 30 else "",
+        job.objection and f"You already made this change:\n{space.diff()[:page]}",
+        job.objection and f"A reviewer rejected it: {job.objection}\nReplace it with a real fix.",
+    ]
+    return "\n\n".join(filter(None, parts))

@@ -1,0 +1,121 @@
+"""A pytest plugin that writes down each test's result, one JSON object a line.
+
+The plugins in this folder run in the project's own Python, which may be older than lessonkit's
+and has only pytest. They write as they go, so a crash loses nothing that came before it.
+"""
+
+from __future__ import annotations
+
+import _thread
+import json
+import os
+import signal
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+# Tests may replace `open` or the clock, so take hold of them first.
+ORDERS = json.loads(Path(os.environ["LESSONKIT_ORDERS"]).read_text(encoding="utf-8"))
+LOG = Path(ORDERS["log"]).open("ab", buffering=0)  # noqa: SIM115
+clock, sleep, dumps = time.time, time.sleep, json.dumps
+
+
+def write(event: str, **fields: object) -> None:
+    LOG.write(dumps({"event": event, "time": clock(), **fields}).encode() + b"\n")
+
+
+def frames_of(error: BaseException) -> list[tuple[str, int]]:
+    frames = [(f.f_code.co_filename, line) for f, line in traceback.walk_tb(error.__traceback__)]
+    if isinstance(error, SyntaxError) and error.filename:
+        frames.append((error.filename, error.lineno or 1))
+    return frames[-100:]
+
+
+def write_error(test: str, error: BaseException) -> None:
+    # pytest wraps what a test file or a conftest.py raised while it was imported.
+    if type(error).__name__ in ("CollectError", "ConftestImportFailure"):
+        error = error.__cause__ or error
+    if isinstance(error, pytest.FixtureLookupError):
+        message = f"fixture {error.argname!r} not found"
+    else:
+        message = "".join(traceback.format_exception_only(type(error), error)).strip()
+    write("error", test=test, message=message[:2000], frames=frames_of(error))
+
+
+def watch_the_clock(seconds: float) -> None:
+    """Say where a hanging test is, and end it even if lessonkit itself has been killed."""
+    sleep(max(seconds - 1, seconds / 2))
+    stack = traceback.walk_stack(sys._current_frames()[threading.main_thread().ident or 0])
+    write("hanging", frames=[(f.f_code.co_filename, line) for f, line in stack][100::-1])
+    sleep(10)
+    if sys.platform != "win32":
+        os.killpg(0, signal.SIGKILL)
+    os._exit(1)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_load_initial_conftests() -> Generator[None, Any, None]:
+    write("running", test=".")
+    # Not a `threading.Thread`: some suites check that no thread of that kind is left over.
+    _thread.start_new_thread(watch_the_clock, (ORDERS["deadline"] - clock(),))
+    outcome = yield
+    if outcome.excinfo and not isinstance(outcome.excinfo[1], pytest.UsageError):
+        write_error(".", outcome.excinfo[1])
+        write("result", test=".", status="failed")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_cmdline_main(config: Any) -> Generator[None, Any, None]:
+    config.option.numprocesses, config.option.dist = 0, "no"  # pytest-xdist: stay in this process
+    yield
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    if ORDERS["only"] is not None:
+        by_name = {item.nodeid: item for item in items}
+        items[:] = [by_name[name] for name in ORDERS["only"] if name in by_name]
+
+
+def pytest_collectreport(report: pytest.CollectReport) -> None:
+    if not report.passed:
+        write("result", test=report.nodeid or ".", status=report.outcome)
+
+
+def pytest_collection_finish(session: Any) -> None:
+    plugins = session.config.pluginmanager.get_plugins()
+    holders = [item.module for item in session.items if isinstance(item, pytest.Function)]
+    files = {getattr(module, "__file__", None) for module in [*plugins, *holders]}
+    write(
+        "collected",
+        tests=[item.nodeid for item in session.items],
+        files=[file for file in files if isinstance(file, str)],
+        modules=[name for name in list(sys.modules) if "." not in name],
+    )
+
+
+def pytest_runtest_logstart(nodeid: str) -> None:
+    write("running", test=nodeid)
+
+
+def pytest_runtest_logreport(report: pytest.TestReport) -> None:
+    if report.failed or report.skipped or (report.passed and report.when == "call"):
+        write("result", test=report.nodeid, status=report.outcome)
+
+
+def pytest_runtest_logfinish() -> None:
+    write("running", test=None)
+
+
+def pytest_exception_interact(node: Any, call: Any) -> None:
+    write_error(node.nodeid or ".", call.excinfo.value)
+
+
+def pytest_sessionfinish(exitstatus: int) -> None:
+    write("finished", status=int(exitstatus))

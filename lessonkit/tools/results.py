@@ -1,0 +1,113 @@
+"""What a test run showed, test by test. Nothing here reads pytest's printed words."""
+
+import json
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+Place = tuple[str, int]  # a path inside the project, and a line
+EVERYTHING = "."  # stands for all tests, when pytest didn't get as far as listing them
+ENDINGS = {
+    "time": "did not finish in time",
+    "memory": "used more than half of this machine's memory",
+    "early": "stopped before the end",
+}
+
+
+@dataclass
+class Outcome:
+    status: str = "not run"  # or "passed", "failed" (an error too), "skipped" (an xfail too)
+    message: str = ""
+    frames: list[Place] = field(default_factory=list)  # the traceback, innermost last
+    lines: set[Place] = field(default_factory=set)  # what it ran, when traced
+    calls: dict[Place, str] = field(default_factory=dict)  # each function's last call, in words
+
+
+@dataclass
+class Results:
+    """`tests` is keyed by pytest's ids. A file that didn't import is one failed entry."""
+
+    tests: dict[str, Outcome] = field(default_factory=dict)
+    ended: str | None = "early"  # a key of ENDINGS, or None for a run that came to its end
+    unfinished: str | None = None  # the test that was running then
+    output: str = ""
+    seconds: float = 0.0
+    hung_for: float = 0.0  # seconds; 0 if the run was merely slow, with no one test to blame
+    test_files: set[str] = field(default_factory=set)  # with conftests and other plugins
+    modules: set[str] = field(default_factory=set)  # the top-level names that were imported
+
+    def named(self, status: str) -> list[str]:
+        return [name for name, outcome in self.tests.items() if outcome.status == status]
+
+    @property
+    def failed(self) -> list[str]:
+        return self.named("failed")
+
+    @property
+    def passed(self) -> list[str]:
+        return self.named("passed")
+
+    def summary(self) -> str:
+        statuses = ("failed", "passed", "skipped", "not run")
+        counts = [f"{len(self.named(s))} {s}" for s in statuses if self.named(s)]
+        ending = f"; the run {ENDINGS[self.ended]}" if self.ended else ""
+        return (", ".join(counts) or "no tests") + ending
+
+
+def read_log(log: bytes, root: Path, limit: str | None, now: float) -> Results:
+    """Put the plugins' events together. `limit` is the one that ended the process, if any."""
+
+    @cache
+    def inside(file: str) -> str | None:
+        path = root / file
+        found = path.is_relative_to(root) and not file.startswith("<")
+        return path.relative_to(root).as_posix() if found else None
+
+    def places(pairs: Iterable[Place]) -> list[Place]:
+        return [(path, line) for file, line in pairs if (path := inside(file)) and line]
+
+    results, hanging, starts = Results(), [], list[float]()
+    for line in log.splitlines():
+        event: Any = None  # A kill may cut the last line short.
+        with suppress(ValueError):
+            event = json.loads(line)
+        match event:
+            case {"event": "collected", "tests": tests, "files": files, "modules": modules}:
+                results.tests = {name: Outcome() for name in tests} | results.tests
+                results.test_files = {path for path in map(inside, files) if path}
+                results.modules, results.unfinished = set(modules), None
+            case {"event": "running", "test": test, "time": started}:
+                results.unfinished = test
+                starts.append(started)
+            case {"event": "result", "test": test, "status": status}:
+                outcome = results.tests.setdefault(test, Outcome())
+                # Set-up, teardown and each subtest report apart: one failure settles it.
+                if outcome.status != "failed":
+                    outcome.status = status
+            case {"event": "error", "test": test, "message": message, "frames": frames}:
+                outcome = results.tests.setdefault(test, Outcome())
+                if not outcome.message:
+                    outcome.message, outcome.frames = message, places(frames)
+            case {"event": "traced", "test": test, "lines": lines, "calls": calls}:
+                outcome = results.tests.setdefault(test, Outcome())
+                outcome.lines.update(places(lines))
+                outcome.calls |= {at: words for f, n, words in calls for at in places([(f, n)])}
+            case {"event": "hanging", "frames": frames}:
+                hanging = places(frames)
+            case {"event": "finished", "status": 0 | 1 | 5}:
+                results.ended = None
+    if results.ended and limit:
+        results.ended = limit
+        tests_began = starts[1:2] or starts  # The first entry is for collecting them.
+        if starts and now - starts[-1] >= starts[-1] - tests_began[0]:
+            results.hung_for = now - starts[-1]
+    if results.unfinished is not None:
+        outcome = results.tests.setdefault(results.unfinished, Outcome())
+        results.ended = results.ended or "early"
+        if outcome.status != "failed":
+            outcome.status, outcome.frames = "failed", hanging
+            outcome.message = f"It {ENDINGS[results.ended]}."
+    return results
