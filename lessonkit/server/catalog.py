@@ -34,13 +34,14 @@ def manager() -> FoundryLocalManager:
     os.environ.update(ORT_TELEMETRY_DISABLED="1", ORT_DISABLE_TELEMETRY="1")
     url = os.environ.get("LESSONKIT_CATALOG_URL")
     try:
-        from foundry_local_sdk import Configuration, FoundryLocalManager
+        from foundry_local_sdk import Configuration, FoundryLocalManager, LogLevel
 
         configuration = Configuration(
             app_name="lessonkit",
             app_data_dir=str(home() / "foundry"),
             catalog_urls=[(url, None)] if url else None,
             disable_nonessential_telemetry=True,
+            log_level=LogLevel.ERROR,
         )
         FoundryLocalManager.initialize(configuration)
     except (ImportError, OSError) as error:

@@ -1,0 +1,86 @@
+"""Make a model folder for Foundry Local from a Hugging Face model. Needs nothing but Python.
+
+    python scripts/convert_model.py HuggingFaceTB/SmolLM2-135M-Instruct models/SmolLM2-135M-Instruct
+
+The converter needs PyTorch, so it gets a virtual environment of its own, away from the course's.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+PACKAGES = [
+    "torch==2.13.0",
+    "onnxruntime-genai==0.18.0",  # the version inside Foundry Local
+    "transformers>=5.27,<6",
+    "onnx>=1.24,<2",
+    "onnx-ir>=1.2,<2",
+    "peft>=0.22,<1",
+]
+QUIET = ("HF_HUB_DISABLE_TELEMETRY", "ORT_TELEMETRY_DISABLED", "ORT_DISABLE_TELEMETRY")
+DOWNLOAD = """
+import sys
+from huggingface_hub import snapshot_download
+files = ["*.json", "*.safetensors", "*.txt", "*.jinja", "*.model"]
+snapshot_download(sys.argv[1], local_dir=sys.argv[2], allow_patterns=files, ignore_patterns="*/*")
+"""
+
+
+def run(failure: str, *command: str | Path) -> None:
+    if subprocess.run(command, env=os.environ | dict.fromkeys(QUIET, "1")).returncode:
+        sys.exit(f"{failure} The reason is above.")
+
+
+def converter(venv: Path) -> Path:
+    python = venv / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    if not python.exists():
+        run(f"Could not make {venv}.", sys.executable, "-m", "venv", venv)
+    run("Could not install the converter.", python, "-m", "pip", "install", "-q", *PACKAGES)
+    return python
+
+
+def tune(folder: Path, threads: int) -> None:
+    """Left alone, the runtime takes half the cores, and its idle threads keep them busy."""
+    path = folder / "genai_config.json"
+    config = json.loads(path.read_bytes())
+    options = {"intra_op_num_threads": threads, "session.intra_op.allow_spinning": "0"}
+    config["model"]["decoder"]["session_options"].update(options)
+    path.write_text(json.dumps(config, indent=4), encoding="utf-8")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("model", help="a Hugging Face name, or a folder of its weights")
+    parser.add_argument("folder", type=Path, help="the folder to make")
+    parser.add_argument("--precision", choices=["int4", "int8"], default="int4")
+    parser.add_argument("--threads", type=int, default=min(os.cpu_count() or 1, 4))
+    parser.add_argument("--venv", type=Path, help="keep the converter here, to use it again")
+    given = parser.parse_args()
+    if given.folder.exists():
+        sys.exit(f"{given.folder} exists. Delete it, or name another folder.")
+    given.folder.parent.mkdir(parents=True, exist_ok=True)
+    # Beside the result, so that the last step is a rename and never leaves half a model.
+    with tempfile.TemporaryDirectory(dir=given.folder.parent.absolute()) as temporary:
+        work, weights = Path(temporary), Path(given.model)
+        python = converter(given.venv or work / "venv")
+        if not weights.is_dir():
+            weights = work / "weights"
+            run(f"Could not download {given.model}.", python, "-c", DOWNLOAD, given.model, weights)
+        run(
+            f"Could not convert {given.model}.",
+            *(python, "-m", "onnxruntime_genai.models.builder", "-e", "cpu", "-p", given.precision),
+            *("-i", weights, "-o", work / "model", "-c", work / "cache"),
+            # Scores for the next token only, not for every token of the prompt.
+            *("--extra_options", "prune_lm_head=true"),
+        )
+        tune(work / "model", given.threads)
+        (work / "model").rename(given.folder)
+    print(f"Done. To use it: lessonkit setup --model {given.folder.absolute()}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,166 @@
+"""`setup` and `doctor`, against scripted servers and a stand-in for Foundry's catalog."""
+
+import io
+import json
+import socket
+from types import SimpleNamespace
+
+import pytest
+from scripted import call, fail, say
+
+from lessonkit import settings
+from lessonkit.course import doctor, probe, setup
+from lessonkit.errors import LessonkitError
+from lessonkit.model.chat import Model
+from lessonkit.server import catalog
+
+
+def server_that(takes_tools, modes):
+    """A model that can call tools in these modes, behind a server that treats `tools` so."""
+
+    def reply(request):
+        if "tools" in request and takes_tools == "refuses":
+            return fail(400, "stand-in does not support tools")
+        native = "tools" in request and takes_tools == "accepts"
+        mode = "native" if native else "schema" if "response_format" in request else "prompt"
+        last = request["messages"][-1]["content"]
+        if " = " in last:
+            return say(json.dumps({"answer": last}))
+        path = next((name for name in probe.FILES if name in last), None)
+        if not path or mode not in modes:
+            return say(
+                "I think that it may well be 8080, or so I have heard.", prompt_tokens=9 + native
+            )
+        written = json.dumps({"name": "read_file", "arguments": {"path": path}})
+        return call("read_file", path=path) if native else say(written)
+
+    return reply
+
+
+@pytest.mark.parametrize(
+    ("takes_tools", "modes", "best", "words"),
+    [
+        ("accepts", ["native", "prompt"], "native", "accepted"),
+        ("accepts", ["prompt"], "prompt", "called the tool in 0 of 2"),
+        ("refuses", ["prompt", "schema"], "prompt", "refused"),
+        ("drops", ["native", "schema"], "schema", "dropped silently"),
+    ],
+)
+@pytest.mark.parametrize("command", [["setup"], ["doctor", "--live"]])
+def test_the_best_mode_is_found_and_used(
+    home, cli, endpoint, command, takes_tools, modes, best, words
+):
+    endpoint.play(server_that(takes_tools, modes))
+    printed = cli(*command, "--base-url", f"127.0.0.1:{endpoint.server_port}")
+    assert printed.status == 0 and words in printed.out
+    assert Model(base_url=endpoint.url).tool_mode == best
+    assert settings.choose() == (("stand-in", endpoint.url) if "setup" in command else (None, None))
+
+
+def test_a_model_that_only_guesses_fails_the_live_check(home, cli, endpoint):
+    endpoint.play(server_that("accepts", []))
+    printed = cli("doctor", "--live", "--json", "--base-url", endpoint.url)
+    checks = {check["name"]: check for check in printed.json["checks"]}
+    assert (printed.status, printed.json["ok"], checks["tool calling"]["ok"]) == (1, False, False)
+    assert "tokens a second" in checks["speed"]["detail"]
+
+
+def test_plain_doctor_sends_no_chat_request(home, cli, endpoint):
+    printed = cli("doctor", "--json", "--base-url", endpoint.url)
+    assert printed.json["ok"] and endpoint.url in printed.out and not endpoint.requests
+
+
+def test_practice_is_healthy_but_cannot_pass_a_live_check(home, cli):
+    plain, live = cli("doctor"), cli("doctor", "--live")
+    assert (plain.status, live.status) == (0, 1)
+    assert "scripted" in plain.out and "scripted" in live.out
+
+
+def test_an_intel_mac_is_pointed_to_ollama(monkeypatch):
+    monkeypatch.setattr(catalog, "installed", lambda: False)
+    monkeypatch.setattr(doctor, "sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.setattr(doctor.platform, "machine", lambda: "x86_64")
+    [check] = [check for check in doctor.examine(None, None) if check.name == "Foundry Local"]
+    assert "Intel Macs" in check.detail and "Ollama" in check.cure
+
+
+def test_a_failed_setup_keeps_the_old_choice(home, cli):
+    settings.save(settings.Settings(model="older"))
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{closed.getsockname()[1]}"
+        failed, examined = cli("setup", "--base-url", address), cli("doctor", "--base-url", address)
+    assert failed.status == 2 and address in failed.err
+    assert examined.status == 1 and address in examined.out
+    assert cli("setup", "--model", "no/such/folder").status == 2
+    assert cli("setup").status == 0
+    assert settings.choose() == ("older", None)
+
+
+def test_with_no_terminal_it_takes_practice_and_says_so(home, cli, capsys):
+    setup.first_start()
+    assert "scripted" in capsys.readouterr().out and settings.choose() == (None, None)
+    assert "scripted" in cli("setup").out and settings.choose() == ("practice", None)
+    setup.first_start()
+    assert capsys.readouterr().out == ""
+
+
+class Listed:
+    supports_tool_calling, is_cached, variants = True, False, ()
+
+    def __init__(self, alias, megabytes):
+        self.alias = alias
+        self.info = SimpleNamespace(file_size_mb=megabytes, task="chat-completion", license="MIT")
+
+    def download(self, progress):
+        progress(40.0)
+        raise RuntimeError("connection reset")
+
+
+@pytest.fixture
+def listed(home, monkeypatch):
+    models = [Listed("qwen2.5-7b", 6300), Listed("qwen2.5-1.5b", 1800), Listed("huge", 10**12)]
+    stand_in = SimpleNamespace(catalog=SimpleNamespace(list_models=lambda: models))
+    monkeypatch.setattr(catalog, "manager", lambda: stand_in)
+    monkeypatch.setattr(setup, "_at_terminal", lambda: True)
+    home.mkdir()
+    return models
+
+
+@pytest.mark.parametrize(
+    ("memory", "typed", "chosen"),
+    [(15.5, "\n", "qwen2.5-7b"), (8, "\n", "qwen2.5-1.5b"), (16, "9\nx\n2\n", "qwen2.5-1.5b")]
+    + [(4, "\n", "practice"), (16, "3\n", "practice"), (16, "", "practice")],
+)
+def test_the_offer_fits_the_memory(listed, monkeypatch, memory, typed, chosen):
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=memory * 2**30))
+    monkeypatch.setattr("sys.stdin", io.StringIO(typed))
+    said = []
+    assert setup._offer(said.append) == chosen
+    assert ("1.8 GB" in "".join(said)) == (memory > 4)
+
+
+@pytest.mark.parametrize(
+    ("alias", "words"),
+    [
+        ("qwen2.5-7b-instruct", "Choose one of: huge, qwen2.5-1.5b, qwen2.5-7b"),
+        ("huge", "GB free"),
+        ("qwen2.5-1.5b", "broke off: connection reset"),
+    ],
+)
+def test_a_download_that_cannot_be_had_gets_one_message(listed, cli, alias, words):
+    printed = cli("setup", "--model", alias)
+    assert printed.status == 2 and words in printed.err and len(printed.err.splitlines()) == 2
+    assert settings.choose() == (None, None)
+
+
+def test_only_setup_downloads(listed):
+    with pytest.raises(LessonkitError, match="setup --model qwen2.5-7b"):
+        catalog.load("qwen2.5-7b")
+
+
+def test_the_first_start_goes_on_without_a_catalog(listed, capsys):
+    listed.clear()
+    setup.first_start()
+    printed = capsys.readouterr().out
+    assert "cannot be reached" in printed and "scripted" in printed
