@@ -54,13 +54,17 @@ class ChatBox(View):
         self.lock = threading.RLock()
         self.log = widgets.HTML()
         self.entry = widgets.Text(placeholder="Type a message", layout={"flex": "1"})
-        # `on_submit` is deprecated, and its replacement also fires when the box loses focus.
-        self.entry.on_msg(lambda _, event, __: event.get("event") == "submit" and self.send())
+        self.entry.on_msg(self.on_enter)
         self.send_button = button("Send", self.send, "primary")
         self.stop_button = button("Stop", self.stop, "danger")
         controls = [self.entry, self.send_button, self.stop_button, button("Forget", self.forget)]
         super().__init__(widgets.HTML(block(model.label)), self.log, widgets.HBox(controls))
         self.draw()
+
+    def on_enter(self, _: object, message: dict[str, str], buffers: object) -> None:
+        """`on_submit` is deprecated, and its replacement also fires when the box loses focus."""
+        if message.get("event") == "submit":
+            self.send()
 
     def send(self) -> None:
         with self.lock:
