@@ -9,6 +9,7 @@ from lessonkit.agent.run import Run, Step, ToolUse
 from lessonkit.errors import LessonkitError
 from lessonkit.model.chat import Model
 from lessonkit.model.faults import ContextFull
+from lessonkit.model.modes import Schema
 from lessonkit.model.reply import Message
 from lessonkit.tools.tool import Result, Tool
 
@@ -25,6 +26,7 @@ class Agent:
     approve: Callable[[ToolUse], bool] | None = None  # Asked before a tool changes something.
     check: Callable[[str, Run], str | None] | None = None  # Returns an objection to an answer.
     max_tokens: int | None = None  # In one reply.
+    schema: Schema | None = None  # While this is set, replies are bound to it and get no tools.
 
     def run(
         self,
@@ -76,8 +78,9 @@ class Agent:
         reply = chat_within(
             self.model,
             run.messages(),
-            self.tools,
+            () if self.schema else self.tools,
             task,
+            schema=self.schema,
             deadline=deadline,
             max_tokens=self.max_tokens,
         )
