@@ -1,0 +1,118 @@
+"""Trace a bug report to a line of code."""
+
+import copy
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from lessonkit.agent.loop import Agent, Event
+from lessonkit.agent.run import Run
+from lessonkit.errors import LessonkitError
+from lessonkit.jobs.common import page_size, real_model
+from lessonkit.jobs.investigator import prompts
+from lessonkit.jobs.investigator.leads import Lead, gather
+from lessonkit.jobs.investigator.report import Objection, Report, checked, quotable
+from lessonkit.model.chat import Model
+from lessonkit.model.faults import ToolsRefused
+from lessonkit.tools.files import file_tools
+from lessonkit.tools.sandbox import Sandbox
+
+TRIES = 4
+LONGEST_REPORT = 1_000_000
+Watch = Callable[[Event], object] | None
+
+
+@dataclass
+class Investigation:
+    """The checked report, or None and the reason in `stop`."""
+
+    report: Report | None
+    stop: str
+    run: Run = field(repr=False)
+    leads: list[Lead] = field(repr=False)
+    notes: list[str] = field(default_factory=list, repr=False)
+
+
+def investigate(
+    report: str,
+    project: str | Path = ".",
+    model: Model | None = None,
+    *,
+    strategy: str | None = None,
+    max_steps: int = 8,
+    time_limit: float | None = None,
+    watch: Watch = None,
+) -> Investigation:
+    """Find the cause of the bug that `report` describes. No file is changed and no code is run.
+
+    With strategy "loop" the model may follow the leads with tools. With "guided" it only chooses
+    among them. By default it gets tools if its server takes them.
+    """
+    if not report.strip():
+        raise LessonkitError("The bug report is empty.", "Say what you did and what went wrong.")
+    if len(report) > LONGEST_REPORT:
+        raise LessonkitError("The bug report is over 1 MB.", "Keep the part about the failure.")
+    if strategy not in (None, "guided", "loop"):
+        raise LessonkitError(f"There is no strategy {strategy!r}.", "Use guided or loop.")
+    sandbox, model = Sandbox(project), model or real_model()
+    report = report.encode(errors="replace").decode().replace("\r\n", "\n").strip()
+    leads, notes = gather(report, sandbox, size=min(2000, model.context_tokens // 2))
+    case = Case(report, sandbox, leads, notes, max_steps, watch, time_limit)
+    if strategy == "loop" or (not strategy and model.tool_mode == "native"):
+        return case.explore(model)
+    if not strategy and model.tool_mode == "auto":
+        # Describing tools in words would be `auto`'s way out. Choosing among leads is a better one.
+        native = copy.copy(model)
+        native.tool_mode = "native"
+        try:
+            return case.explore(native)
+        except ToolsRefused:
+            pass
+    return case.choose(model)
+
+
+@dataclass
+class Case:
+    text: str
+    sandbox: Sandbox
+    leads: list[Lead]
+    notes: list[str]
+    max_steps: int
+    watch: Watch
+    time_limit: float | None = None
+    found: Report | None = None
+    objections: int = 0
+
+    def explore(self, model: Model) -> Investigation:
+        """The model starts from the leads, and reads on as it likes."""
+        tools = file_tools(self.sandbox, page_size(model))[:3]
+        return self.work(Agent(model, tools, prompts.EXPLORE), prompts.EXPLORE_QUESTION)
+
+    def choose(self, model: Model) -> Investigation:
+        """One short reply, which a schema binds to the lines that the model was shown."""
+        agent = Agent(model, (), prompts.CHOOSE, schema=prompts.bound_to(self.leads))
+        if not quotable(self.leads):
+            run = agent.start(self.text)
+            run.stop = "no_leads"
+            return Investigation(None, run.stop, run, self.leads, self.notes)
+        return self.work(agent, prompts.CHOOSE_QUESTION)
+
+    def work(self, agent: Agent, question: str) -> Investigation:
+        agent.max_steps, agent.time_limit = self.max_steps, self.time_limit
+        agent.check = lambda answer, run: self.object_to(answer, run, agent)
+        task = prompts.task(self.text, self.leads, question, agent.model.context_tokens // 2)
+        run = agent.run(task, watch=self.watch)
+        stop = "answered" if self.found else "not_found" if run.stop == "answered" else run.stop
+        return Investigation(self.found, stop, run, self.leads, self.notes)
+
+    def object_to(self, answer: str, run: Run, agent: Agent) -> str | None:
+        """The loop's check. None ends the run: with a report, or because the tries are used up."""
+        try:
+            self.found = checked(answer, run, self.sandbox, self.leads)
+        except Objection as objection:
+            self.objections += 1
+            if self.objections == TRIES - 1 and not agent.schema:
+                agent.schema = prompts.ANY_REPORT  # The last try can't fail on its form.
+            if self.objections < TRIES:
+                return str(objection)
+        return None

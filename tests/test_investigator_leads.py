@@ -1,0 +1,102 @@
+import random
+
+import pytest
+
+from lessonkit import Sandbox
+from lessonkit.jobs.investigator.leads import MOST_LINES, find_leads, gather
+from lessonkit.jobs.investigator.pieces import Code
+from lessonkit.paths import material
+
+FILES = {
+    "src/app/one.py": "def outer(x):\n    return inner_step(x)\n",
+    "src/app/two.py": "SCALE = 0\n\n\ndef inner_step(x):\n    return x / SCALE\n",
+    "src/app/cart.py": "class Cart:\n    @property\n    def grandTotal(self):\n        return 1\n",
+    "src/app/talk.py": "def a():\n    print('All is well here')\n",
+    "src/app/broken.py": "def (:\n",
+    "web/view.js": "const colour = 'mauve';\n",
+    "tests/test_one.py": "def test_halving():\n    assert outer(2) == 1\n",
+    "README.md": "inner_step outer mauve\n",
+    "logo.png": b"\x89PNG\0\0\0\0",
+}
+
+
+@pytest.fixture
+def code(project):
+    return Code(Sandbox(project(FILES)))
+
+
+def places(report, code):
+    return [f"{lead.path.split('/')[-1]}:{lead.start_line}" for lead in find_leads(report, code)]
+
+
+@pytest.mark.parametrize(
+    ("report", "first"),
+    [
+        ('File "/x/src/app/one.py", line 2\nFile "/x/src/app/talk.py", line 2', "talk.py:1"),
+        ('File "/x/src/app/talk.py", line 2\nFile "/x/src/app/one.py", line 2', "one.py:1"),
+        ('File "C:\\My Work\\src\\app\\talk.py", line 2, in a', "talk.py:1"),
+        ('File "/venv/site-packages/app/talk.py", line 2', "talk.py:1"),
+        ("src/app/talk.py:2: AssertionError", "talk.py:1"),
+        ("See talk.py.", "talk.py:1"),
+        ("talk.py, line 900", "talk.py:1"),
+        ("grandTotal is off", "cart.py:2"),
+        ("It's odd: it says “All is well here”", "talk.py:1"),
+        ('File "src/app/broken.py", line 1\nSyntaxError', "broken.py:1"),
+        ("Why is it mauve?", "view.js:1"),
+        ("test_halving fails", "one.py:1"),
+    ],
+)
+def test_each_kind_of_clue_leads_to_its_code(code, report, first):
+    assert places(report, code)[0] == first
+
+
+def test_leads_follow_calls_into_other_files_and_leave_out_tests_and_docs(code):
+    assert places("outer() is off", code) == ["one.py:1", "two.py:4", "two.py:1"]
+
+
+def test_a_frame_in_another_package_is_no_clue(code):
+    assert places('File "/usr/lib/other/talk.py", line 2', code) == []
+
+
+@pytest.mark.parametrize("report", ["big.py:152", "The zeppelin is lost"])
+def test_a_long_function_is_cut_around_the_clue(project, report):
+    body = "def big():\n" + "    x = 1\n" * 150 + "    zeppelin = 0\n" + "    x = 2\n" * 150
+    [lead] = find_leads(report, Code(Sandbox(project({"big.py": body}))))
+    assert len(lead.lines) == MOST_LINES and (152, "    zeppelin = 0") in lead.numbered()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_numbers_are_an_editors_however_the_file_was_saved(project, encoding):
+    text = "# The café is naïve\r\n\x0c\r\ndef brew_tea():\r\n    return 1\r\n"
+    [lead] = find_leads("brew_tea", Code(Sandbox(project({"a.py": text.encode(encoding)}))))
+    assert lead.numbered() == [(3, "def brew_tea():"), (4, "    return 1")]
+
+
+def test_any_report_gives_a_few_true_excerpts(code):
+    bits = [
+        'File "',
+        "one.py",
+        '", line ',
+        "9" * 5000,
+        "2",
+        ":",
+        "'",
+        "`",
+        "outer(",
+        "\\",
+        "\0",
+        " ",
+    ]
+    for seed in range(100):
+        rng = random.Random(seed)
+        leads = find_leads("".join(rng.choices(bits, k=20)), code)
+        assert len(leads) <= 5
+        for lead in leads:
+            assert all(FILES[lead.path].split("\n")[n - 1] == line for n, line in lead.numbered())
+
+
+def test_retrieval_finds_code_that_shares_no_word_with_the_report():
+    sandbox, report = Sandbox(material("sample_project")), "Postage seems expensive"
+    assert find_leads(report, Code(sandbox)) == []
+    leads, notes = gather(report, sandbox, 2000)
+    assert notes == [] and "stockroom/shipping.py" in [lead.path for lead in leads]
