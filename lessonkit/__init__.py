@@ -12,6 +12,7 @@ _HOMES = {
     "tool": "tools.tool",
     "Sandbox": "tools.sandbox",
     "file_tools": "tools.files",
+    "embed": "tools.embeddings",
     "Index": "tools.retrieval",
     "docs_tool": "tools.retrieval",
     "McpServers": "tools.mcp",

@@ -1,0 +1,60 @@
+"""`lessonkit eval`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Exit, Option
+
+from lessonkit.cli import options
+from lessonkit.cli.output import emit, note, say
+
+
+def evaluate(
+    suite: Annotated[Literal["ask", "investigate", "fix"], Option(help="What to score.")] = "fix",
+    strategy: Annotated[
+        Literal["guided", "loop"] | None, Option(help="For fix and investigate.")
+    ] = None,
+    tasks: Annotated[
+        Path | None, Option(metavar="DIR", help="Default: the course's reporting tasks.")
+    ] = None,
+    limit: Annotated[int | None, Option(min=1, metavar="N", help="Only the first N tasks.")] = None,
+    results: Annotated[
+        Path | None, Option(metavar="FILE", help="Save here after every task, and resume from it.")
+    ] = None,
+    time_limit: Annotated[float, Option(metavar="S", help="Seconds for each task.")] = 300,
+    base_url: options.BaseUrl = None,
+    model: options.ModelName = None,
+    max_steps: Annotated[
+        int | None, Option(min=1, help="The most replies in one task. Default: the job's own.")
+    ] = None,
+    tool_mode: options.ToolMode = "auto",
+    as_json: options.Json = False,
+) -> None:
+    """Score a model and a strategy on tasks with known answers.
+
+    The fix suite runs the tasks' tests and the model's code with your rights.
+    """
+    from lessonkit.jobs import evaluation
+
+    scores = evaluation.evaluate(
+        suite,
+        lambda: options.open_model(model, base_url, tool_mode),
+        tasks=tasks,
+        limit=limit,
+        strategy=strategy,
+        max_steps=max_steps,
+        time_limit=time_limit,
+        results=results,
+        progress=note,
+    )
+    stop = "finished" if scores.total == scores.planned else "interrupted"
+    if as_json:
+        counts = scores.counts()
+        intervals = {name: evaluation.wilson(n, scores.total) for name, n in counts.items()}
+        about = {"model": scores.setup.model, "stop": stop, "total": scores.total}
+        emit(about | counts | {"intervals": intervals} | scores.model_dump())
+    else:
+        say(scores.table())
+    if stop == "interrupted":
+        note("Interrupted. Run the same command to go on.")
+        raise Exit(1)

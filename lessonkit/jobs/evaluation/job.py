@@ -1,0 +1,145 @@
+"""Work through a suite, saving after every task and going on from what was saved."""
+
+import copy
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from lessonkit.errors import LessonkitError
+from lessonkit.jobs.common import real_model
+from lessonkit.jobs.evaluation.scores import ANOTHER_FILE, Result, Scores, Setup
+from lessonkit.jobs.evaluation.suites import attempt
+from lessonkit.jobs.evaluation.tasks import Task, digest, load_tasks
+from lessonkit.model.chat import Model
+from lessonkit.paths import home
+
+STRATEGIES = {"ask": [], "investigate": ["guided", "loop"], "fix": ["guided", "loop"]}
+
+
+def evaluate(
+    suite: str = "fix",
+    model: Model | Callable[[], Model] | None = None,
+    *,
+    tasks: str | Path | None = None,
+    limit: int | None = None,
+    strategy: str | None = None,
+    max_steps: int | None = None,
+    time_limit: float = 300,
+    results: str | Path | None = None,
+    progress: Callable[[str], object] | None = None,
+) -> Scores:
+    """Score a model on a folder of tasks: by default, the course's reporting tasks.
+
+    `time_limit` is in seconds, for each task. After Ctrl-C you get the tasks that were finished.
+    The fix suite runs the tasks' tests and the model's code with your rights.
+    """
+    _check_options(suite, strategy, limit=limit, max_steps=max_steps, time_limit=time_limit)
+    everything, tell = load_tasks(suite, tasks), progress or (lambda line: None)
+    planned, chosen = everything[:limit], _open(model)
+    setup = Setup(
+        suite=suite,
+        model=chosen.name,
+        source=digest(chosen.key),
+        context_tokens=chosen.context_tokens,
+        tool_mode=chosen.tool_mode,
+        strategy=strategy or ("guided" if suite == "fix" else None),
+        max_steps=max_steps,
+        time_limit=time_limit,
+    )
+    name = digest(setup.model_dump(), [(task.name, task.fingerprint) for task in planned])
+    path = Path(results or home() / "evals" / f"{suite}-{name}.json").expanduser()
+    with _alone(path):
+        saved = _resume(path, setup, everything)
+        if not results and saved.total == len(planned):
+            saved.results = []  # Asking again for a finished run means a new run.
+        saved.planned = len({task.name for task in planned} | {r.task for r in saved.results})
+        saved.save(path)  # If it can't be written, say so before any work is done.
+        tell(f"Results: {path}")
+        with suppress(KeyboardInterrupt):
+            _work(planned, chosen, saved, path, tell)
+    by_name = {result.task: result for result in saved.results}
+    finished = [by_name[task.name] for task in planned if task.name in by_name]
+    return Scores(setup=setup, planned=len(planned), results=finished)
+
+
+def _work(
+    planned: list[Task], model: Model, saved: Scores, path: Path, tell: Callable[[str], object]
+) -> None:
+    # A server's fault says nothing about the model, so such a task gets another go.
+    done = {result.task for result in saved.results if result.stop != "error"}
+    if kept := sum(task.name in done for task in planned):
+        tell(f"Resuming: {kept} of {len(planned)} were done before.")
+    for number, task in enumerate(planned, start=1):
+        if task.name in done:
+            continue
+        tell(f"[{number}/{len(planned)}] {task.name}")
+        result = _timed(task, model, saved.setup)
+        if result.stop == "interrupted":
+            return
+        saved.results = [*(old for old in saved.results if old.task != task.name), result]
+        saved.save(path)
+        tell(f"  {result.outcome} ({result.stop}, {result.seconds:.0f} s) {result.why}".rstrip())
+
+
+def _timed(task: Task, model: Model, setup: Setup) -> Result:
+    # `auto` learns from replies. On a copy, no task's result depends on those before it.
+    fresh, started = copy.copy(model), time.monotonic()
+    result = attempt(task, fresh, setup)
+    result.seconds, result.tool_mode = round(time.monotonic() - started, 1), fresh.tool_mode
+    return result
+
+
+def _open(model: Model | Callable[[], Model] | None) -> Model:
+    chosen = model() if callable(model) else model or real_model()
+    if chosen.label != chosen.name:  # Only scripted and recorded replies carry a remark.
+        raise LessonkitError(
+            f"A score for {chosen.label} would measure no model.",
+            "Run `lessonkit setup` at a terminal, or name a server with --base-url.",
+        )
+    return chosen
+
+
+def _resume(path: Path, setup: Setup, tasks: list[Task]) -> Scores:
+    if not path.exists():
+        return Scores(setup=setup, planned=0, results=[])
+    saved = Scores.load(path)
+    for name, was in saved.setup:
+        if was != (now := getattr(setup, name)):
+            change = "another server" if name == "source" else f"{name} {was}, not {now}"
+            raise LessonkitError(f"{path} holds results for {change}.", ANOTHER_FILE)
+    known = {task.name: task.fingerprint for task in tasks}
+    for result in saved.results:
+        if known.get(result.task) != result.fingerprint:
+            cause = f"{path} holds a result for {result.task}, which has changed or is missing."
+            raise LessonkitError(cause, ANOTHER_FILE)
+    return saved
+
+
+@contextmanager
+def _alone(path: Path) -> Iterator[None]:
+    lock = FileLock(home() / "evals" / f"{digest(str(path.resolve()))}.lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout as error:
+        cure = "Wait for it, or name another file with --results."
+        raise LessonkitError(f"Another evaluation is writing to {path}.", cure) from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _check_options(suite: str, strategy: str | None, **limits: float | None) -> None:
+    if suite not in STRATEGIES:
+        raise LessonkitError(f"There is no suite {suite!r}.", "Use ask, investigate or fix.")
+    if strategy and strategy not in STRATEGIES[suite]:
+        cure = "Use guided or loop." if STRATEGIES[suite] else "Leave the strategy out."
+        raise LessonkitError(f"The {suite} suite has no strategy {strategy!r}.", cure)
+    for name, value in limits.items():
+        if value is not None and not 0 < value < math.inf:
+            cause = f"The {name.replace('_', ' ')} can't be {value}."
+            raise LessonkitError(cause, "Give a number above 0.")

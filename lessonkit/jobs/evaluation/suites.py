@@ -1,0 +1,80 @@
+"""Give one task to the job that its suite measures, and mark what comes back."""
+
+from typing import Any
+
+from lessonkit.agent.run import Run
+from lessonkit.errors import LessonkitError
+from lessonkit.jobs.assistant import assistant
+from lessonkit.jobs.evaluation.marking import Mark, mark_answer, mark_patch, mark_report
+from lessonkit.jobs.evaluation.scores import Result, Setup
+from lessonkit.jobs.evaluation.tasks import Bug, Question, Task
+from lessonkit.jobs.fixer import fix
+from lessonkit.jobs.fixer.workspace import Workspace
+from lessonkit.jobs.investigator import investigate
+from lessonkit.model.chat import Model
+from lessonkit.tools.testing import find_python
+
+
+def attempt(task: Task, model: Model, setup: Setup) -> Result:
+    if isinstance(task.goal, Question):
+        return _ask(task, task.goal, model, setup)
+    return (_fix if setup.suite == "fix" else _investigate)(task, task.goal, model, setup)
+
+
+def _ask(task: Task, question: Question, model: Model, setup: Setup) -> Result:
+    agent = assistant(task.project, model, **_given(max_steps=setup.max_steps))
+    agent.time_limit = setup.time_limit
+    run = agent.run(question.ask)
+    mark: Mark = ("failed", run.error or "no finished answer")
+    if run.stop == "answered":
+        mark = mark_answer(run.answer or "", question)
+    return _result(task, mark, run.stop, answer=run.answer, **_record(run))
+
+
+def _investigate(task: Task, bug: Bug, model: Model, setup: Setup) -> Result:
+    options = _given(strategy=setup.strategy, max_steps=setup.max_steps)
+    found = investigate(bug.report, task.project, model, time_limit=setup.time_limit, **options)
+    if found.report is None:
+        mark: Mark = ("failed", found.run.error or "no report")
+        return _result(task, mark, found.stop, answer=found.run.answer, **_record(found.run))
+    mark = mark_report(found.report.file, found.report.line, bug)
+    return _result(task, mark, found.stop, report=found.report.model_dump(), **_record(found.run))
+
+
+def _fix(task: Task, bug: Bug, model: Model, setup: Setup) -> Result:
+    python, log = find_python(task.project), list[str]()
+    options = _given(strategy=setup.strategy, max_steps=setup.max_steps)
+    options |= {"time_limit": setup.time_limit, "python": python, "progress": log.append}
+    # The hidden tests enter this copy only after the agent has finished with it.
+    with Workspace(task.project) as copy:
+        done = fix(copy.root, model, task=bug.report, apply=True, **options)
+        if done.stop == "already_green":
+            cure = "A task needs a visible test that its bug makes fail."
+            raise LessonkitError(f"The tests of {task.project} pass as they are.", cure)
+        mark: Mark = ("failed", done.error or "the visible tests still fail")
+        if done.applied:
+            mark = mark_patch(copy.root, task, python)
+    tokens = {"prompt_tokens": done.prompt_tokens, "completion_tokens": done.completion_tokens}
+    return _result(task, mark, done.stop, diff=done.diff, attempts=done.attempts, log=log, **tokens)
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    """An option that wasn't set is left to the job's own default."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _record(run: Run) -> dict[str, Any]:
+    log = []
+    for step in run.steps:
+        log += [f"{use} -> {use.result}" for use in step.calls]
+        log += [f"{step.raw[:200]} -> {step.feedback}"] if step.feedback else []
+    return {
+        "log": [line[:400] for line in log],
+        "prompt_tokens": sum(step.prompt_tokens for step in run.steps),
+        "completion_tokens": sum(step.completion_tokens for step in run.steps),
+    }
+
+
+def _result(task: Task, mark: Mark, stop: str, **details: Any) -> Result:
+    about = {"task": task.name, "fingerprint": task.fingerprint, "kind": task.goal.kind}
+    return Result(**about, outcome=mark[0], why=mark[1], stop=stop, **details)

@@ -1,0 +1,150 @@
+"""Read a folder of tasks: bugs in small projects, and questions about one."""
+
+import hashlib
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt, StringConstraints, ValidationError
+
+from lessonkit.errors import LessonkitError
+from lessonkit.paths import material
+from lessonkit.tools.sandbox import Sandbox
+from lessonkit.tools.tool import ToolError
+
+VERSION = 1
+FORMAT = "docs/evaluation.md describes the format, and the course's tasks folder has examples."
+
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Stored = TypeVar("Stored", bound=BaseModel)
+
+
+class Question(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    name: Text
+    ask: Text
+    expect: list[Text] = Field(min_length=1)
+    kind: str = ""
+    source: str = ""
+
+
+class Questions(BaseModel):
+    """A questions.toml."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    version: int
+    project: str | None = None
+    questions: list[Question] = Field(min_length=1)
+
+
+class Bug(BaseModel):
+    """A task.toml."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    version: int
+    report: Text
+    file: Text
+    lines: list[PositiveInt] = Field(min_length=1)
+    kind: str = ""
+
+
+class Task(BaseModel):
+    name: str
+    project: Path
+    goal: Question | Bug
+    fingerprint: str  # changes when anything does that the agent is shown or is marked by
+
+    @property
+    def hidden(self) -> Path:
+        return self.project.parent / "hidden"
+
+    def hidden_tests(self) -> list[str]:
+        found = {*self.hidden.rglob("test_*.py"), *self.hidden.rglob("*_test.py")}
+        return sorted(path.relative_to(self.hidden).as_posix() for path in found)
+
+
+def load_tasks(suite: str, folder: str | Path | None = None) -> list[Task]:
+    """The suite's tasks, always in the same order. The default is the course's reporting split."""
+    root = Path(folder or material("tasks") / "reporting").expanduser().absolute()
+    if not root.is_dir():
+        raise LessonkitError(f"There is no folder {folder}.", "Give --tasks a folder of tasks.")
+    if suite == "ask":
+        return _questions(root / "questions.toml")
+    files = [*root.glob("task.toml")] or [*root.glob("*/task.toml")]
+    if not files:
+        raise LessonkitError(f"No folder in {root} has a task.toml.", FORMAT)
+    return [_bug(file, suite) for file in sorted(files, key=lambda file: file.parent.name)]
+
+
+def _questions(file: Path) -> list[Task]:
+    stored = _read(file, Questions)
+    names = [question.name for question in stored.questions]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise LessonkitError(f"{file} has two questions named {twice[0]}.", "Rename one of them.")
+    project = file.parent / stored.project if stored.project else material("sample_project")
+    files = _digest_of_folder(project)
+    return [
+        Task(name=q.name, project=project, goal=q, fingerprint=digest(files, q.ask, q.expect))
+        for q in stored.questions
+    ]
+
+
+def _bug(file: Path, suite: str) -> Task:
+    bug, project = _read(file, Bug), file.parent / "project"
+    files = _digest_of_folder(project)
+    try:
+        sandbox = Sandbox(project)
+        bug.file = sandbox.relative(sandbox.resolve(bug.file))
+        length = sandbox.read(bug.file).rstrip("\n").count("\n") + 1
+    except ToolError as error:
+        raise LessonkitError(f"{file}: {error}", "Give `file` as a path in project/.") from error
+    if max(bug.lines) > length:
+        raise LessonkitError(f"{file}: {bug.file} has no line {max(bug.lines)}.", "Mend `lines`.")
+    task = Task(name=file.parent.name, project=project, goal=bug, fingerprint="")
+    if suite == "fix" and not task.hidden_tests():
+        raise LessonkitError(f"{task.hidden} holds no test_*.py.", FORMAT)
+    marked_by = _digest_of_folder(task.hidden) if suite == "fix" else [bug.file, bug.lines]
+    task.fingerprint = digest(files, bug.report, marked_by)
+    return task
+
+
+def _read(file: Path, shape: type[Stored]) -> Stored:
+    try:
+        data = tomllib.loads(Sandbox(file.parent).read(file.name))
+    except (ToolError, tomllib.TOMLDecodeError) as error:
+        raise LessonkitError(f"Could not read {file}: {error}", FORMAT) from error
+    return validate(data, shape, file, FORMAT)
+
+
+def validate(data: Any, shape: type[Stored], file: Path, cure: str) -> Stored:
+    version = data.get("version") if isinstance(data, dict) else None
+    if isinstance(version, int) and version > VERSION:
+        raise LessonkitError(
+            f"{file} has version {version}, and this lessonkit reads version {VERSION}.",
+            "Upgrade lessonkit.",
+        )
+    try:
+        return shape.model_validate(data)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"])) or "its contents"
+        raise LessonkitError(f"{file} is not right at {place}: {first['msg']}.", cure) from error
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:12]
+
+
+def _digest_of_folder(folder: Path) -> str:
+    if not folder.is_dir():
+        raise LessonkitError(f"There is no folder {folder}.", FORMAT)
+    sandbox, hashes = Sandbox(folder), []
+    for name in sandbox.files():
+        try:
+            hashes.append(digest(name, sandbox.read(name)))
+        except ToolError:  # The agent can't read it either.
+            hashes.append(digest(name))
+    return digest(hashes)
