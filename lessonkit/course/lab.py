@@ -109,7 +109,7 @@ def open_lab(course: Path, browser: bool = True, port: int | None = None) -> Non
         options.append("--no-browser")
     if port is not None:
         options.append(f"--port={port}")
-    LabApp.launch_instance(options, tornado_settings={"page_config_hook": without_news})
+    LabApp.initialize_server(options, tornado_settings={"page_config_hook": without_news}).start()
 
 
 def without_news(handler: object, page: dict[str, Any]) -> dict[str, Any]:
