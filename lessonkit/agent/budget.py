@@ -1,4 +1,4 @@
-"""The context budget: what gives way, and in what order, when a conversation outgrows the window."""
+"""The context budget: what gives way, in what order, when a conversation outgrows the window."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any

@@ -16,7 +16,8 @@ from lessonkit.model.shapes import Found, Tools
 
 EMPTY = "Your reply was empty. Call a tool, or give your answer."
 BROKEN = "Your tool call was cut off or malformed, so nothing ran. Send it again, whole."
-MAX_STARTS = 2000  # Places tried in one reply, so that a flood of brackets can't stall us.
+# Each place that we try may be read to the reply's end, so a long reply gets fewer tries.
+MAX_WORK = 5_000_000
 
 THINK = r"(?:think|thinking|thought|reasoning)"
 MARKER = (
@@ -27,6 +28,7 @@ START = re.compile(
     rf"(?P<think><{THINK}>|\[THINK\])|(?P<thought></{THINK}>|\[/THINK\])"
     rf"|(?P<made_up><tool_response>)|(?P<marker>{MARKER})|(?P<quote>(?<!`)`[^`\n]+`(?!`))"
     r"""|<(?:function=|(?:invoke|function)\ name=)"?(?P<xml>[\w.-]+)"?>"""
+    r"|<name>(?P<wrapped>[\w.-]+)</name>\s*<arguments>|<(?P<tag>\w+)>"
     r"""|(?P<json>(?:\[\s*)?(?=\{\s*["']))"""
     r"|(?<![\w.-])(?P<name>[\w.-]++)"
     r"(?:(?P<python>(?=\())|(?:\[CALL_ID\]\w+)?\[ARGS\]|<[|｜]tool[_▁]sep[|｜]>(?=\{)"
@@ -46,25 +48,28 @@ def recover(raw: str, tools: Tools) -> Reply:
     if re.fullmatch(r"`[^`\n]+`", text) and (inner := recover(text[1:-1], tools)).calls:
         return inner
     said, calls, at, marked, broken = "", list[Call](), 0, False, False
-    for _ in range(MAX_STARTS):
+    for _ in range(MAX_WORK // (len(text) + 1) + 1):
         if not (start := START.search(text, at)):
             break
         said += text[at : start.start()]
         at = max(start.end(), start.start() + 1)
-        if start["think"]:
+        if (start["think"] or start["thought"] or start["marker"]) and _mentioned(start):
+            said += start[0]
+        elif start["think"]:
             end = END_OF_THOUGHT.search(text, at)
             at = end.end() if end else len(text)
         elif start["thought"]:  # The chat template opened the thought, so all before was thinking.
             said, calls, marked, broken = "", [], False, False
         elif start["made_up"] and calls:
             at = len(text)
-        elif start["marker"] and tools and not _mentioned(text, at):
+        elif start["marker"] and tools:
             marked = broken = True
         elif tools and (found := _read(start, tools, marked)):
             new, at = found
             if new and (marked or start["xml"] or _meant(new, said, text[at:], start, tools)):
                 calls, broken = calls + new, False
             else:
+                broken |= bool(not new and _cut_off(start, said, tools))
                 said += text[start.start() : at]
         else:
             broken |= bool(tools) and _cut_off(start, said, tools)
@@ -79,7 +84,8 @@ def recover(raw: str, tools: Tools) -> Reply:
 
 
 def _read(start: re.Match[str], tools: Tools, marked: bool) -> Found:
-    text, name = start.string, shapes.known_name(start["xml"] or start["name"] or "", tools)
+    written = start["xml"] or start["wrapped"] or start["tag"] or start["name"] or ""
+    text, name = start.string, shapes.known_name(written, tools)
     if start["json"] is not None:
         return shapes.read_json(text, start.start(), tools)
     after_marker = marked and re.search(rf"(?:{MARKER})[\s\[]*$", text[: start.start()][-60:])
@@ -89,9 +95,10 @@ def _read(start: re.Match[str], tools: Tools, marked: bool) -> Found:
     return read(name, text, start.end(), tools)
 
 
-def _mentioned(text: str, at: int) -> bool:
-    """A marker followed by ordinary words, as in "the <tool_call> tag holds JSON"."""
-    return bool(re.compile(r" +[a-z]+[ .,]|[.,]").match(text, at))
+def _mentioned(tag: re.Match[str]) -> bool:
+    """A tag in the middle of a sentence, as in "the <tool_call> tag holds JSON"."""
+    around = re.compile(rf"(?<=[\w,] ){re.escape(tag[0])}( [a-z]+[ .,]|[.,])")
+    return bool(around.match(tag.string, tag.start()))
 
 
 def _meant(calls: list[Call], before: str, after: str, start: re.Match[str], tools: Tools) -> bool:
@@ -101,7 +108,9 @@ def _meant(calls: list[Call], before: str, after: str, start: re.Match[str], too
     prose = re.sub(r"(```\w*)?[\s\[,]*$", "", before[-2000:])
     if any(call.name not in tools for call in calls) or prose.count("```") % 2:
         return False
-    rest = WRAPPING.sub("", after.split("\n", 1)[0]).strip(".")
+    # In a fence, the rest of the fence counts as the rest of the line.
+    fenced = before.count("```") % 2
+    rest = WRAPPING.sub("", after[:2000].split("```" if fenced else "\n", 1)[0]).strip(".")
     ends_line = not rest or rest.startswith(("{", *tools))
     # Answers about code are full of `name(...)`, so those need a line of their own too.
     own_line = not WRAPPING.sub("", before.rsplit("\n", 1)[-1])
@@ -118,7 +127,10 @@ def _cut_off(start: re.Match[str], before: str, tools: Tools) -> bool:
         unclosed = start["python"] is None or not shapes.bracketed(start.string, start.end())
         return start["name"] in tools and unclosed
     named = re.compile(r"""\W+(?:name|tool)\W+([\w.-]+)""").match(start.string, start.start())
-    return start["json"] is not None and named is not None and named[1] in tools
+    if start["json"] is None or named is None or named[1] not in tools:
+        return False
+    span = shapes.bracketed(start.string, start.start())
+    return not span or shapes.literal(span[0]) is None
 
 
 def _tidy(said: str) -> str:

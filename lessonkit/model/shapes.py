@@ -23,6 +23,7 @@ XML_ARGUMENT = re.compile(
         \n?(.*?)\n?(?:</parameter>|</arg_value>|(?=<parameter[=\ ]|</function>))""",
     re.DOTALL | re.VERBOSE,
 )
+XML_ELEMENT = re.compile(r"\s*<(\w+)>\n?(.*?)\n?</\1>", re.DOTALL)
 
 
 def bracketed(text: str, start: int) -> tuple[str, int] | None:
@@ -151,7 +152,7 @@ def read_named(name: str, text: str, start: int, tools: Tools) -> Found:
         value = literal(span[0]) if span else None
         return ([Call(name, value)], span[1]) if span and isinstance(value, dict) else None
     arguments = {}
-    while element := XML_ARGUMENT.match(text, start):
+    while element := XML_ARGUMENT.match(text, start) or XML_ELEMENT.match(text, start):
         key, value = element.groups()
         # XML has no types, so the schema says which values are more than text.
         structured = tools.get(name, {}).get(key, {}).get("type") not in ("string", None)

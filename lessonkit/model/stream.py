@@ -21,6 +21,14 @@ class Draft:
     name: str = ""
     arguments: str = ""
 
+    def goes_on(self, name: str, arguments: str, index: int | None, id_: str | None) -> bool:
+        """Whether a piece that has a name belongs to this call. Most begin the next one."""
+        if index != self.index or (arguments and shapes.literal(self.arguments) is not None):
+            return False
+        if name == self.name:  # Said again with every piece, perhaps under a new id.
+            return bool(self.arguments) or id_ in (None, "", self.id)
+        return not self.name or not (self.arguments or id_)  # The name itself came in pieces.
+
     def calls(self, tools: shapes.Tools, cut_off: bool) -> list[Call]:
         name, source = shapes.known_name(self.name, tools), self.arguments.strip()
         if not name or (cut_off and not source):
@@ -69,17 +77,9 @@ class Gathered:
         same_index = [draft for draft in self.drafts if draft.index == index]
         same_id = [draft for draft in same_index or self.drafts if id_ and draft.id == id_]
         draft = (same_id or same_index or self.drafts or [None])[-1]
-        # Indexes and ids can't be trusted. A name begins a call, unless it is only said again.
-        again = (
-            draft and draft.name == name and draft.index == index and id_ in (None, "", draft.id)
-        )
-        if draft is None or (
-            name
-            and draft.name
-            and (not again or (arguments and shapes.literal(draft.arguments) is not None))
-        ):
+        if draft is None or (name and not draft.goes_on(name, arguments, index, id_)):
             self.drafts.append(draft := Draft(index, id_))
-        draft.name = name or draft.name
+        draft.name += name if name != draft.name else ""
         draft.arguments += arguments
         self.size += len(name) + len(arguments)
 
