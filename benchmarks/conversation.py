@@ -25,7 +25,7 @@ from lessonkit.tools.files import file_tools
 from lessonkit.tools.sandbox import Sandbox
 
 ALIAS = "measured"
-MAX_TOKENS = 100
+MAX_TOKENS = 300
 FILES = ["shipping.py", "pricing.py", "checkout.py", "stock.py", "orders.py"]
 ORDERS = [f"Read stockroom/{name}." for name in FILES] + ["Which file was the last? One line."]
 

@@ -41,7 +41,7 @@ def manager() -> FoundryLocalManager:
             app_data_dir=str(home() / "foundry"),
             catalog_urls=[(url, None)] if url else None,
             disable_nonessential_telemetry=True,
-            log_level=LogLevel.ERROR,
+            log_level=LogLevel.FATAL,  # it logs to the terminal what we explain anyway
         )
         FoundryLocalManager.initialize(configuration)
     except (ImportError, OSError) as error:

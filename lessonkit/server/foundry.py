@@ -46,7 +46,8 @@ class Foundry:
 
     def _room_to_reply(self, request: Request) -> int:
         """Check the request on a session of its own, where a refusal costs no cache."""
-        with sdk.ChatSession(self.model) as session, _as_json(request) as checked:
+        session = sdk.ChatSession(self.model)
+        with session, _as_json(request) as checked:
             prompt = session.preflight_request(checked).prompt_tokens
         room = self.context_tokens - prompt
         wanted: int = request.get("max_tokens", max(1, min(room, DEFAULT_MAX_TOKENS)))

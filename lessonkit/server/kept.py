@@ -101,7 +101,8 @@ class Kept:
         sampling = request.get("temperature"), request.get("top_p")
         alike = [kept for kept in self.conversations if kept.sampling == sampling]
         if sampling[0] == 0 and (turn := _asked_before(alike, messages, request["max_tokens"])):
-            return iter([turn.reply, replace(turn.finish, cached_tokens=turn.finish.prompt_tokens)])
+            finish = replace(turn.finish, cached_tokens=turn.finish.prompt_tokens)
+            return iter(list[Piece]([turn.reply, finish]))
         if sharing := [kept for kept in alike if kept.shared(messages)]:
             best = max(sharing, key=lambda kept: len(kept.shared(messages)[-1].asked))
             self.conversations.remove(best)
