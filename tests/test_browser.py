@@ -44,9 +44,13 @@ def test_a_learner_runs_a_lesson_and_steers_an_agent(needs, tmp_path):
         expect(live).to_contain_text(MARKUP)
         expect(live.locator("img, h1, strong, mjx-container")).to_have_count(0)
 
-        chat.get_by_role("textbox").fill("My bicycle is called Bluebell.")
+        chat.get_by_role("textbox").press_sequentially("My bicycle is called Bluebell.")
         chat.get_by_role("textbox").press("Enter")
         expect(chat).to_contain_text("Bluebell is a fine name")
+        expect(chat.get_by_role("button", name="Send")).to_be_enabled()
+        chat.get_by_role("textbox").press_sequentially("What is my bicycle called?")
+        press(chat, "Send")
+        expect(chat).to_contain_text("Your bicycle is called Bluebell.")
 
 
 def add_cell(path, code):

@@ -16,6 +16,7 @@ LESSONS = {path.name[:2]: path for path in sorted(NOTEBOOKS.glob("*.ipynb"))}
 # The cells whose output nbval doesn't compare, as (lesson, the cell's first line).
 IGNORED = [
     # Say why beside each entry.
+    ("05", "from lessonkit import LessonkitError"),  # Runs two servers only where installed.
 ]
 
 MACHINE_SPECIFIC = {

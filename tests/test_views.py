@@ -245,3 +245,13 @@ def test_two_texts_make_a_diff(capsys):
     show_diff("")
     changed = "--- before\n+++ after\n@@ -1,2 +1,2 @@\n a\n-b\n+c\n"
     assert capsys.readouterr().out == changed + "No changes.\n" * 2
+
+
+def test_enter_sends_the_whole_text_and_leaving_the_box_sends_nothing(endpoint):
+    chat = ChatBox(endpoint.model())
+    chat.entry.value = "Half a"
+    assert chat.turns == []
+    chat.on_enter(None, {"event": "submit"}, None)
+    chat.entry.value = "Half a thought, finished."
+    wait_for(lambda: chat.turns and not chat.send_button.disabled)
+    assert [turn.question for turn in chat.turns] == ["Half a thought, finished."]

@@ -7,6 +7,7 @@ from typing import Any
 _EXPORTS = {
     "scratch_project": "scratch",
     "source": "listing",
+    "saved_scores": "saved",
     "check": "exercises",
     "hint": "exercises",
     "solution": "exercises",

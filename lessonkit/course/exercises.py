@@ -1,6 +1,7 @@
 """Check an answer, ask for a hint, read the solution. None of it needs a model or a network."""
 
 import linecache
+import textwrap
 import traceback
 from collections import Counter
 
@@ -19,7 +20,7 @@ def check(name: str, answer: object) -> None:
     try:
         exercise = _find(name)
         if why := objection(exercise, answer):
-            print(f"✗ {name} not yet: {printable(why)}")
+            _say(f"✗ {name} not yet: {why}")
             print(f'  Stuck? Run hint("{name}") in a new cell.')
         else:
             print(f"✓ {name} passed: {exercise.title}")
@@ -33,7 +34,7 @@ def hint(name: str) -> None:
     hints = _find(name).hints
     _hints_given[name] += 1
     for number, text in enumerate(hints[: _hints_given[name]], 1):
-        print(f"Hint {number} of {len(hints)}: {text}")
+        _say(f"Hint {number} of {len(hints)}: {text}")
     more = _hints_given[name] < len(hints)
     print("Run this again for the next." if more else f'solution("{name}") shows one answer.')
 
@@ -75,6 +76,12 @@ def _explain(error: BaseException) -> str:
     frame, line = theirs[-1]
     code = linecache.getline(frame.f_code.co_filename, line).strip()
     return f"Your code raised {what}\n  in {frame.f_code.co_name}, line {line}: {code}"
+
+
+def _say(text: str) -> None:
+    """Left to itself, Jupyter breaks a long line in the middle of a word."""
+    for line in printable(text).split("\n"):
+        print(textwrap.fill(line, 100, subsequent_indent="  ", break_on_hyphens=False))
 
 
 def _find(name: str) -> Exercise:

@@ -53,7 +53,12 @@ class ChatBox(View):
         self.writing: Turn | None = None
         self.lock = threading.RLock()
         self.log = widgets.HTML()
-        self.entry = widgets.Text(placeholder="Type a message", layout={"flex": "1"})
+        # Sent key by key, the text could lag behind Enter, and half a message would go out.
+        self.entry = widgets.Text(
+            placeholder="Type a message", continuous_update=False, layout={"flex": "1"}
+        )
+        self.entered = False
+        self.entry.observe(self.on_text, "value")
         self.entry.on_msg(self.on_enter)
         self.send_button = button("Send", self.send, "primary")
         self.stop_button = button("Stop", self.stop, "danger")
@@ -62,8 +67,15 @@ class ChatBox(View):
         self.draw()
 
     def on_enter(self, _: object, message: dict[str, str], buffers: object) -> None:
-        """`on_submit` is deprecated, and its replacement also fires when the box loses focus."""
+        """Enter arrives just before the text that it sends, or alone if that is here already."""
         if message.get("event") == "submit":
+            self.entered = True
+            threading.Timer(0.5, self.on_text).start()
+
+    def on_text(self, change: object = None) -> None:
+        """The text also arrives when the box loses focus, and that must not send it."""
+        if self.entered and self.entry.value:
+            self.entered = False
             self.send()
 
     def send(self) -> None:

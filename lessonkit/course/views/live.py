@@ -26,7 +26,7 @@ class LiveViewer(Viewer):
         self._events = agent.play(run)
         self._use: ToolUse | None = None
         self.prompt = widgets.HTML()
-        self.editor = widgets.Textarea(rows=10, layout={"width": "auto"})
+        self.editor = widgets.Textarea(layout={"width": "auto"})
         self.approve_button = button("Approve", self.approve, "success")
         self.refuse_button = button("Refuse", self.refuse, "danger")
         self.go_on_button = button("Go on", self.go_on, "primary")
@@ -77,6 +77,7 @@ class LiveViewer(Viewer):
             self._ask(label("The model wants to run this") + block(str(self._use), "assistant"))
         else:
             self.editor.value = printable(self._use.result)
+            self.editor.rows = min(self._use.result.count("\n") + 3, 12)
             self._ask(label("The model will be told this", "you can edit it first"))
 
     def _ask(self, prompt: str) -> None:

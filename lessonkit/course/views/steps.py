@@ -34,15 +34,15 @@ def step_html(step: Step, earlier: Step | None) -> str:
 def message_html(message: Message, new: bool) -> str:
     role, content = str(message.get("role")), message.get("content") or ""
     text = content if isinstance(content, str) else json.dumps(content, ensure_ascii=False)
-    if rest := {key: value for key, value in message.items() if key not in ("role", "content")}:
-        text = f"{text}\n{json.dumps(rest, ensure_ascii=False)}" if text else json.dumps(rest)
+    rest = {key: value for key, value in message.items() if key not in ("role", "content")}
+    fields = json.dumps(rest, ensure_ascii=False) if rest else ""
     kind = role if role in ROLES else "other"
-    note = f"{len(text):,} characters{', new' * new}"
-    preview = escape(clip(" ".join(text[:200].split()), 80))
+    note = f"{len(text or fields):,} characters{', new' * new}"
+    preview = escape(clip(" ".join((text or fields)[:200].split()), 80))
+    body = (block(text, kind) if text else "") + (block(fields) if fields else "")
     return (
         f"<details{' open' * (new and kind != 'system')}><summary><b>{kind}</b> "
-        f'<span class="lk-note">{note}</span> <code>{preview}</code></summary>'
-        f"{block(text, kind)}</details>"
+        f'<span class="lk-note">{note}</span> <code>{preview}</code></summary>{body}</details>'
     )
 
 
