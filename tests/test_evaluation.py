@@ -176,6 +176,13 @@ def test_another_file_is_left_as_it_is(run_eval, quiz, tmp_path, text):
     assert ("Upgrade" in printed.err) == ("2" in text)
 
 
+def test_a_run_that_could_not_start_does_not_claim_the_file(run_eval, endpoint, quiz, tmp_path):
+    command = ["--suite", "ask", "--tasks", quiz, "--results", tmp_path / "r.json"]
+    endpoint.play(fail(400, "this model does not support tools"))
+    assert run_eval(*command).status == 2
+    assert run_eval(*command, "--tool-mode", "prompt").status == 0
+
+
 def test_two_runs_cannot_share_a_file(endpoint, quiz, tmp_path):
     model, options = endpoint.model(), {"tasks": quiz, "results": tmp_path / "r.json"}
     with pytest.raises(LessonkitError, match="Another evaluation"):

@@ -104,9 +104,9 @@ def _open(model: Model | Callable[[], Model] | None) -> Model:
 
 
 def _resume(path: Path, setup: Setup, tasks: list[Task]) -> Scores:
-    if not path.exists():
+    saved = Scores.load(path) if path.exists() else None
+    if saved is None or not saved.results:
         return Scores(setup=setup, planned=0, results=[])
-    saved = Scores.load(path)
     for name, was in saved.setup:
         if was != (now := getattr(setup, name)):
             change = "another server" if name == "source" else f"{name} {was}, not {now}"

@@ -76,5 +76,5 @@ def _record(run: Run) -> dict[str, Any]:
 
 
 def _result(task: Task, mark: Mark, stop: str, **details: Any) -> Result:
-    about = {"task": task.name, "fingerprint": task.fingerprint, "kind": task.goal.kind}
-    return Result(**about, outcome=mark[0], why=mark[1], stop=stop, **details)
+    details |= {"task": task.name, "fingerprint": task.fingerprint, "kind": task.goal.kind}
+    return Result(outcome=mark[0], why=mark[1], stop=stop, **details)
