@@ -2,7 +2,8 @@
 
     python benchmarks/indexing.py
 
-Each measurement runs in a fresh process, and its clock starts after the imports.
+Each measurement runs in a fresh process, and its clock starts after the imports. Recall and
+re-indexing use every file. To keep the run short, speed and growth use every fifth (`--every`).
 """
 
 import argparse
@@ -27,6 +28,7 @@ from typing import Any
 import chromadb
 import onnxruntime  # noqa: F401
 import psutil
+from chromadb.config import Settings
 from chromadb.utils.embedding_functions import ONNXMiniLM_L6_V2
 from huggingface_hub import hf_hub_download
 from tokenizers import Padding, Tokenizer, Truncation
@@ -37,6 +39,7 @@ from lessonkit.tools.retrieval import Index
 from lessonkit.tools.sandbox import Sandbox
 
 QUESTIONS = Path(__file__).with_name("indexing_questions.toml")
+MEASURES = ("seconds", "cpu_seconds", "megabytes")
 Place = tuple[str, int, int]
 Figures = dict[str, Any]
 
@@ -93,10 +96,14 @@ def measure(work: Callable[[], object]) -> Figures:
             sizes.append(process.memory_info().rss)
 
     threading.Thread(target=watch, daemon=True).start()
-    start = time.perf_counter()
+    start, cpu_start = time.perf_counter(), time.process_time()
     work()
     done.set()
-    return {"seconds": round(time.perf_counter() - start, 3), "megabytes": max(sizes) // 10**6}
+    return {
+        "seconds": round(time.perf_counter() - start, 3),
+        "cpu_seconds": round(time.process_time() - cpu_start, 3),
+        "megabytes": max(sizes) // 10**6,
+    }
 
 
 def ours(project: Path, group: str | None) -> Figures:
@@ -111,13 +118,13 @@ def ours(project: Path, group: str | None) -> Figures:
     for name, path in {"median": by_size[len(by_size) // 2], "largest": by_size[-1]}.items():
         before = (project / path).read_bytes()
         (project / path).write_bytes(b"# A new first line, which moves all the others.\n" + before)
-        figures[f"after_editing_the_{name}_file"] = measure(index.update)["seconds"]
+        figures[name] = measure(index.update)
         (project / path).write_bytes(before)
         index.update()
     return figures
 
 
-def chromas_default(project: Path, group: str, full_model: Path) -> Figures:
+def chromas_default(project: Path, full_model: Path) -> Figures:
     """Chroma's own embedder, given the same model at full precision and the same chunks."""
     sandbox, count = Sandbox(project), embeddings.embedder().count
     found = [chunk for path in sandbox.files() for chunk in chunks(path, sandbox.read(path), count)]
@@ -126,17 +133,12 @@ def chromas_default(project: Path, group: str, full_model: Path) -> Figures:
     tokenizer.truncation, tokenizer.padding = Truncation(256), Padding(length=256)
     default: Any = ONNXMiniLM_L6_V2(["CPUExecutionProvider"])
     default.DOWNLOAD_PATH, default.tokenizer = full_model.parent.parent, tokenizer.compile()
-    settings = chromadb.Settings(anonymized_telemetry=False)
+    settings = Settings(anonymized_telemetry=False)
     client = chromadb.PersistentClient(project.parent / "default", settings)
     collection = client.create_collection("chunks", embedding_function=None)
     ids, texts = [str(n) for n in range(len(found))], [chunk.labelled for chunk in found]
-
-    def search(question: str) -> list[Place]:
-        nearest = collection.query(default._forward([question]), n_results=5)["ids"][0]
-        return [(c.path, c.start_line, c.end_line) for c in (found[int(n)] for n in nearest)]
-
     figures = measure(lambda: collection.add(ids, default._forward(texts), documents=texts))
-    return figures | {"chunks": len(found), "recall": recall(project, group, search)}
+    return figures | {"chunks": len(found)}
 
 
 def alone(job: Callable[..., Figures], *arguments: object) -> Figures:
@@ -146,34 +148,41 @@ def alone(job: Callable[..., Figures], *arguments: object) -> Figures:
     return figures
 
 
+def compare(what: str, one: Figures, other: Figures) -> None:
+    ratios = ", ".join(f"{key} x{one[key] / other[key]:.3g}" for key in MEASURES)
+    print(f"==> {what}: {ratios}", flush=True)
+
+
+def full_precision(folder: Path) -> Path:
+    name, file = embeddings.REPOSITORY, "onnx/model.onnx"
+    if (folder / file).exists():
+        return folder / file
+    return Path(hf_hub_download(name, file, revision=embeddings.REVISION))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--archive", type=Path, help="click-8.1.7.tar.gz, to save its download")
     parser.add_argument("--questions", choices=["report", "tune"], default="report")
-    parser.add_argument("--only", choices=["speed", "growth"])
+    parser.add_argument("--every", type=int, default=5, help="1 takes all files throughout")
     options = parser.parse_args()
     folder = embeddings.model_folder()
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         os.environ |= {"LESSONKIT_HOME": scratch, "LESSONKIT_EMBEDDINGS": str(folder)}
-        project, tenfold = Path(scratch, "click"), Path(scratch, "tenfold")
-        unpack(options.archive, project)
-        one = alone(ours, project, options.questions)
+        whole, part, tenfold = (Path(scratch, name) for name in ("whole", "part", "tenfold"))
+        unpack(options.archive, whole)
+        for path in Sandbox(whole).files()[:: options.every]:
+            (part / path).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(whole / path, part / path)
+        for copy in range(10):  # A chunk's path is embedded too, so no copy shares a vector.
+            shutil.copytree(part, tenfold / str(copy))
+        usual = alone(ours, part, None)
+        default = alone(chromas_default, part, full_precision(folder))
+        compare("Chroma's default against lessonkit", default, usual)
+        compare("Ten times the files", alone(ours, tenfold, None), usual)
+        first = alone(ours, whole, options.questions)
         for size in ("median", "largest"):
-            share = one[f"after_editing_the_{size}_file"] / one["seconds"]
-            print(f"Again after an edit of the {size} file: {share:.1%} of the time")
-        if options.only != "growth":
-            full = folder / "onnx" / "model.onnx"
-            if not full.exists():
-                name, revision = embeddings.REPOSITORY, embeddings.REVISION
-                full = Path(hf_hub_download(name, "onnx/model.onnx", revision=revision))
-            default = alone(chromas_default, project, options.questions, full)
-            print(f"Against Chroma's default: {default['seconds'] / one['seconds']:.1f}x as fast")
-        if options.only != "speed":
-            for copy in range(10):  # A chunk's path is embedded too, so no copy shares a vector.
-                shutil.copytree(project, tenfold / f"copy{copy}")
-            ten = alone(ours, tenfold, None)
-            time_ratio, memory = (ten[key] / one[key] for key in ("seconds", "megabytes"))
-            print(f"Ten times the files: {time_ratio:.1f}x the time, {memory:.1f}x the memory")
+            compare(f"Again after an edit of the {size} file", first[size], first)
 
 
 if __name__ == "__main__":

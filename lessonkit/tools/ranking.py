@@ -6,8 +6,13 @@ import sqlite3
 
 from lessonkit.tools.chunks import Chunk, is_prose
 
-WORDS = 0.2  # What the best match of words adds to a cosine similarity.
+WORDS = 0.15  # What the best match of words adds to a cosine similarity.
 DOCS = 0.15  # What being prose adds, when docs are preferred.
+# Common in questions and rare in code, so BM25 would take them for telling words.
+FILLER = re.compile(
+    "a|an|the|i|my|we|our|you|it|is|are|do|does|can|how|what|when|where|which|who|why"
+    "|at|for|if|in|of|on|to"
+)
 
 
 def rank(query: str, nearest: list[tuple[Chunk, float]], prefer_docs: bool) -> list[Chunk]:
@@ -22,7 +27,7 @@ def rank(query: str, nearest: list[tuple[Chunk, float]], prefer_docs: bool) -> l
 
 def word_scores(query: str, texts: list[str]) -> list[float]:
     """BM25 from SQLite's full-text search, scaled to between 0 and 1."""
-    words = dict.fromkeys(re.findall(r"\w+", query.lower()))
+    words = dict.fromkeys(w for w in re.findall(r"\w+", query.lower()) if not FILLER.fullmatch(w))
     wanted = " OR ".join(f'"{word}"' for word in list(words)[:200]) or '""'
     with contextlib.closing(sqlite3.connect(":memory:")) as database:
         database.execute("CREATE VIRTUAL TABLE texts USING fts5(text, tokenize=porter)")

@@ -30,7 +30,7 @@ class Store:
 
     def __init__(self, client: "ClientAPI", folder: Path, about: dict[str, Any]) -> None:
         self.folder, self.about = folder, about
-        self.collection = client.get_or_create_collection(
+        self.collection: Any = client.get_or_create_collection(
             "chunks",
             embedding_function=None,
             # Each opening replays the rows since the last sync, so keep them few.
@@ -62,9 +62,8 @@ class Store:
     ) -> None:
         """Make these the only chunks of these files. An upsert would leave old ones behind."""
         rows = [(n, chunk) for chunks in files.values() for n, chunk in enumerate(chunks)]
-        where: dict[str, Any] = {"path": {"$in": list(files)}}
         _save(self.folder, self.about | {"writing": True})
-        self.collection.delete(where=where)
+        self.collection.delete(where={"path": {"$in": list(files)}})
         for offset in range(0, len(rows), PAGE):
             page = rows[offset : offset + PAGE]
             self.collection.add(
@@ -77,7 +76,7 @@ class Store:
 
     def nearest(self, vector: "Vectors", count: int) -> list[tuple[Chunk, float]]:
         """The chunks closest to `vector`, each with its cosine similarity."""
-        found: Any = self.collection.query(query_embeddings=[vector], n_results=count)
+        found = self.collection.query(query_embeddings=[vector], n_results=count)
         rows = zip(found["metadatas"][0], found["documents"][0], found["distances"][0], strict=True)
         return [(_chunk(row, text), 1 - distance) for row, text, distance in rows]
 
@@ -145,10 +144,11 @@ def _client(folder: Path, about: dict[str, Any]) -> Iterator["ClientAPI"]:
             import chromadb
     import chromadb
     from chromadb.api.shared_system_client import SharedSystemClient
+    from chromadb.config import Settings
 
     chosen: dict[str, Any] = {"anonymized_telemetry": False, "_env_file": None}
     try:
-        client: Any = chromadb.PersistentClient(folder / "chroma", chromadb.Settings(**chosen))
+        client: Any = chromadb.PersistentClient(folder / "chroma", Settings(**chosen))
         with client:
             yield client
     except chromadb.errors.ChromaError as error:

@@ -22,7 +22,9 @@ from lessonkit.tools.mcp.pipes import Pipes
 from lessonkit.tools.tool import ToolError
 
 # Jupyter on Windows chooses an event loop that cannot start processes.
-LOOP = {"loop_factory": asyncio.ProactorEventLoop} if sys.platform == "win32" else {}
+LOOP: dict[str, Any] = {}
+if sys.platform == "win32":
+    LOOP["loop_factory"] = asyncio.ProactorEventLoop
 
 
 class Connection:
@@ -34,6 +36,7 @@ class Connection:
         self.tools: list[types.Tool] = []
         self._running = contextlib.ExitStack()
         self._closed = False
+        self._client: Client
         self._start()
 
     def call(self, tool: str, arguments: dict[str, Any]) -> str:
@@ -109,7 +112,8 @@ class Connection:
 
 async def _list_tools(client: Client) -> list[types.Tool]:
     tools: dict[str, types.Tool] = {}
-    cursor, seen = None, set()
+    seen: set[str | None] = set()
+    cursor = None
     while client.server_capabilities.tools is not None and cursor not in seen:
         seen.add(cursor)
         page = await client.list_tools(cursor=cursor)
