@@ -1,0 +1,45 @@
+"""The layers import downwards only, and the manual covers what there is."""
+
+import re
+from pathlib import Path
+
+import pytest
+import typer
+
+import lessonkit
+from lessonkit.cli import app
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+LEVELS = {"cli": 4, "course": 3, "jobs": 2, "agent": 1, "tools": 0, "model": 0, "server": 0}
+
+
+@pytest.mark.parametrize("layer", LEVELS)
+def test_imports_point_down(layer):
+    for file in (ROOT / "lessonkit" / layer).rglob("*.py"):
+        used = re.findall(r"^\s*(?:from|import) lessonkit\.(\w+)", file.read_text("utf-8"), re.M)
+        assert not [u for u in used if u != layer and LEVELS.get(u, -1) >= LEVELS[layer]], file
+
+
+def test_every_public_name_exists_and_is_in_the_manual():
+    page = (ROOT / "docs" / "python-api.md").read_text("utf-8")
+    for name in lessonkit.__all__:
+        assert callable(getattr(lessonkit, name)) and re.search(rf"`{name}\b", page), name
+
+
+def test_every_command_and_flag_is_in_the_manual():
+    manual = "".join(page.read_text("utf-8") for page in PAGES)
+    for name, command in typer.main.get_command(app).commands.items():
+        assert f"| `{name}" in manual
+        for flag in (p.opts[0] for p in command.params if p.opts[0].startswith("--")):
+            assert flag in manual, f"{name} {flag}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
