@@ -40,10 +40,10 @@ def succeeds(*command: str | Path) -> bool:
     return subprocess.run(command, stdin=subprocess.DEVNULL, stdout=sys.stderr).returncode == 0
 
 
-def fingerprint() -> str:
+def fingerprint() -> bytes:
     """Changes when the requirements do, or when the folder moves: .venv holds absolute paths."""
     files = [(ROOT / name).read_bytes() for name in ("requirements.txt", "pyproject.toml")]
-    return hashlib.sha256(b"\0".join([os.fsencode(ROOT), *files])).hexdigest()
+    return hashlib.sha256(b"\0".join([os.fsencode(ROOT), *files])).hexdigest().encode()
 
 
 def venv_works() -> bool:
@@ -99,12 +99,12 @@ def install() -> None:
         )
     if options and not succeeds(PYTHON, "-m", "lessonkit.course.offline", OFFLINE):
         sys.exit(2)  # it has said why
-    STAMP.write_text(fingerprint(), encoding="ascii")
+    STAMP.write_bytes(fingerprint())
 
 
 def set_up() -> None:
     try:
-        if not (PYTHON.exists() and STAMP.exists() and STAMP.read_text("ascii") == fingerprint()):
+        if not (PYTHON.exists() and STAMP.exists() and STAMP.read_bytes() == fingerprint()):
             install()
     except KeyboardInterrupt:
         stop("\nThe install was interrupted.", "Run this again to finish it.")
@@ -121,7 +121,7 @@ def hand_over(*command: str) -> NoReturn:
     if os.name == "nt":  # Windows has no real exec
         signal.signal(signal.SIGINT, lambda *_: None)
         sys.exit(subprocess.run([PYTHON, *command]).returncode)
-    os.execv(PYTHON, [PYTHON, *command])
+    os.execv(PYTHON, [str(PYTHON), *command])
 
 
 def main(arguments: list[str]) -> NoReturn:

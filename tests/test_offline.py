@@ -1,6 +1,7 @@
 import json
 import shutil
 from pathlib import Path
+from types import SimpleNamespace as Stub
 
 import pytest
 
@@ -36,6 +37,24 @@ def test_a_bundle_carries_the_course_and_its_models(
     assert Path(settings.load().model, "model.onnx").read_text() == "weights"
     assert Path(settings.load().model).is_relative_to(home)
     assert all((home / "models/embeddings" / name).is_file() for name in embeddings.FILES)
+
+
+def test_an_alias_brings_its_cpu_build_and_the_listing(home, tmp_path, monkeypatch):
+    cache = home / "foundry/cache/models"
+
+    def build(device):
+        (cache / device).mkdir(parents=True)
+        (cache / device / "model.onnx").touch()
+        info = Stub(runtime=Stub(device_type=device))
+        return Stub(info=info, is_cached=True, get_path=lambda: str(cache / device))
+
+    models = {"smol": Stub(variants=[build("GPU"), build("CPU")])}
+    (cache / "foundry.modelinfo.json").touch()
+    monkeypatch.setattr(offline.catalog, "chat_models", lambda: models)
+    assert offline.gather_model("smol", tmp_path / "usb", print) == "smol"
+    carried = tmp_path / "usb/foundry/cache/models"
+    names = {path.relative_to(carried).as_posix() for path in offline.files_in(carried)}
+    assert names == {"CPU/model.onnx", "foundry.modelinfo.json"}
 
 
 @pytest.fixture

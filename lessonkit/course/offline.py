@@ -27,7 +27,7 @@ from lessonkit.tools import embeddings
 
 VERSION = 1
 SOURCE = PACKAGE.parent
-FILES = ("start.py", "conftest.py", "pyproject.toml", "requirements.txt", "README.md", ".gitignore")
+FILES = "start.py conftest.py pyproject.toml requirements.txt requirements-dev.txt README.md"
 FOLDERS = "lessonkit notebooks sample_project tasks tests docs scripts benchmarks"
 Report = Callable[[str], None]
 
@@ -67,7 +67,7 @@ def make_bundle(folder: Path, model: str | None, report: Report) -> Bundle:
     report("Gathering the embedding model and the course.")
     for name in embeddings.FILES:
         copy(embeddings.model_folder() / name, offline / "home/models/embeddings" / name)
-    for name in (*FILES, *FOLDERS.split()):
+    for name in (*FILES.split(), ".gitignore", *FOLDERS.split()):
         copy(SOURCE / name, folder / name)
     report(f"Gathering the wheels for {this_platform()}.")
     gather_wheels(offline / "wheels")
