@@ -131,6 +131,26 @@ def test_a_model_without_tools_chooses_among_the_lines_shown(endpoint, root, mod
     assert schema["properties"]["code"]["enum"] == ["if order:", 'print("Sale went through")']
 
 
+def test_every_choice_that_the_schema_offers_is_accepted(endpoint, project):
+    long = 'move(order["customer"], order["shop"], order["amount"], order["currency"], "refund")'
+    root = project({"a.py": f"def pay_back(order):\n    {long}\n"})
+
+    def choose(request):
+        [code] = request["response_format"]["json_schema"]["properties"]["code"]["enum"]
+        assert len(code) <= 60
+        return say(
+            json.dumps({"code": code, "cause": "Swapped.", "fix": "Swap.", "severity": "low"})
+        )
+
+    endpoint.play(choose)
+    assert investigate("pay_back", root, endpoint.model("prompt")).report.line == 2
+
+
+def test_a_bound_reply_that_fails_twice_alike_is_not_asked_for_again(endpoint, root):
+    found = investigate(BUG, root, endpoint.model("prompt"))
+    assert (found.stop, len(endpoint.requests)) == ("not_found", 2)
+
+
 def test_with_no_leads_a_guided_model_is_not_made_to_guess(command, endpoint):
     printed = command("Zebras everywhere", "--strategy", "guided", "--json")
     assert (printed.status, printed.json["stop"], endpoint.requests) == (1, "no_leads", [])

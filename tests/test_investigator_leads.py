@@ -43,15 +43,15 @@ def places(report, code):
         ("It's odd: it says “All is well here”", "talk.py:1"),
         ('File "src/app/broken.py", line 1\nSyntaxError', "broken.py:1"),
         ("Why is it mauve?", "view.js:1"),
-        ("test_halving fails", "one.py:1"),
+        ("test_halving fails", "two.py:4"),
     ],
 )
 def test_each_kind_of_clue_leads_to_its_code(code, report, first):
     assert places(report, code)[0] == first
 
 
-def test_leads_follow_calls_into_other_files_and_leave_out_tests_and_docs(code):
-    assert places("outer() is off", code) == ["one.py:1", "two.py:4", "two.py:1"]
+def test_a_function_that_only_delegates_gives_way_to_what_it_calls(code):
+    assert places("outer() is off", code) == ["two.py:4", "one.py:1", "two.py:1"]
 
 
 def test_a_frame_in_another_package_is_no_clue(code):
@@ -100,3 +100,46 @@ def test_retrieval_finds_code_that_shares_no_word_with_the_report():
     assert find_leads(report, Code(sandbox)) == []
     leads, notes = gather(report, sandbox, 2000)
     assert notes == [] and "stockroom/shipping.py" in [lead.path for lead in leads]
+
+
+CALLED = """
+def move(source, target): pass
+def attempt(x):
+    if x:
+        return {"error": 1}
+    return {"id": 2}
+def maybe(x):
+    if x:
+        return {}
+    return {"id": 2}
+"""
+
+
+@pytest.mark.parametrize(
+    ("doubtful", "sound", "doubt"),
+    [
+        ("def g(a=[]): pass", "def g(a=()): pass", "mutable"),
+        ("def g(*, a={}): pass", "def g(*, a): pass", "mutable"),
+        ("try: g()\n    except: pass", "try: g()\n    except KeyError: pass", "hides"),
+        ("try: g()\n    except Exception: pass", "try: g()\n    except: raise", "hides"),
+        ("return a.get(1) or 5", "return a.get(1) or 0", "`or`"),
+        ("b = a or DEFAULT", "b = a or []", "`or`"),
+        ("move(target, a.source)", "move(source, target)", "another order"),
+        ("r = attempt(1)\n    if r: g()", "r = maybe(1)\n    if r: g()", "always true"),
+        ("if not attempt(1): g()", "if 'error' in attempt(1): g()", "always true"),
+    ],
+)
+def test_a_classic_slip_is_pointed_out_and_its_sound_twin_is_not(project, doubtful, sound, doubt):
+    def doubts(body):
+        root = project({"called.py": CALLED, "a.py": f"def the_suspect():\n    {body}\n"})
+        leads = find_leads("the_suspect", Code(Sandbox(root)))
+        return next(lead for lead in leads if lead.path == "a.py").doubts
+
+    [(line, text)] = doubts(doubtful)
+    assert line == 2 + doubtful.count("\n") and doubt in text
+    assert doubts(sound) == ()
+
+
+def test_a_slip_in_unrelated_code_is_no_lead(project):
+    code = Code(Sandbox(project(FILES | {"far.py": "def far(a=[]): pass\n"})))
+    assert places("grandTotal is off", code) == ["cart.py:2"]

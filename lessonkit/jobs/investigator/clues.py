@@ -9,6 +9,7 @@ from typing import NamedTuple
 from lessonkit.jobs.investigator.pieces import Code, Piece
 from lessonkit.tools.retrieval import Hit
 
+AT_LINE = "at a line in the report"
 FRAME = re.compile(r'File "([^"\n]+)", line (\d{1,9})')
 PATH = re.compile(r"(?<![\w./\\-])([\w./\\-]+\.\w+)(?:(?::|,? line )(\d{1,9}))?")
 QUOTE = re.compile(r"""(?<!\w)["'`“‘]([^"'`“”‘’\n]{8,200})["'`”’]|\w(?:Error|Exception): (.{8,})""")
@@ -31,7 +32,7 @@ def places(report: str, code: Code) -> Iterator[Clue]:
     for written, line in list(dict.fromkeys(reversed(mentions)))[:200]:
         for path in same_file(written, code):
             if line and (pieces := code.at(path, int(line), int(line))):
-                yield Clue(pieces[0], points, "at a line in the report", int(line))
+                yield Clue(pieces[0], points, AT_LINE, int(line))
                 points *= 0.7
             else:
                 yield from (Clue(p, 1.5, "in a file in the report") for p in code.pieces(path))
@@ -48,10 +49,11 @@ def same_file(written: str, code: Code) -> list[str]:
 
 
 def names(report: str, code: Code) -> Iterator[Clue]:
-    """Names that look like code: `with_underscores`, `camelCase`, `called()` or in backticks."""
-    for name in dict.fromkeys(re.findall(r"\w+", report)):
-        if re.search(r"_|.[A-Z]", name) or f"{name}(" in report or f"`{name}`" in report:
-            yield from (Clue(piece, 2, "named in the report") for piece in code.defining(name))
+    """Names in the report. One that could be plain English, such as `refund`, counts for less."""
+    for name in dict.fromkeys(re.findall(r"\w{3,}", report)):
+        if pieces := code.defining(name):
+            sure = re.search(r"_|.[A-Z]", name) or f"{name}(" in report or f"`{name}`" in report
+            yield from (Clue(piece, 2 if sure else 1, "named in the report") for piece in pieces)
 
 
 def quotes(report: str, code: Code) -> Iterator[Clue]:

@@ -10,7 +10,7 @@ from lessonkit.agent.run import Run
 from lessonkit.errors import LessonkitError
 from lessonkit.jobs.common import page_size, real_model
 from lessonkit.jobs.investigator import prompts
-from lessonkit.jobs.investigator.leads import Lead, gather
+from lessonkit.jobs.investigator.leads import Lead, front_runners, gather
 from lessonkit.jobs.investigator.report import Objection, Report, checked, quotable
 from lessonkit.model.chat import Model
 from lessonkit.model.faults import ToolsRefused
@@ -86,33 +86,35 @@ class Case:
     def explore(self, model: Model) -> Investigation:
         """The model starts from the leads, and reads on as it likes."""
         tools = file_tools(self.sandbox, page_size(model))[:3]
-        return self.work(Agent(model, tools, prompts.EXPLORE), prompts.EXPLORE_QUESTION)
+        return self.work(Agent(model, tools, prompts.EXPLORE), self.leads, prompts.EXPLORE_QUESTION)
 
     def choose(self, model: Model) -> Investigation:
         """One short reply, which a schema binds to the lines that the model was shown."""
-        agent = Agent(model, (), prompts.CHOOSE, schema=prompts.bound_to(self.leads))
-        if not quotable(self.leads):
+        shown = front_runners([lead for lead in self.leads if quotable([lead])])
+        agent = Agent(model, (), prompts.CHOOSE, schema=prompts.bound_to(shown))
+        if not shown:
             run = agent.start(self.text)
             run.stop = "no_leads"
             return Investigation(None, run.stop, run, self.leads, self.notes)
-        return self.work(agent, prompts.CHOOSE_QUESTION)
+        return self.work(agent, shown, prompts.CHOOSE_QUESTION)
 
-    def work(self, agent: Agent, question: str) -> Investigation:
+    def work(self, agent: Agent, shown: list[Lead], question: str) -> Investigation:
         agent.max_steps, agent.time_limit = self.max_steps, self.time_limit
-        agent.check = lambda answer, run: self.object_to(answer, run, agent)
-        task = prompts.task(self.text, self.leads, question, agent.model.context_tokens // 2)
+        agent.check = lambda answer, run: self.object_to(answer, run, agent, shown)
+        task = prompts.task(self.text, shown, question, agent.model.context_tokens // 2)
         run = agent.run(task, watch=self.watch)
         stop = "answered" if self.found else "not_found" if run.stop == "answered" else run.stop
         return Investigation(self.found, stop, run, self.leads, self.notes)
 
-    def object_to(self, answer: str, run: Run, agent: Agent) -> str | None:
+    def object_to(self, answer: str, run: Run, agent: Agent, shown: list[Lead]) -> str | None:
         """The loop's check. None ends the run: with a report, or because the tries are used up."""
         try:
-            self.found = checked(answer, run, self.sandbox, self.leads)
+            self.found = checked(answer, run, self.sandbox, shown)
         except Objection as objection:
             self.objections += 1
             if self.objections == TRIES - 1 and not agent.schema:
                 agent.schema = prompts.ANY_REPORT  # The last try can't fail on its form.
-            if self.objections < TRIES:
+            repeated = agent.schema and answer in [step.text for step in run.steps[:-1]]
+            if self.objections < TRIES and not repeated:
                 return str(objection)
         return None

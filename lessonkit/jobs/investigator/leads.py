@@ -9,6 +9,7 @@ from lessonkit.errors import LessonkitError
 from lessonkit.jobs.investigator import clues
 from lessonkit.jobs.investigator.clues import Clue
 from lessonkit.jobs.investigator.pieces import Code, Piece, is_test
+from lessonkit.jobs.investigator.slips import slips
 from lessonkit.tools.retrieval import Index
 from lessonkit.tools.sandbox import Sandbox
 from lessonkit.tools.tool import ToolError
@@ -25,6 +26,8 @@ class Lead:
     start_line: int
     lines: tuple[str, ...]
     why: str
+    points: float
+    doubts: tuple[tuple[int, str], ...] = ()
 
     @property
     def end_line(self) -> int:
@@ -34,7 +37,10 @@ class Lead:
         return [(n, line) for n, line in enumerate(self.lines, self.start_line) if line.strip()]
 
     def __str__(self) -> str:
-        return "\n".join([f"# {self.path}", *(f"{n} {line}" for n, line in self.numbered())])
+        # A doubt stands beside its line: a small model can't look a number up.
+        notes = {n: f"  # SUSPECT: {doubt}" for n, doubt in self.doubts}
+        lines = [f"{n} {line}{notes.get(n, '')}" for n, line in self.numbered()]
+        return "\n".join([f"# {self.path}", *lines])
 
 
 def gather(report: str, sandbox: Sandbox, size: int) -> tuple[list[Lead], list[str]]:
@@ -63,15 +69,18 @@ def find_leads(
     # The cause is often a call or two away from the symptom.
     called = follow(found, code)
     found += called + follow(called, code)
+    groups = [group for group in ranked(found) if not is_test(group[0].piece.path)]
+    weighed = [excerpt(group, code, report) for group in groups[: 4 * count] if total(group) > 0.4]
     leads: list[Lead] = []
-    for group in ranked(found):
-        if len(leads) == count or total(group) < 0.4:
-            break
-        if not is_test(group[0].piece.path):
-            lead = excerpt(group, code, report)
-            if not leads or sum(len(str(each)) for each in [*leads, lead]) <= size:
-                leads.append(lead)
-    return leads
+    for lead in sorted(weighed, key=lambda lead: -lead.points):
+        if not leads or sum(len(str(each)) for each in [*leads, lead]) <= size:
+            leads.append(lead)
+    return leads[:count]
+
+
+def front_runners(leads: list[Lead]) -> list[Lead]:
+    """The leads that are too close to call. Shown more, a small model chooses nearly at random."""
+    return [lead for lead in leads[:3] if lead.points >= 0.9 * leads[0].points]
 
 
 def total(group: list[Clue]) -> float:
@@ -94,18 +103,28 @@ def follow(found: list[Clue], code: Code) -> list[Clue]:
         used = [piece for name in sorted(user.uses) for piece in code.defining(name, user.path)]
         why = f"used at {user.path}:{user.start}"
         passed += [Clue(piece, 0.6 * total(group) / math.sqrt(len(used)), why) for piece in used]
-    return passed
+    # A helper isn't more suspect for having many callers, so only its largest share counts.
+    return [group[0] for group in ranked(passed)]
 
 
 def excerpt(group: list[Clue], code: Code, report: str) -> Lead:
     """The whole piece or, of a long one, the part that the clues or the report's words point to."""
-    piece = group[0].piece
+    piece, points = group[0].piece, total(group)
+    doubts = slips(piece, code)
+    marked = [clue.line for clue in group if clue.line] + [line for line, _ in doubts]
+    if doubts:
+        points *= 2
+    elif piece.only_delegates and not marked:
+        points /= 2
+    doubts = [(c.line, "the report points here") for c in group if c.why == clues.AT_LINE] + doubts
     lines = [line[:WIDEST] for line in code.lines(piece)]
     last = max(0, len(lines) - MOST_LINES)
-    if marked := [clue.line - piece.start for clue in group if clue.line]:
-        skip = min(last, max(0, marked[0] - MOST_LINES * 2 // 3))
+    if marked:
+        skip = min(last, max(0, marked[0] - piece.start - MOST_LINES * 2 // 3))
     else:
         wanted = clues.words(report)
         shared = [len(wanted & clues.words(line)) for line in lines]
         skip = max(range(last + 1), key=lambda n: sum(shared[n : n + MOST_LINES]))
-    return Lead(piece.path, piece.start + skip, tuple(lines[skip:][:MOST_LINES]), group[0].why)
+    start, shown = piece.start + skip, tuple(lines[skip:][:MOST_LINES])
+    inside = tuple(doubt for doubt in doubts if start <= doubt[0] < start + len(shown))
+    return Lead(piece.path, start, shown, group[0].why, points, inside)

@@ -6,7 +6,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from lessonkit.tools.sandbox import Sandbox
@@ -17,6 +17,7 @@ LARGEST_FILE = 500_000  # Characters. Anything larger is data, or was generated.
 PROSE = {".md", ".rst", ".txt", ".ipynb", ".lock", ".log", ".svg"}
 TEST = re.compile(r"(^|/)(tests?/|test_|conftest\.py$)|[_.](test|spec)\.\w+$")
 DEFINITION = re.compile(r"^[ \t]*(?:async +)?(?:def|class) +(\w+)|^(\w+) *[:=]", re.MULTILINE)
+LOGIC = (ast.operator, ast.cmpop, ast.boolop, ast.If, ast.IfExp, ast.Try, ast.Slice, ast.keyword)
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,13 @@ class Piece:
     end: int
     defines: frozenset[str] = frozenset()
     uses: frozenset[str] = frozenset()
+    tree: ast.stmt | None = field(default=None, compare=False)
+
+    @property
+    def only_delegates(self) -> bool:
+        """Whether it just passes values on, with no decision or sum of its own to get wrong."""
+        nodes = ast.walk(self.tree) if self.tree and self.uses else None
+        return nodes is not None and not any(isinstance(node, LOGIC) for node in nodes)
 
 
 class Code:
@@ -93,4 +101,6 @@ def statements(path: str, body: list[ast.stmt], owner: str = "") -> Iterator[Pie
                 defines = {n.id for n in stored if isinstance(n.ctx, ast.Store)} | {owner}
             start = min(n.lineno for n in [node, *getattr(node, "decorator_list", [])])
             end = node.end_lineno or start
-            yield Piece(path, start, end, frozenset(defines - {""}), frozenset(uses - defines))
+            yield Piece(
+                path, start, end, frozenset(defines - {""}), frozenset(uses - defines), node
+            )

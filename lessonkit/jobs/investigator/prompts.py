@@ -17,11 +17,11 @@ EXPLORE_QUESTION = (
 )
 CHOOSE = "You are an expert at finding bugs in code."
 CHOOSE_QUESTION = (
-    "One line of the code above has the bug. Answer in JSON with: "
-    '"code" (that line), "cause" (one sentence on why it is wrong), '
-    '"fix" (the corrected line) and "severity".'
+    "The syntax is fine: the mistake is in the logic. Which line causes what the report describes? "
+    'Answer in JSON with "code" (that line), "cause" (one sentence on how it leads to that), '
+    '"fix" (one sentence on what to change) and "severity".'
 )
-SENTENCE = {"type": "string", "minLength": 5, "maxLength": 300}
+SENTENCE = {"type": "string", "minLength": 5, "maxLength": 240}
 
 
 def task(report: str, leads: Sequence[Lead], question: str, longest: int) -> str:
@@ -39,7 +39,8 @@ def form(**place: Schema) -> Schema:
 
 def bound_to(leads: Sequence[Lead]) -> Schema:
     """A small model copies code far better than it counts lines: it quotes, and we count."""
-    return form(code={"enum": list(quotable(leads))})
+    # Foundry Local drops the end of a longer choice if it holds quotation marks.
+    return form(code={"enum": list(dict.fromkeys(line[:60].strip() for line in quotable(leads)))})
 
 
 ANY_REPORT = form(file={"type": ["string", "null"]}, line={"type": "integer"})

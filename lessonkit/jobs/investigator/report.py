@@ -42,7 +42,7 @@ def checked(answer: str, run: Run, sandbox: Sandbox, leads: Sequence[Lead]) -> R
     """The report in an answer, or None if the model says that it found nothing."""
     fields = report_in(answer)
     if "file" not in fields:
-        fields |= quotable(leads).get(str(fields["code"]).strip(), {})
+        fields |= place_of(str(fields["code"]).strip(), leads)
     elif fields["file"] is None:
         return None
     try:
@@ -76,8 +76,8 @@ def report_in(answer: str) -> dict[str, Any]:
     for brace in islice(re.finditer(r'\{\s*"', answer), 100):
         with suppress(ValueError, RecursionError):
             found.append(json.JSONDecoder(strict=False).raw_decode(answer, brace.start())[0])
-    found.sort(key=lambda fields: "cause" in fields)
-    for fields in reversed(found):
+    found.sort(key=lambda each: "cause" in each)
+    for fields in found[::-1]:
         if "file" in fields or "code" in fields:
             return fields
     raise Objection(f"That is not a report. Answer with one JSON object: {FORM}")
@@ -90,6 +90,13 @@ def shows(use: ToolUse, file: str, sandbox: Sandbox) -> bool:
             return sandbox.relative(sandbox.resolve(str(use.arguments.get("path")))) == file
     cited = re.search(rf"^{re.escape(file)}:\d", use.result or "", re.MULTILINE)
     return bool(use.ok and use.name == "search_code" and cited)
+
+
+def place_of(quote: str, leads: Sequence[Lead]) -> dict[str, Any]:
+    """Where a quoted line is. Of a long line, the start is enough."""
+    places = quotable(leads)
+    started = (places[line] for line in places if len(quote) >= 20 and line.startswith(quote))
+    return places.get(quote) or next(started, {})
 
 
 def quotable(leads: Sequence[Lead]) -> dict[str, dict[str, Any]]:
