@@ -41,6 +41,12 @@ class _Following(httpx2.HTTPTransport):
         self.spec = spec
 
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
+        try:
+            return self._send(request)
+        except httpx2.ConnectError:  # It ended just now.
+            return self._send(request)
+
+    def _send(self, request: httpx2.Request) -> httpx2.Response:
         address = find_or_start(self.spec)
         request.url = request.url.copy_with(port=httpx2.URL(address["url"]).port)
         request.headers["Authorization"] = f"Bearer {address['key']}"

@@ -1,6 +1,7 @@
 """The Foundry Local engine: a kept conversation where it can, else a new session a request."""
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,8 @@ class Foundry:
     def __init__(self, model: sdk.IModel, name: str) -> None:
         self.model, self.name = model, name
         config = json.loads(next(Path(model.get_path()).rglob("genai_config.json")).read_bytes())
-        self.context_tokens: int = config["search"].get("max_length") or model.context_length or 0
+        longest = config.get("search", {}).get("max_length")
+        self.context_tokens: int = longest or config["model"]["context_length"]
         runtime = model.info.runtime
         self.device = str(runtime.device_type) if runtime and runtime.device_type else _on(config)
         self.kept = Kept(model, cache_bytes(config, self.context_tokens))
@@ -39,10 +41,7 @@ class Foundry:
             pieces = self.kept.reply(request) if can_keep(request) else None
             yield from pieces or self._fresh(request)
         except FoundryLocalException as error:
-            # Not a 5xx: the client would send the same request again, and wait as long again.
-            if "tool markers" in str(error):
-                raise Refusal(f"{self.name} does not support tools.") from error
-            raise Refusal(f"Foundry Local refused the request: {plain(error)}") from error
+            raise refusal(error, self.name) from error
 
     def _room_to_reply(self, request: Request) -> int:
         """Check the request on a session of its own, where a refusal costs no cache."""
@@ -68,6 +67,15 @@ class Foundry:
                     yield from pieces_of(json.loads(item.text))
                 finish = finish_of(stream.final_response)
         yield finish
+
+
+def refusal(error: Exception, name: str) -> Refusal:
+    """Never a 5xx: a client would send the same request again, and wait as long again."""
+    if "model-published" in str(error):  # The model has no tokens that mark a call.
+        return Refusal(f"{name} does not support tools.")
+    if re.search(r"Model emitted|tool '.*': instance", str(error)):
+        return Refusal(f"Failed to parse tool call: {plain(error)}")
+    return Refusal(f"Foundry Local refused the request: {plain(error)}")
 
 
 def pieces_of(chunk: dict[str, Any]) -> Iterator[Piece]:
