@@ -207,3 +207,13 @@ def test_the_only_chat_model_needs_no_name(endpoint, home):
     endpoint.models.append({"id": "small"})
     with pytest.raises(LessonkitError, match="big, small"):
         Model(base_url=endpoint.url)
+
+
+def test_prompt_mode_shows_examples_and_asks_the_question_again(endpoint):
+    endpoint.play(say('[peek("a"), peek("b")]'))
+    model, tools = endpoint.model("prompt"), [peek.with_example("What is in c?", path="c")]
+    first = model.chat(HELLO, tools)
+    sent = model.chat([*HELLO, first.message, *(c.answer("text") for c in first.calls)], tools).sent
+    assert 'What is in c?\n<tool_call>[{"name": "peek"' in sent[0]["content"]
+    assert sent[-1]["content"].count("Result of peek:\ntext") == 2
+    assert sent[-1]["content"].count("Hello") == 1 and sent[-1]["content"].endswith("Hello")

@@ -158,3 +158,8 @@ def test_arguments_are_validated():
 def test_a_tool_needs_a_docstring():
     with pytest.raises(LessonkitError, match="docstring"):
         tool(lambda: 1)
+
+
+def test_search_puts_definitions_first(project):
+    root = project({"a.py": "go()\n", "b.py": "def go(): ...\n"})
+    assert use(root, "search_code", pattern="go").text == "b.py:1: def go(): ...\na.py:1: go()"

@@ -65,7 +65,7 @@ def test_a_call_is_native_only_when_tools_are_offered(ask):
     "result",
     [
         lambda text: ("tool", text),
-        lambda text: ("user", f"<tool_response>\n{text}\n</tool_response>"),
+        lambda text: ("user", f"Result of search:\n{text}\n\nNow answer: Why?"),
     ],
 )
 def test_replies_are_built_from_tool_results(ask, result):

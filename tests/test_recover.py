@@ -5,8 +5,8 @@ import random
 
 import pytest
 
-from lessonkit.model.recover import BROKEN, EMPTY, recover
-from lessonkit.model.reply import Call
+from lessonkit.model.recover import recover
+from lessonkit.model.reply import BROKEN, EMPTY, Call
 
 TOOLS = {
     "read_file": {"path": {"type": "string"}, "start_line": {"type": "integer"}},

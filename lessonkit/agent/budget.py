@@ -97,14 +97,14 @@ def chat_within(
     model: Model, messages: list[Message], tools: Sequence[Any], task: int, **options: Any
 ) -> Reply:
     """Chat within the model's window. If the server finds it smaller, learn that and send less."""
-    believed, schemas = model.context_tokens, estimate([tool.schema for tool in tools])
+    believed = model.context_tokens
     while True:
-        fitted = fit(messages, model.context_tokens - model.reply_tokens - schemas, task)
+        fitted = fit(messages, model.room(tools), task)
         try:
             return model.chat(fitted, tools, **options)
         except ContextFull:
-            tried = min(model.context_tokens, estimate(fitted) + schemas + model.reply_tokens)
-            model.context_tokens = tried * 3 // 4
+            unused = max(0, model.room(tools) - estimate(fitted))
+            model.context_tokens = (model.context_tokens - unused) * 3 // 4
             if model.context_tokens < SMALLEST_WINDOW:
                 model.context_tokens = believed  # This task is too long; the next may not be.
                 raise

@@ -14,8 +14,7 @@ from lessonkit.model import modes, shapes
 from lessonkit.model.connection import connect, describe
 from lessonkit.model.faults import CallGarbled, ContextFull, Dropped, ToolsRefused, persist
 from lessonkit.model.modes import Schema
-from lessonkit.model.recover import BROKEN, EMPTY
-from lessonkit.model.reply import Message, Reply, estimate
+from lessonkit.model.reply import BROKEN, CUT_OFF, EMPTY, Message, Reply, estimate
 from lessonkit.model.stream import MAX_REPLY, Gathered
 
 # Assumed of a server that doesn't say. It is Ollama's default, and Ollama cuts silently.
@@ -58,6 +57,12 @@ class Model:
         """The part of the context that is kept free for a reply."""
         return min(self.context_tokens // 4, 16_384)
 
+    def room(self, tools: Sequence[Any] = ()) -> int:
+        """The tokens that are left for messages, beside these tools and a reply."""
+        request = self._request([], tools, None)
+        taken = estimate([request["messages"], request.get("tools")])
+        return self.context_tokens - self.reply_tokens - taken
+
     def chat(
         self,
         messages: Sequence[Message],
@@ -69,9 +74,9 @@ class Model:
         deadline: float | None = None,
     ) -> Reply:
         """One reply. `schema` binds it to JSON; past `deadline` (monotonic), TimeoutError."""
-        offered = [getattr(tool, "schema", tool)["function"] for tool in tools]
+        offered = [modes.described(tool) for tool in tools]
         options = {"temperature": temperature, "max_tokens": max_tokens or self.reply_tokens}
-        request = self._request(list(messages), offered, schema) | options
+        request = self._request(list(messages), tools, schema) | options
         try:
             gathered = persist(
                 lambda: self._send(request, deadline), self.client.base_url, deadline
@@ -102,21 +107,20 @@ class Model:
         return reply
 
     def _request(
-        self, messages: list[Message], tools: list[Schema], schema: Schema | None
+        self, messages: list[Message], tools: Sequence[Any], schema: Schema | None
     ) -> dict[str, Any]:
         mode, request = self.tool_mode, dict[str, Any](model=self.name)
+        functions = [modes.described(tool) for tool in tools]
         if mode in ("prompt", "schema"):
             messages = modes.as_text(messages, mode, self._written)
         elif tools:
-            request["tools"] = [{"type": "function", "function": tool} for tool in tools]
+            request["tools"] = [{"type": "function", "function": each} for each in functions]
         # `auto` describes the tools in words too, since some servers drop `tools` silently.
         if tools and mode != "native":
-            messages = modes.instruct(
-                messages, tools, modes.SCHEMA if mode == "schema" else modes.PROMPT
-            )
+            messages = modes.instruct(messages, tools, mode)
         if schema or (tools and mode == "schema"):
             request["response_format"] = modes.response_format(
-                schema or modes.call_or_answer(tools)
+                schema or modes.call_or_answer(functions)
             )
         return request | {"messages": messages}
 
@@ -178,4 +182,4 @@ def _unwrap_answer(reply: Reply) -> None:
         reply.text = answer.strip() if isinstance(answer, str) else json.dumps(answer)
         reply.problem = None if reply.text else EMPTY
     elif value is None and reply.text.startswith("{"):
-        reply.problem = "Your reply was cut off. Send a shorter one, as one JSON object."
+        reply.problem = CUT_OFF

@@ -5,39 +5,54 @@ same way, so that each request starts like the last one and the server's cache h
 """
 
 import json
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
-from lessonkit.model.reply import Message
+from lessonkit.model.reply import PROBLEMS, Message
 
 MODES = ("auto", "native", "prompt", "schema")
 Schema = dict[str, Any]
 
-PROMPT = """You have access to the following tools:
-<tools>
-{tools}
-</tools>
+PROMPT = """To call a tool, reply in this format, with no other text:
+<tool_call>[{"name": "tool_name", "arguments": {"argument": "value"}}]</tool_call>
+When you have its result and know the answer, say it in plain words."""
 
-To call a tool, reply in this format, with no other text:
-<tool_call>[{{"name": "tool_name", "arguments": {{"argument": "value"}}}}]</tool_call>
-Its result comes back in <tool_response>. When you know the answer, say it in plain words."""
+SCHEMA = """Reply with one JSON object. To call a tool:
+{"name": "tool_name", "arguments": {"argument": "value"}}
+When you have its result and know the answer:
+{"answer": "your answer"}"""
 
-SCHEMA = """You have access to the following tools:
-<tools>
-{tools}
-</tools>
-
-Reply with one JSON object. To call a tool:
-{{"name": "tool_name", "arguments": {{"argument": "value"}}}}
-Its result comes back in <tool_response>. When you know the answer:
-{{"answer": "your answer"}}"""
+# By the end of a result a small model has lost the question, and it echoes the result or calls
+# again. So the question is said once more. Mentioning tools here makes it call one every time.
+AFTER_RESULT = {
+    "prompt": "Now answer from the text above, if you can, in one sentence: {}",
+    "schema": 'Now reply with {{"answer": ...}} from the text above, if you can: {}',
+}
+AFTER_ERROR = "Now correct the call, to answer this: {}"
 
 
-def instruct(messages: list[Message], tools: list[Schema], template: str) -> list[Message]:
-    """Describe the tools in the system message."""
-    text = template.format(tools="\n".join(map(_signature, tools)))
+def instruct(messages: list[Message], tools: Sequence[Any], mode: str) -> list[Message]:
+    """Describe the tools in the system message, with their examples if they have any."""
+    signatures = "\n".join(_signature(described(tool)) for tool in tools)
+    text = f"You have access to the following tools:\n<tools>\n{signatures}\n</tools>\n\n"
+    text += SCHEMA if mode == "schema" else PROMPT
+    examples = [
+        f"{question}\n{_write([{'name': tool.name, 'arguments': arguments}], mode)}"
+        for tool in tools
+        for question, arguments in getattr(tool, "examples", {}).items()
+    ]
+    if examples:
+        text += "\n\nExamples:\n" + "\n".join(examples)
     if messages and messages[0]["role"] == "system":
         return [{"role": "system", "content": f"{messages[0]['content']}\n\n{text}"}, *messages[1:]]
     return [{"role": "system", "content": text}, *messages]
+
+
+def described(tool: Any) -> Schema:
+    """The name, description and parameters of a `Tool`, or of a tool in OpenAI's form."""
+    function: Schema = getattr(tool, "schema", tool)["function"]
+    return function
 
 
 def _signature(tool: Schema) -> str:
@@ -52,9 +67,10 @@ def _signature(tool: Schema) -> str:
             "boolean",
         )
         kind = kinds[0]["type"] if plain and "enum" not in kinds[0] else json.dumps(schema)
-        optional = "" if name in parameters.get("required", ()) else "?"
+        required = name in parameters.get("required", ())
+        default = "" if required else f" = {json.dumps(schema.get('default'))}"
         about = f" ({schema['description']})" if plain and "description" in schema else ""
-        written.append(f"{name}{optional}: {kind}{about}")
+        written.append(f"{name}: {kind}{default}{about}")
     shared = f" Types: {json.dumps(parameters['$defs'])}" if "$defs" in parameters else ""
     return f"{tool['name']}({', '.join(written)}): {tool.get('description', '')}{shared}"
 
@@ -64,23 +80,33 @@ def as_text(messages: list[Message], mode: str, written: dict[str, str]) -> list
 
     `written` has the model's own words for a call, by the call's id.
     """
-    turns: list[Message] = []
-    for message in messages:
+    turns, names, question = list[Message](), dict[str, str](), ""
+    for message, following in pairwise([*messages, {"role": None}]):
         role, content = message["role"], message.get("content") or ""
         if role == "tool":
-            role, content = "user", f"<tool_response>\n{content}\n</tool_response>"
-        elif calls := message.get("tool_calls"):
-            content = written.get(calls[0]["id"]) or _write(calls, mode)
+            cue = AFTER_ERROR if content.startswith("Error") else AFTER_RESULT[mode]
+            role, name = "user", names.get(message["tool_call_id"], "tool")
+            content = f"Result of {name}:\n{content}"
+            if question and following["role"] != "tool":
+                content += f"\n\n{cue.format(question)}"
+        elif entries := message.get("tool_calls"):
+            names = {entry["id"]: entry["function"]["name"] for entry in entries}
+            content = written.get(entries[0]["id"]) or _write(list(map(_call, entries)), mode)
+        elif role == "user" and content not in PROBLEMS:
+            question = content if len(content) <= 300 and "\n" not in content else ""
         if turns and turns[-1]["role"] == role == "user":
-            turns[-1]["content"] += f"\n{content}"
+            turns[-1]["content"] += f"\n\n{content}"
         else:
             turns.append({"role": role, "content": content})
     return turns
 
 
-def _write(entries: list[dict[str, Any]], mode: str) -> str:
-    functions = [entry["function"] for entry in entries]
-    calls = [{"name": f["name"], "arguments": json.loads(f["arguments"])} for f in functions]
+def _call(entry: dict[str, Any]) -> dict[str, Any]:
+    function = entry["function"]
+    return {"name": function["name"], "arguments": json.loads(function["arguments"])}
+
+
+def _write(calls: list[dict[str, Any]], mode: str) -> str:
     if mode == "schema":
         return "\n".join(map(json.dumps, calls))
     return f"<tool_call>{json.dumps(calls)}</tool_call>"

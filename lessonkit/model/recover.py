@@ -11,11 +11,9 @@ Four rules do it, for every model:
 import re
 
 from lessonkit.model import shapes
-from lessonkit.model.reply import Call, Reply
+from lessonkit.model.reply import BROKEN, EMPTY, Call, Reply
 from lessonkit.model.shapes import Found, Tools
 
-EMPTY = "Your reply was empty. Call a tool, or give your answer."
-BROKEN = "Your tool call was cut off or malformed, so nothing ran. Send it again, whole."
 # Each place that we try may be read to the reply's end, so a long reply gets fewer tries.
 MAX_WORK = 5_000_000
 

@@ -7,6 +7,13 @@ from typing import Any
 
 Message = dict[str, Any]
 
+# What the model is told when a reply has nothing usable in it.
+EMPTY = "Your reply was empty. Call a tool, or give your answer."
+BROKEN = "Your tool call was cut off or malformed, so nothing ran. Send it again, whole."
+CUT_OFF = "Your reply was cut off. Send a shorter one, as one JSON object."
+TOO_LONG = "Your reply was over 1 MB, so it was dropped. Send a much shorter one."
+PROBLEMS = (EMPTY, BROKEN, CUT_OFF, TOO_LONG)
+
 
 @dataclass
 class Call:

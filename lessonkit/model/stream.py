@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from lessonkit.model import shapes
-from lessonkit.model.recover import BROKEN, recover
-from lessonkit.model.reply import Call, Reply
+from lessonkit.model.recover import recover
+from lessonkit.model.reply import BROKEN, TOO_LONG, Call, Reply
 
 MAX_REPLY = 1_000_000
-TOO_LONG = "Your reply was over 1 MB, so it was dropped. Send a much shorter one."
 
 
 @dataclass

@@ -7,12 +7,14 @@ import re
 import tokenize
 import warnings
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from lessonkit.tools.sandbox import Sandbox
 from lessonkit.tools.text import lines
 from lessonkit.tools.tool import Tool, ToolError, tool
 
 PAGE = 20_000
+MAX_MATCHES = 5000  # More than a page can hold.
 TODO = re.compile(r"\b(TODO|FIXME)\b")
 
 
@@ -33,7 +35,13 @@ def file_tools(sandbox: Sandbox, page: int = PAGE) -> list[Tool]:
         if not pattern.strip():
             raise ToolError("The pattern is empty. Give the text to look for.")
         skipped: list[str] = []
-        found = _first(_matches(sandbox, pattern, skipped), page, "Search for a longer text.")
+        # Definitions go first: they are what is usually wanted, and a small model reads the top.
+        defines = re.compile(
+            rf":\d+: ((async )?def|class) {re.escape(pattern)}\b|:\d+: {re.escape(pattern)} ?[:=]"
+        )
+        matches = islice(_matches(sandbox, pattern, skipped), MAX_MATCHES)
+        rows = sorted(matches, key=lambda row: not defines.search(row))
+        found = _first(rows, page, "Search for a longer text.")
         found = found or f"No file contains {pattern!r}. Try one word, spelled exactly."
         return found + (f"\n[Binary or over 10 MB, so skipped: {len(skipped)}]" if skipped else "")
 
@@ -43,7 +51,14 @@ def file_tools(sandbox: Sandbox, page: int = PAGE) -> list[Tool]:
         counts = _python_counts(text) if name.endswith((".py", ".pyi", ".pyw")) else _counts(text)
         return json.dumps({"path": name, "lines": len(lines(text)), **counts}, ensure_ascii=False)
 
-    return [tool(list_files), tool(read_file), tool(search_code), tool(analyze_code)]
+    return [
+        tool(list_files).with_example("What is in the folder app?", directory="app"),
+        tool(read_file)
+        .with_example("What does app/db.py set TIMEOUT to?", path="app/db.py")
+        .with_example("Name the classes in app/web.py.", path="app/web.py"),
+        tool(search_code).with_example("Where is load_user defined?", pattern="load_user"),
+        tool(analyze_code).with_example("How many TODOs are in app/db.py?", path="app/db.py"),
+    ]
 
 
 NOTE_ROOM = 150  # Kept free in a page for the note that says how to go on.

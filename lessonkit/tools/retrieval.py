@@ -138,4 +138,5 @@ def docs_tool(sandbox: Sandbox, page: int = 20_000) -> Tool:
             passages.pop()
         return "\n\n".join(passages)[:page] or "The project has no docs or code to search."
 
-    return tool(search_docs)
+    question = "How long does a trial last?"
+    return tool(search_docs).with_example(question, query=question)

@@ -3,9 +3,9 @@
 import inspect
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial, wraps
-from typing import Any, NamedTuple, overload
+from typing import Any, NamedTuple, Self, overload
 
 from pydantic import ConfigDict, ValidationError, create_model
 
@@ -28,6 +28,7 @@ class Tool:
     parameters: dict[str, Any]
     function: Callable[..., Any]
     changes: bool = False  # A tool that may change something needs approval.
+    examples: dict[str, dict[str, Any]] = field(default_factory=dict, compare=False)
 
     @property
     def schema(self) -> dict[str, Any]:
@@ -40,6 +41,10 @@ class Tool:
 
     def __repr__(self) -> str:
         return f"{self.name}({', '.join(self.parameters.get('properties', {}))})"
+
+    def with_example(self, question: str, /, **arguments: Any) -> Self:
+        """Add a question and the call for it. A small model copies better than it follows rules."""
+        return replace(self, examples=self.examples | {question: arguments})
 
     def run(self, arguments: dict[str, Any]) -> Result:
         """Call the tool for a model. A failure is a result too, never an exception."""

@@ -16,7 +16,8 @@ from lessonkit.server.engine import Refusal, Request
 from lessonkit.server.scripts.blanks import Unexpected, fill
 
 FOLDER = Path(__file__).parent
-TOOL_RESPONSE = re.compile(r"<tool_response>\n?(.*?)\n?</tool_response>", re.DOTALL)
+# How `prompt` mode writes a result. After the last one it may ask the question again.
+RESULT = re.compile(r"Result of \S+:\n(.*?)(?=\n\nResult of \S+:\n|\n\nNow [^\n]*\Z|\Z)", re.DOTALL)
 NO_SCRIPT = (
     "I am the practice endpoint: my replies are scripted, and I have no script for this request. "
     "To ask your own questions, choose a real model with `python start.py setup`."
@@ -102,11 +103,11 @@ def play(script: Script, messages: list[dict[str, Any]], asked_at: int) -> Step:
 
 
 def results_in(message: dict[str, Any]) -> list[str]:
-    """Tool results come as `tool` messages, or as tagged text from the user in `prompt` mode."""
+    """Tool results come as `tool` messages, or as text from the user in `prompt` mode."""
     if message["role"] == "tool":
         return [message["content"]]
-    tagged = message["role"] == "user" and message["content"].startswith("<tool_response>")
-    return TOOL_RESPONSE.findall(message["content"]) if tagged else []
+    as_text = message["role"] == "user" and RESULT.match(message["content"])
+    return RESULT.findall(message["content"]) if as_text else []
 
 
 def plain(text: str) -> str:
