@@ -60,7 +60,7 @@ def test_only_changed_chunks_are_embedded_again(project, embedded):
     embedded.clear()
     project({"a.md": "# New\nzero\n# A\none\n# B\ntwo\n"})
     assert index.update() == ["a.md"]
-    assert embedded == ["a.md New\n# New\nzero"]
+    assert embedded == ["a md New New zero"]
     assert ("a.md:5-6", "# B\ntwo") in contents(index)
 
 
@@ -182,7 +182,7 @@ def test_the_first_stored_format_still_opens(index, embedded):
     about = json.loads((folder / "index.json").read_bytes()) | {"root": str(index.sandbox.root)}
     (folder / "index.json").write_text(json.dumps(about))
     assert index.search("Can I get a refund?")[0].citation == "docs/returns.md:1-3"
-    assert embedded == ["Can I get a refund?"]
+    assert embedded == ["Can I get a refund"]
 
 
 @pytest.mark.parametrize(

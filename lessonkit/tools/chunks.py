@@ -2,6 +2,7 @@
 
 import ast
 import re
+import string
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ PROSE = {".md", ".markdown", ".mdx", ".rst", ".txt", ".adoc", ""}
 Count = Callable[[str], int]
 Marks = dict[int, str]  # Where each section starts (counted from 0), and its title.
 
+NO_PUNCTUATION = str.maketrans(dict.fromkeys(string.punctuation, " "))
 FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
 HASHES = re.compile(r" {0,3}(#{1,6})\s+(\S.*)")
 UNDERLINE = re.compile(r"([-=~^*+\"#])\1{2,}\s*")
@@ -32,7 +34,12 @@ class Chunk:
     @property
     def labelled(self) -> str:
         """What is embedded: the second half of a section still says what it is about."""
-        return f"{self.label}\n{self.text}"
+        return bare(f"{self.label}\n{self.text}")
+
+
+def bare(text: str) -> str:
+    """Only the words: punctuation is a third of the tokens, and says little about the topic."""
+    return " ".join(text.translate(NO_PUNCTUATION).split())
 
 
 def is_prose(path: str) -> bool:

@@ -69,8 +69,8 @@ class Embedder:
         options.log_severity_level = 3
         options.intra_op_num_threads = 1  # A text to each core beats all cores on one text.
         try:
-            tokenizer = Tokenizer.from_file(folder / FILES[0])
-            weights = (folder / FILES[1]).read_bytes()
+            vocabulary, weights = ((folder / name).read_bytes() for name in FILES)
+            tokenizer = Tokenizer.from_str(vocabulary.decode())
             self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
         except Exception as error:  # Both libraries raise bare Exceptions.
             raise LessonkitError(
@@ -79,7 +79,7 @@ class Embedder:
             ) from error
         tokenizer.padding = tokenizer.truncation = None  # The file asks to pad and cut at 128.
         self._tokenizer = tokenizer.compile()
-        self.fingerprint = f"{zlib.crc32(weights):08x}"
+        self.fingerprint = f"{zlib.crc32(weights, zlib.crc32(vocabulary)):08x}"
 
     def count(self, text: str) -> int:
         """How many of the model's tokens `text` has."""

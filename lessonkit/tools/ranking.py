@@ -7,7 +7,7 @@ import sqlite3
 from lessonkit.tools.chunks import Chunk, is_prose
 
 WORDS = 0.15  # What the best match of words adds to a cosine similarity.
-DOCS = 0.15  # What being prose adds, when docs are preferred.
+PROSE, PREFERRED_PROSE = 0.04, 0.15  # What being docs adds, as a rule and when they are preferred.
 # Common in questions and rare in code, so BM25 would take them for telling words.
 FILLER = re.compile(
     "a|an|the|i|my|we|our|you|it|is|are|do|does|can|how|what|when|where|which|who|why"
@@ -18,8 +18,9 @@ FILLER = re.compile(
 def rank(query: str, nearest: list[tuple[Chunk, float]], prefer_docs: bool) -> list[Chunk]:
     """Best first. Embeddings blur exact names and numbers, so shared words count as well."""
     matches = word_scores(query, [chunk.labelled for chunk, _ in nearest])
+    docs = PREFERRED_PROSE if prefer_docs else PROSE
     scores = {
-        chunk: similarity + WORDS * match + DOCS * (prefer_docs and is_prose(chunk.path))
+        chunk: similarity + WORDS * match + docs * is_prose(chunk.path)
         for (chunk, similarity), match in zip(nearest, matches, strict=True)
     }
     return sorted(scores, key=lambda chunk: (-scores[chunk], chunk.path, chunk.start_line))

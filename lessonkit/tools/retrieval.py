@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from lessonkit.errors import LessonkitError
-from lessonkit.tools.chunks import PROSE, Chunk, chunks
+from lessonkit.tools.chunks import PROSE, Chunk, bare, chunks
 from lessonkit.tools.embeddings import Embedder, embedder
 from lessonkit.tools.ranking import rank
 from lessonkit.tools.sandbox import Sandbox
@@ -62,7 +62,7 @@ class Index:
         model = embedder()
         with opened(self.sandbox.root, model.fingerprint) as store:
             self._update(store, model)
-            nearest = store.nearest(model.embed([query])[0], CANDIDATES)
+            nearest = store.nearest(model.embed([bare(query)])[0], CANDIDATES)
         best = rank(query, nearest, prefer_docs)[:count]
         return [Hit(chunk.path, chunk.start_line, chunk.end_line, chunk.text) for chunk in best]
 
