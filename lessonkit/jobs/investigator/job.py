@@ -112,9 +112,9 @@ class Case:
             self.found = checked(answer, run, self.sandbox, shown)
         except Objection as objection:
             self.objections += 1
+            repeated = agent.schema and answer in [step.text for step in run.steps[:-1]]
             if self.objections == TRIES - 1 and not agent.schema:
                 agent.schema = prompts.ANY_REPORT  # The last try can't fail on its form.
-            repeated = agent.schema and answer in [step.text for step in run.steps[:-1]]
             if self.objections < TRIES and not repeated:
                 return str(objection)
         return None
