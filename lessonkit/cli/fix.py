@@ -45,7 +45,7 @@ def fix(
     base_url: options.BaseUrl = None,
     model: options.ModelName = None,
     max_steps: Annotated[
-        int | None, Option(min=1, help="The most replies to ask for. Default: guided 60, loop 12.")
+        int | None, Option(min=1, help="The most replies to ask for. Default: guided 120, loop 12.")
     ] = None,
     tool_mode: options.ToolMode = "auto",
     as_json: options.Json = False,
@@ -93,9 +93,8 @@ def _show(result: "Fix", as_json: bool) -> None:
     if result.stop == "already_green":
         note("The tests already pass, so there is nothing to fix. Write one that shows the bug.")
     elif result.fixed:
-        note(
-            f"Fixed. {result.error or ('Applied.' if result.applied else 'Nothing was written: --apply does that.')}"
-        )
+        written = "Applied." if result.applied else "Nothing was written: --apply does that."
+        note(f"Fixed. {result.error or written}")
     else:
         note(f"Not fixed: {result.stop}. {result.error or CURES.get(result.stop, '')}")
         if result.mended:

@@ -28,7 +28,7 @@ def run_limited(
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
-        start_new_session=True,
+        process_group=0,  # so that one signal reaches them all; Windows ignores it
     )
     output = bytearray()
     family: set[psutil.Process] = set()
@@ -56,7 +56,7 @@ def _watch(
     half_the_memory = psutil.virtual_memory().total / 2
     while time.monotonic() < deadline:
         with suppress(subprocess.TimeoutExpired):
-            process.wait(0.1)
+            process.wait(0.2)
             return None
         with suppress(psutil.Error):
             living = _tree(process.pid)

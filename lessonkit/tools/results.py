@@ -35,6 +35,7 @@ class Results:
     unfinished: str | None = None  # the test that was running then
     output: str = ""
     seconds: float = 0.0
+    in_tests: float = 0.0  # those of the seconds that came after start-up and collection
     hung_for: float = 0.0  # seconds; 0 if the run was merely slow, with no one test to blame
     test_files: set[str] = field(default_factory=set)  # with conftests and other plugins
     modules: set[str] = field(default_factory=set)  # the top-level names that were imported
@@ -78,7 +79,7 @@ def read_log(log: bytes, root: Path, limit: str | None, now: float) -> Results:
             case {"event": "collected", "tests": tests, "files": files, "modules": modules}:
                 results.tests = {name: Outcome() for name in tests} | results.tests
                 results.test_files = {path for path in map(inside, files) if path}
-                results.modules, results.unfinished = set(modules), None
+                results.modules, results.unfinished, starts = set(modules), None, []
             case {"event": "running", "test": test, "time": started}:
                 results.unfinished = test
                 starts.append(started)
@@ -99,10 +100,10 @@ def read_log(log: bytes, root: Path, limit: str | None, now: float) -> Results:
                 hanging = places(frames)
             case {"event": "finished", "status": 0 | 1 | 5}:
                 results.ended = None
+    results.in_tests = starts[-1] - starts[0] if starts else 0.0
     if results.ended and limit:
         results.ended = limit
-        tests_began = starts[1:2] or starts  # The first entry is for collecting them.
-        if starts and now - starts[-1] >= starts[-1] - tests_began[0]:
+        if starts and now - starts[-1] >= results.in_tests:
             results.hung_for = now - starts[-1]
     if results.unfinished is not None:
         outcome = results.tests.setdefault(results.unfinished, Outcome())

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from lessonkit.jobs.fixer.edits import apply_edits, find_edits
 from lessonkit.jobs.fixer.job import Job
 from lessonkit.jobs.fixer.locating import Suspect, locate, read, source_of_test
-from lessonkit.jobs.fixer.prompts import MARK, asks, briefing
-from lessonkit.jobs.fixer.referee import SLOW_SUITE, Referee
-from lessonkit.jobs.fixer.splicing import splice
+from lessonkit.jobs.fixer.prompts import MARK, SYSTEM, briefing, visits
+from lessonkit.jobs.fixer.referee import Referee
+from lessonkit.jobs.fixer.splicing import splice, splice_lines
 from lessonkit.jobs.fixer.workspace import Changes
 from lessonkit.model.reply import Message, Reply
 from lessonkit.tools.editing import saved_like, syntax_fault
@@ -16,10 +17,16 @@ from lessonkit.tools.sandbox import Sandbox
 from lessonkit.tools.text import decode
 from lessonkit.tools.tool import ToolError
 
-SAMPLES = 60
+SAMPLES = 120
 SUSPECTS = 10
-TEMPERATURE = 0.8
-STUCK_AFTER = 6  # replies in a row that are all the same
+TEMPERATURE = 0.9
+STUCK_AFTER = 5  # replies in a row that are all the same
+
+
+class Sample(NamedTuple):
+    suspect: Suspect
+    line: int
+    reply: str
 
 
 def guided(job: Job) -> str:
@@ -32,52 +39,66 @@ def guided(job: Job) -> str:
         if not suspects:
             return "no_suspect"
         job.progress(f"Suspects: {', '.join(map(str, suspects[:5]))}.")
-        for suspect, reply in samples(job, suspects):
-            replies.append(reply)
+        for sample in samples(job, suspects):
+            replies.append(sample.reply)
             best = referee.best
-            job.progress(f"Sample {len(replies)}, {suspect}: {try_reply(referee, suspect, reply)}")
+            job.progress(f"Sample {len(replies)}, {sample.suspect}: {try_reply(referee, sample)}")
             if referee.best is not best:
                 shrink(referee)
                 break  # The code has changed, and so have the suspects.
             if len(replies) >= (job.max_steps or SAMPLES):
                 return "step_limit"
-            if replies[-STUCK_AFTER:] == [reply] * STUCK_AFTER:
+            if replies[-STUCK_AFTER:] == [sample.reply] * STUCK_AFTER:
                 return "stuck"
         if len(replies) >= (job.max_steps or SAMPLES) and not referee.best[1].fixed:
             return "step_limit"
     return "fixed"
 
 
-def samples(job: Job, suspects: list[Suspect]) -> Iterator[tuple[Suspect, str]]:
-    """Replies without end. Every suspect gets turns, and the likelier ones get more."""
+def samples(job: Job, suspects: list[Suspect]) -> Iterator[Sample]:
+    """Replies without end. Every suspect gets visits, and the likelier ones get more."""
     sandbox, outcomes = Sandbox(job.referee.workspace.root), job.referee.best[1].results.tests
-    briefings = {
-        test: briefing(
-            job.task, source_of_test(sandbox, test, outcomes[test]), outcomes[test], job.objection
-        )
-        for test in {suspect.test for suspect in suspects}
-    }
+    told = {}
+    for test in {suspect.test for suspect in suspects}:
+        source = source_of_test(sandbox, test, outcomes[test])
+        told[test] = briefing(job.task, source, outcomes[test], job.objection)
     code = [suspect.piece for suspect in suspects]
-    ways = [asks(s, outcomes[s.test], code, briefings[s.test][-1]["content"]) for s in suspects]
-    turns, read_in = Counter[int](), dict[str, list[Message]]()
+    plans = [visits(s, outcomes[s.test], code, told[s.test]) for s in suspects]
+    visited, answers = Counter[int](), dict[tuple[str, ...], Message]()
 
     def claim(rank: int) -> float:
-        return (suspects[rank].score + 0.01) / (1 + rank / 4) / (1 + turns[rank] // 2)
+        return (suspects[rank].score + 0.01) / (1 + rank / 8) / (1 + 1.5 * visited[rank])
 
     while True:
         rank = max(range(len(suspects)), key=claim)
-        turns[rank] += 1
+        visited[rank] += 1
         suspect = suspects[rank]
-        if suspect.test not in read_in:
-            first = _chat(job, briefings[suspect.test], 40)
-            read_in[suspect.test] = [*briefings[suspect.test], first.message]
-            if "```" in first.text:
-                yield suspect, first.text
-        question = {"role": "user", "content": next(ways[rank])}
-        reply = _chat(job, [*read_in[suspect.test], question], 200 + len(suspect.piece.text) // 2)
+        for ask in next(plans[rank]):
+            turns = tuple(filter(None, [told[suspect.test], ask.view, ask.text]))
+            for reply in _converse(job, turns, answers, 120 + len(suspect.piece.text) // 2):
+                yield Sample(suspect, ask.line, reply)
+
+
+def _converse(
+    job: Job, turns: tuple[str, ...], answers: dict[tuple[str, ...], Message], tokens: int
+) -> Iterator[str]:
+    """Ask the last turn afresh. Earlier ones reuse the model's own answers, so caches hit."""
+    messages: list[Message] = [{"role": "system", "content": SYSTEM}]
+    for number, turn in enumerate(turns, 1):
+        messages.append({"role": "user", "content": turn})
+        if turns[:number] in answers:
+            messages.append(answers[turns[:number]])
+            continue
+        for later in [key for key in answers if len(key) >= number]:
+            del answers[later]  # The server has just gone back to before that turn.
+        reply = _chat(job, messages, tokens)
+        messages.append(reply.message)
         if reply.finish == "length":
-            del read_in[suspect.test]  # A reply that is cut off costs the server its cache.
-        yield suspect, reply.text
+            answers.clear()  # A reply that is cut off costs the server its cache.
+        elif number < len(turns):
+            answers[turns[:number]] = reply.message
+        if number == len(turns) or "```" in reply.text:
+            yield reply.text
 
 
 def _chat(job: Job, messages: list[Message], tokens: int) -> Reply:
@@ -91,27 +112,36 @@ def _chat(job: Job, messages: list[Message], tokens: int) -> Reply:
     return reply
 
 
-def try_reply(referee: Referee, suspect: Suspect, reply: str) -> str:
-    """Test the reply's edits together and then, as one right edit may come with a wrong one, alone."""
-    path, (changes, _) = suspect.piece.path, referee.best
-    referee.workspace.put(changes)
+def try_reply(referee: Referee, sample: Sample) -> str:
+    """Test the patches in a reply until one mends something. Returns what came of it, in words."""
+    path, best, said = sample.suspect.piece.path, referee.best, []
+    referee.workspace.put(best[0])
     text = read(Sandbox(referee.workspace.root), path)
-    rewritten = splice(text, suspect.piece, reply.replace(MARK, ""))
-    if rewritten is None or syntax_fault(rewritten):
-        return "no code that parses"
-    edits, said = find_edits(text, rewritten), "a repeat"
-    alone = [
-        [edit] for edit in edits if 1 < len(edits) <= 4 and referee.before.seconds < SLOW_SUITE
-    ]
-    for chosen in [edits, *alone] if edits else []:
-        if patch := _patch(referee, path, apply_edits(text, chosen)):
-            attempts, best = referee.attempts, referee.best
+    for version in _versions(text, sample, thorough=not referee.slow):
+        if version == text:
+            said.append("no change")
+        elif patch := _patch(referee, path, version):
+            attempts = referee.attempts
             verdict = referee.offer(patch, hurry=True)
             if referee.best is not best:
                 return str(verdict)
-            if chosen is edits and (referee.attempts > attempts or verdict.objection):
-                said = str(verdict)
-    return said if edits else "no change"
+            said.append(
+                str(verdict) if referee.attempts > attempts or verdict.objection else "a repeat"
+            )
+    return said[0] if said else "no code that parses"
+
+
+def _versions(text: str, sample: Sample, thorough: bool) -> Iterator[str]:
+    """The whole reply, then its edits and its lines alone: a right one may come with wrong ones."""
+    reply, piece = sample.reply.replace(MARK, ""), sample.suspect.piece
+    whole = splice(text, piece, reply)
+    by_line = splice_lines(text, piece, sample.line, reply) if thorough or not whole else []
+    for rewritten in [whole, *by_line]:
+        if rewritten and not syntax_fault(rewritten):
+            edits = find_edits(text, rewritten)
+            yield apply_edits(text, edits)
+            if thorough and 1 < len(edits) <= 3:
+                yield from (apply_edits(text, [edit]) for edit in edits)
 
 
 def shrink(referee: Referee) -> None:

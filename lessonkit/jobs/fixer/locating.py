@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from lessonkit.jobs.fixer.pieces import Piece, around, pieces
 from lessonkit.jobs.fixer.referee import Referee
@@ -15,6 +15,8 @@ from lessonkit.tools.tool import ToolError
 
 TRACED_FAILURES = 20
 LAST_FRAME, OTHER_FRAME, NAME_MATCH, WORD_MATCH = 0.3, 0.1, 0.2, 0.04
+# Two things that any linter would point at: a mutable default, and an `except` that takes all.
+SMELL, SMELLS = re.compile(r"def .*= ?(\[\]|\{\}|set\(\))|except( Exception)?( as \w+)?:"), 0.25
 SHARE_OF_USER = {"constant": 0.85, "import": 0.3}  # of the score of a function that uses it
 
 
@@ -23,7 +25,7 @@ class Suspect:
     piece: Piece
     score: float
     test: str  # a failing test that leads to it
-    lines: tuple[int, ...] = ()  # those of its lines that the test ran, the most suspicious first
+    lines: dict[int, float] = field(default_factory=dict)  # the score of each line that ran
 
     def __str__(self) -> str:
         return str(self.piece)
@@ -58,6 +60,7 @@ def locate(referee: Referee, task: str = "") -> list[Suspect]:
         name = words_in(" ".join([suspect.piece.owner, *suspect.piece.names]))
         suspect.score += NAME_MATCH * len(name & told) / max(len(name), 1)
         suspect.score += WORD_MATCH * min(len((words_in(suspect.piece.text) - name) & told), 3)
+        suspect.score += SMELLS * bool(SMELL.search(suspect.piece.text))
     for suspect in sorted(suspects, key=lambda s: (-s.score, s.piece.path, s.piece.start)):
         best.setdefault(suspect.piece, suspect)
     return list(best.values())
@@ -114,11 +117,10 @@ def _ran(code: list[Piece], failing: dict[str, Outcome], passing: Counter[Place]
         frames = [place for place in failing[test].frames if place in owner]
         for place in set(frames):
             scores[place] += LAST_FRAME if place == frames[-1] else OTHER_FRAME
-        ranked: dict[Piece, list[int]] = {}
-        for place in sorted(scores, key=lambda place: (-scores[place], place)):
-            ranked.setdefault(owner[place], []).append(place[1])
-        for piece, lines in ranked.items():
-            suspects.append(Suspect(piece, scores[piece.path, lines[0]], test, tuple(lines)))
+        by_piece: dict[Piece, dict[int, float]] = {}
+        for place, score in scores.items():
+            by_piece.setdefault(owner[place], {})[place[1]] = score
+        suspects += [Suspect(p, max(lines.values()), test, lines) for p, lines in by_piece.items()]
     return suspects
 
 

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 from lessonkit.tools.editing import parse
@@ -35,10 +36,11 @@ class Piece:
         return f"{self.name} in {self.path}"
 
 
-def pieces(path: str, text: str) -> list[Piece]:
-    """Functions and methods, and each statement outside them. None if the file doesn't parse."""
+@lru_cache(maxsize=64)
+def pieces(path: str, text: str) -> tuple[Piece, ...]:
+    """Functions and methods, and each statement outside them. Empty if it doesn't parse."""
     tree, lines = parse(text), text.split("\n")
-    return [_piece(path, lines, node, owner) for node, owner in _parts(tree)] if tree else []
+    return tuple(_piece(path, lines, node, owner) for node, owner in _parts(tree)) if tree else ()
 
 
 def around(path: str, text: str, line: int) -> Piece:

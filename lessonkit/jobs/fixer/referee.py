@@ -45,6 +45,10 @@ class Referee:
             self.timeout = min(TIMEOUT, 10 + 5 * (self.before.seconds - self.before.hung_for))
         self.best: tuple[Changes, Verdict] = ({}, judge(self.before, self.before))
 
+    @property
+    def slow(self) -> bool:
+        return self.before.in_tests > SLOW_SUITE
+
     def seconds_left(self) -> float:
         left = 1e6 if self.deadline is None else self.deadline - time.monotonic()
         if left <= 0:
@@ -84,8 +88,9 @@ class Referee:
             return judge(self.before, self.before)
         if key not in self._verdicts:
             self.attempts += 1
-            if hurry and self.before.seconds > SLOW_SUITE and self._mends_nothing():
-                return Verdict(objection="The failing tests still fail.")
+            if hurry and self.slow and self._mends_nothing():
+                self._verdicts[key] = Verdict(objection="The failing tests still fail.")
+                return self._verdicts[key]
             verdict = self._verdicts[key] = judge(self.before, self.run())
             for path in set(self.workspace.tidy()) - self._tests_touch:
                 if path.endswith(".py") and (self.workspace.root / path).exists():

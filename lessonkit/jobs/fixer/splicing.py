@@ -5,12 +5,14 @@ import re
 import sys
 import textwrap
 from collections.abc import Iterator
+from difflib import SequenceMatcher
 
 from lessonkit.jobs.fixer.edits import indent
 from lessonkit.jobs.fixer.pieces import Piece, defined_by, pieces
 from lessonkit.tools.editing import parse
 
 FENCE = re.compile(r"```[\w+-]*[ \t]*\n(.*?)(?:^[ \t]*```|\Z)", re.DOTALL | re.MULTILINE)
+BULLET = re.compile(r"^\s*(\d+[.)]|[-*]) ")
 
 
 def splice(text: str, piece: Piece, reply: str) -> str | None:
@@ -22,6 +24,29 @@ def splice(text: str, piece: Piece, reply: str) -> str | None:
                 lines[piece.start - 1 : piece.end] = [new]
                 return _with_imports("\n".join(lines), code, new)
     return None
+
+
+def splice_lines(text: str, piece: Piece, line: int, reply: str) -> list[str]:
+    """Each new line of the reply on its own, in the place of the line that it most resembles.
+
+    `line`, the one that the model was asked about, wins a close call.
+    """
+    lines = text.split("\n")
+    old = {n: lines[n - 1].strip() for n in range(piece.start, piece.end + 1)}
+    rows = [BULLET.sub("", row).strip(" \t`") for row in reply.split("\n")[:60]]
+    found = []
+    for new in dict.fromkeys([*rows, *re.findall(r"`([^`\n]+)`", reply)[:10]]):
+        if not new or new.startswith("#") or new in old.values():
+            continue
+        likeness = {n: SequenceMatcher(None, old[n], new[:300]).ratio() for n in old}
+        likeness[line] += 0.2
+        at = max(old, key=likeness.__getitem__)
+        ending = old[at][-1:] if old[at].endswith((",", ":")) and "#" not in new else ""
+        moved = indent(lines[at - 1]) + new.removesuffix(ending) + ending
+        version = "\n".join([*lines[: at - 1], moved, *lines[at:]])
+        if likeness[at] > 0.55 and parse(version):
+            found.append((likeness[at], _with_imports(version, "", moved)))
+    return [version for _, version in sorted(found, reverse=True)[:4]]
 
 
 def _longest_first(block: str) -> Iterator[str]:

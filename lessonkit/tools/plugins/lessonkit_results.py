@@ -68,6 +68,12 @@ def pytest_load_initial_conftests() -> Generator[None, Any, None]:
     if outcome.excinfo and not isinstance(outcome.excinfo[1], pytest.UsageError):
         write_error(".", outcome.excinfo[1])
         write("result", test=".", status="failed")
+    write("running", test=None)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection() -> None:
+    write("running", test=".")
 
 
 @pytest.hookimpl(hookwrapper=True)

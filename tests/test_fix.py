@@ -1,0 +1,144 @@
+import os
+import signal
+
+import pytest
+from scripted import call, say
+
+from lessonkit import fix
+from lessonkit.jobs.reviewer import read_verdict
+
+BUGGY = "def add(a, b):\n    return a - b\n"
+MENDED = BUGGY.replace("-", "+")
+CHEAT = "def add(a, b):\n    return 5 if a == 2 else a - b\n"
+TEST = "import calc\n\ndef test_add():\n    assert calc.add(2, 3) == 5\n"
+
+
+@pytest.fixture
+def root(project):
+    return project({"calc.py": BUGGY, "test_calc.py": TEST})
+
+
+@pytest.fixture
+def run_fix(cli, endpoint, root):
+    where = ["--project", root, "--base-url", endpoint.url, "--model", "stand-in"]
+    return lambda *flags: cli("fix", "--strategy", "loop", *where, *flags)
+
+
+def writes(content):
+    return [call("write_file", path="calc.py", content=content), call("run_tests")]
+
+
+def contents(root):
+    return {file.name: file.read_bytes().decode() for file in root.iterdir()}
+
+
+def test_the_diff_is_printed_byte_for_byte_and_nothing_is_written(root, endpoint, run_fix):
+    (root / "calc.py").write_bytes(BUGGY.replace("\n", "\r\n").encode())
+    before = contents(root)
+    endpoint.play(call("write_file", path="test_calc.py", content=""), *writes(MENDED))
+    printed = run_fix("--tests", f"{root / 'test_calc.py'}::test_add")
+    assert printed.status == 0 and printed.out.endswith(
+        "-    return a - b\r\n+    return a + b\r\n"
+    )
+    assert "belongs to the tests" in printed.err and contents(root) == before
+
+
+def test_the_tests_run_even_if_the_model_never_asks(root, endpoint, run_fix):
+    endpoint.play(say("It is fixed."), writes(MENDED)[0])
+    printed = run_fix("--apply", "--json", "--max-steps", "2")
+    assert (printed.status, printed.json["stop"], printed.json["applied"]) == (0, "fixed", True)
+    assert "not fixed yet" in endpoint.requests[1]["messages"][-1]["content"]
+    assert contents(root) == {"calc.py": MENDED, "test_calc.py": TEST}
+
+
+def test_code_that_rewrites_the_tests_is_no_fix(root, endpoint):
+    endpoint.play(*writes(MENDED + "open('test_calc.py', 'a').write('#')\n"))
+    result = fix(root, endpoint.model(), strategy="loop", apply=True)
+    assert (result.fixed, result.diff, result.attempts) == (False, "", 1)
+    assert "rewrote test_calc.py" in endpoint.requests[2]["messages"][-1]["content"]
+
+
+def test_a_conftest_that_does_not_import_can_be_mended(project, endpoint):
+    files = {"calc.py": MENDED + "1 / 0\n", "conftest.py": "import calc", "test_calc.py": TEST}
+    endpoint.play(*writes(MENDED))
+    assert fix(project(files), endpoint.model(), strategy="loop").fixed
+    assert "ZeroDivisionError" in endpoint.requests[0]["messages"][-1]["content"]
+
+
+def test_a_file_that_the_user_changed_meanwhile_is_kept(root, endpoint, run_fix):
+    replies = writes(MENDED)
+    endpoint.play(lambda request: (root / "calc.py").write_text("mine") and replies.pop(0))
+    printed = run_fix("--apply", "--json")
+    assert (printed.status, printed.json["fixed"], printed.json["applied"]) == (1, True, False)
+    assert "calc.py changed" in printed.err and contents(root)["calc.py"] == "mine"
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such signals.")
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_ctrl_c_during_a_test_run(root, endpoint, run_fix, number):
+    hang = f"import os, time\nos.kill({os.getpid()}, {int(number)})\ntime.sleep(60)\n"
+    endpoint.play(*writes(hang + MENDED))
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    printed = run_fix("--apply", "--json")
+    signal.signal(signal.SIGINT, earlier)
+    assert (printed.status, printed.json["stop"]) == (1, "interrupted")
+    assert contents(root) == {"calc.py": BUGGY, "test_calc.py": TEST}
+
+
+@pytest.mark.parametrize(
+    ("files", "flags", "status", "words"),
+    [
+        ({"calc.py": MENDED}, [], 0, "already pass"),
+        ({"test_calc.py": ""}, [], 2, "ran no tests"),
+        ({"calc.py": "import left_pad_9000"}, [], 2, "needs left_pad_9000"),
+        ({"test_calc.py": "def test_a(mocker_9000): pass"}, [], 2, "'mocker_9000' not found"),
+        ({"pytest.ini": "[pytest]\naddopts = --shiny"}, [], 2, "--shiny"),
+        ({}, ["--tests", "../elsewhere"], 2, "Give --tests"),
+        ({}, ["--time-limit", "nan"], 2, "above 0"),
+    ],
+)
+def test_said_before_the_model_is_asked(project, endpoint, run_fix, files, flags, status, words):
+    project(files)
+    printed = run_fix(*flags)
+    assert (printed.status, endpoint.requests) == (status, []) and words in printed.err
+
+
+def test_help_warns_about_running_the_models_code(cli):
+    assert "code with your rights" in " ".join(cli("fix", "--help").out.split())
+
+
+def test_the_reviewer_hands_its_objection_back(root, endpoint):
+    objection = say("It special-cases 2. REJECT")
+    endpoint.play(*writes(CHEAT), objection, *writes(MENDED), say("Hmm."), say("APPROVE"))
+    result = fix(root, endpoint.model(), strategy="loop", review=True, apply=True)
+    assert [review.approved for review in result.reviews] == [False, True]
+    assert result.fixed and contents(root)["calc.py"] == MENDED
+    assert [tool["function"]["name"] for tool in endpoint.requests[2]["tools"]] == ["read_file"]
+    assert "It special-cases 2." in endpoint.requests[3]["messages"][-1]["content"]
+
+
+def test_reviews_are_bounded_and_a_rejected_patch_is_not_applied(root, endpoint):
+    endpoint.play(*(r for n in range(5) for r in [*writes(CHEAT + f"X = {n}"), say("REJECT")]))
+    result = fix(root, endpoint.model(), strategy="loop", review=True, apply=True)
+    assert (result.fixed, result.stop, len(result.reviews)) == (False, "rejected", 3)
+    assert "X = 2" in result.diff and contents(root)["calc.py"] == BUGGY
+
+
+def test_approval_cannot_make_failing_tests_a_fix(root, endpoint):
+    endpoint.play(lambda request: say("APPROVE"))
+    result = fix(root, endpoint.model(), strategy="loop", review=True)
+    assert (result.fixed, result.reviews) == (False, [])
+
+
+@pytest.mark.parametrize(
+    ("answer", "verdict"),
+    [
+        ("It will now reject bad input. APPROVE", True),
+        ("**Rejected**: it is hard-coded.", False),
+        ("I cannot approve this.", None),
+        ("APPROVE or REJECT", None),
+        ("Looks fine.", None),
+    ],
+)
+def test_reading_a_verdict(answer, verdict):
+    assert read_verdict(answer) is verdict

@@ -1,0 +1,150 @@
+import re
+import time
+
+import pytest
+from scripted import chunks, say
+
+from lessonkit import fix
+from lessonkit.jobs.fixer.locating import locate, ochiai
+from lessonkit.jobs.fixer.referee import Referee
+from lessonkit.jobs.fixer.workspace import Workspace
+
+SHOP = '''\
+RATES = {"book": 0, "toy": 2}
+
+
+def tax(kind, pence):
+    return pence * RATES[kind] // 100
+
+
+class Basket:
+    @staticmethod
+    def total(prices):
+        """What the customer pays."""
+        # Vouchers are negative.
+        wanted = [p for p in prices if p != 'free']  # as the till sends them
+
+        return sum(wanted[1:])
+'''
+TOTAL = "import shop\n\ndef test_total():\n    assert shop.Basket.total([1, 2]) == 3\n"
+TAX = "import shop\n\ndef test_tax():\n    assert shop.tax('toy', 100) == 20\n"
+BOOK = "\ndef test_book():\n    assert shop.tax('book', 100) == 0\n"
+GOOD_TOTAL = (
+    'def total(prices):\n    """Add up."""\n    wanted = [p for p in prices if p != "free"]\n'
+    "    return sum(wanted)  # fixed"
+)
+
+
+def answering(**codes):
+    """A model that has these replies for each name, and then repeats the last."""
+
+    def reply(request):
+        question = request["messages"][-1]["content"]
+        asked = re.search(r"(?:Rewrite|Implement|Complete) `?(?:\w+\.)?(\w+)", question)
+        replies = codes.get(asked and asked[1])
+        if not replies:
+            return say(f"No idea, {len(question)}.")
+        return say(f"```python\n{replies.pop(0) if len(replies) > 1 else replies[0]}\n```")
+
+    return reply
+
+
+def changed_lines(diff):
+    return [line for line in diff.splitlines() if re.match(r"[-+](?![-+]{2})", line)]
+
+
+def test_two_bugs_end_green_with_one_line_each(project, endpoint):
+    root = project({"shop.py": SHOP, "test_total.py": TOTAL, "test_tax.py": TAX + BOOK})
+    endpoint.play(answering(total=[GOOD_TOTAL], RATES=['RATES = {"book": 0, "toy": 20}']))
+    result = fix(root, endpoint.model(), apply=True)
+    assert (result.fixed, result.stop, result.applied) == (True, "fixed", True)
+    assert (root / "shop.py").read_text() == SHOP.replace("[1:]", "").replace(": 2}", ": 20}")
+    assert result.prompt_tokens > 0
+
+
+def test_repeats_and_broken_code_are_not_tested(project, endpoint):
+    replies = ["return len(wanted)", "OK", "def total(prices:", "return len(wanted)  # again"]
+    endpoint.play(*map(say, ["OK", *replies, "1. `return sum(wanted)`\n2. `return -1`"]))
+    root, log = project({"shop.py": SHOP, "test_shop.py": TOTAL}), []
+    result = fix(root, endpoint.model(), task="One price is lost.", progress=log.append)
+    assert result.fixed and result.attempts == 2
+    said = [line.partition(": ")[2] for line in log[-3:]]
+    assert said == ["no code that parses", "a repeat", "fixed"]
+    briefing, _, view, _, _ = (turn["content"] for turn in endpoint.requests[-1]["messages"][1:])
+    assert "One price is lost." in briefing and "assert 2 == 3" in briefing
+    assert "total(prices=[1, 2]) returned 2" in view
+    assert len({str(request["messages"][:3]) for request in endpoint.requests[1:]}) == 1
+
+
+def test_one_right_line_is_taken_from_a_wrong_rewrite(project, endpoint):
+    endpoint.play(answering(total=["def total(prices):\n    return sum(wanted)"]))
+    result = fix(project({"shop.py": SHOP, "test_shop.py": TOTAL}), endpoint.model())
+    assert result.fixed and len(changed_lines(result.diff)) == 2
+
+
+@pytest.mark.parametrize("extra", ["prices=[]", "prices, needed"], ids=["needless", "harmful"])
+def test_only_the_edit_that_mends_is_kept(project, endpoint, extra):
+    endpoint.play(answering(total=[GOOD_TOTAL.replace("(prices)", f"({extra})")]))
+    result = fix(project({"shop.py": SHOP, "test_shop.py": TOTAL}), endpoint.model())
+    assert changed_lines(result.diff) == [
+        "-        return sum(wanted[1:])",
+        "+        return sum(wanted)",
+    ]
+
+
+def test_a_partial_patch_is_shown_but_never_applied(project, endpoint):
+    root = project({"shop.py": SHOP, "test_total.py": TOTAL, "test_tax.py": TAX})
+    endpoint.play(answering(total=[GOOD_TOTAL]))
+    result = fix(root, endpoint.model(), apply=True, max_steps=15)
+    assert (result.fixed, result.stop) == (False, "step_limit")
+    assert result.remaining == ["test_tax.py::test_tax"] and "sum(wanted)" in result.diff
+    assert (root / "shop.py").read_text() == SHOP
+
+
+@pytest.mark.parametrize(
+    ("source", "reply"),
+    [
+        ("import mth\n\ndef f():\n    return math.floor(1.5)\n", "import math"),
+        ("def f():\n    return math.floor(1.5)\n", "def f():\n    return math.floor(1.5)"),
+        ("def f()\n    return 1\n", "def f():\n    return 1"),
+        ("def f():\n    while True:\n        pass\n", "def f():\n    return 1"),
+    ],
+    ids=["misspelt import", "missing import", "syntax error", "endless loop"],
+)
+def test_bugs_that_are_not_a_wrong_answer(project, endpoint, source, reply):
+    root = project({"m.py": source, "test_m.py": "import m\ndef test_f():\n    assert m.f() == 1"})
+    endpoint.play(answering(this=[reply], f=[reply]))
+    assert fix(root, endpoint.model(), test_timeout=4 if "while" in source else None).fixed
+
+
+def test_a_model_that_repeats_itself_is_stuck(project, endpoint):
+    result = fix(project({"shop.py": SHOP, "test_shop.py": TOTAL}), endpoint.model())
+    assert (result.stop, result.attempts, result.diff) == ("stuck", 0, "")
+    assert len(endpoint.requests) <= 8
+
+
+def test_a_thinking_model_gets_room(project, endpoint):
+    thought = chunks({"reasoning_content": "Let me see"}, finish="length")
+    endpoint.play(thought, say(f"```python\n{GOOD_TOTAL}\n```"))
+    model = endpoint.model()
+    assert fix(project({"shop.py": SHOP, "test_shop.py": TOTAL}), model).fixed
+    assert endpoint.requests[-1]["max_tokens"] == model.reply_tokens
+
+
+def test_the_time_limit_ends_a_slow_reply(project, endpoint):
+    endpoint.play(lambda request: time.sleep(5) or say(GOOD_TOTAL))
+    result = fix(project({"shop.py": SHOP, "test_shop.py": TOTAL}), endpoint.model(), time_limit=2)
+    assert (result.fixed, result.stop) == (False, "time_limit")
+
+
+def test_code_that_only_failing_tests_run_comes_first(project):
+    source = (
+        "def entry(n):\n    return b(n) if n else a(n)\n\ndef a(n):\n    return 0\n\n"
+        "def b(n):\n    return n + 1\n\ndef unused():\n    return 0\n"
+    )
+    tests = (
+        "from m import *\ndef test_1(): assert entry(0) == 0\ndef test_2(): assert entry(1) == 1"
+    )
+    with Workspace(project({"m.py": source, "test_m.py": tests})) as space:
+        assert [str(s) for s in locate(Referee(space))] == ["b in m.py", "entry in m.py"]
+    assert (ochiai(2, 0, 2), ochiai(1, 3, 1), ochiai(0, 0, 1)) == (1, 0.5, 0)

@@ -1,0 +1,127 @@
+import os
+import site
+import sys
+import venv
+from pathlib import Path
+
+import psutil
+import pytest
+
+from lessonkit import LessonkitError, run_pytest
+from lessonkit.jobs.fixer.referee import Referee
+from lessonkit.jobs.fixer.workspace import Workspace
+from lessonkit.tools.process import OUTPUT_LIMIT
+from lessonkit.tools.testing import find_python
+
+KINDS = """
+import unittest, pytest
+
+@pytest.fixture
+def bad_teardown():
+    yield
+    raise OSError("teardown")
+
+def test_fails(): assert 1 == 2
+def test_passes(capsys):
+    print("3 failed")
+    assert capsys.readouterr().out
+def test_teardown(bad_teardown): pass
+def test_skips(): pytest.skip()
+@pytest.mark.xfail
+def test_xfails(): assert False
+class Old(unittest.TestCase):
+    def test_subtest(self):
+        for n in (1, 0):
+            with self.subTest(n=n):
+                self.assertEqual(n, 0)
+def test_exits(): __import__("os")._exit(0)
+def test_never_runs(): pass
+"""
+
+
+def test_each_test_has_its_own_result(project):
+    files = {"test_a.py": "import a(", "test_b.py": KINDS, "pytest.ini": "[pytest]\naddopts = -x"}
+    root = project(files)
+    results = run_pytest(root)
+    assert {name.split("::")[-1]: outcome.status for name, outcome in results.tests.items()} == {
+        "test_a.py": "failed",
+        "test_fails": "failed",
+        "test_passes": "passed",
+        "test_teardown": "failed",
+        "test_skips": "skipped",
+        "test_xfails": "skipped",
+        "test_subtest": "failed",
+        "test_exits": "failed",
+        "test_never_runs": "not run",
+    }
+    assert results.ended == "early"
+    assert results.tests["test_b.py::test_fails"].frames == [("test_b.py", 9)]
+    assert sorted(file.name for file in root.iterdir()) == sorted(files)
+
+
+def test_a_flood_ends_with_its_children(project):
+    test = (
+        "import subprocess, sys, pathlib\ndef test_flood():\n"
+        "    command = [sys.executable, '-c', 'import time; time.sleep(60)']\n"
+        "    child = subprocess.Popen(command, start_new_session=True)\n"
+        "    pathlib.Path('pid').write_text(str(child.pid))\n"
+        "    while True: print('x' * 99_999); __import__('time').sleep(0.005)\n"
+    )
+    root = project({"test_a.py": test})
+    for timeout in (2, 15):  # A busy machine may need the first just to start pytest.
+        results = run_pytest(root, timeout=timeout)
+        if len(results.output) == OUTPUT_LIMIT:
+            break
+    assert (results.ended, len(results.output)) == ("time", OUTPUT_LIMIT)
+    assert results.failed == ["test_a.py::test_flood"]
+    try:
+        child = psutil.Process(int((root / "pid").read_text()))
+        assert child.status() == psutil.STATUS_ZOMBIE or not psutil.wait_procs([child], 5)[1]
+    except psutil.NoSuchProcess:
+        pass
+
+
+def make_venv(root):
+    venv.create(root / ".venv", symlinks=os.name != "nt")
+    return next((root / ".venv").rglob("site-packages"))
+
+
+HOOK = """
+import sys, importlib.util
+class Finder:
+    def find_spec(self, name, path=None, target=None):
+        if name == "hooked":
+            return importlib.util.spec_from_file_location(name, {!r})
+sys.meta_path.append(Finder())
+"""
+
+
+def test_editable_installs_are_tested_as_the_copy_in_their_own_venv(project):
+    test = (
+        "import sys, subprocess, in_src, on_path, hooked\n"
+        "def test_all():\n    assert '.venv' in sys.prefix\n"
+        "    assert in_src.X == on_path.X == hooked.X == 2\n"
+        "    subprocess.run([sys.executable, '-c', 'import on_path as m; 1/(m.X-1)'], check=True)"
+    )
+    sources = ["src/in_src.py", "lib/on_path.py", "odd/name.py"]
+    root = project({"tests/test_all.py": test} | dict.fromkeys(sources, "X = 1\n"))
+    packages = make_venv(root)
+    (packages / "hook.py").write_text(HOOK.format(str(root / "odd/name.py")))
+    lines = [*site.getsitepackages(), str(root / "lib"), "import hook"]
+    (packages / "editable.pth").write_text("\n".join(lines))
+    before = set(root.rglob("*"))
+    with Workspace(root) as space:
+        assert Referee(space).judge(dict.fromkeys(sources, b"X = 2\n")).fixed
+        assert not (space.root / ".venv").exists()
+    assert set(root.rglob("*")) == before
+
+
+def test_a_python_without_pytest(project):
+    root = project({"test_a.py": "def test_a(): assert 0"})
+    assert find_python(root) == Path(sys.executable)
+    make_venv(root)
+    assert find_python(root.parent, root / ".venv") == find_python(root)
+    with Workspace(root) as space, pytest.raises(LessonkitError, match="has no pytest"):
+        Referee(space)
+    with pytest.raises(LessonkitError, match="no Python at"):
+        find_python(root, root / "nowhere")
