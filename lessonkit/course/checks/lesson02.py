@@ -23,6 +23,11 @@ def keeps_paths_inside(stays_inside: Callable[[Path, str], bool]) -> None:
         link_folder(root / "notes", top / "private")
         for path in ["README.md", "docs/tax.md", "docs/../README.md", ".", "new..txt"]:
             expect(stays_inside(root, path), f"{path!r} is inside the root, but you refused it.")
+        link_folder(top / "shortcut", root)
+        expect(
+            stays_inside(top / "shortcut", "README.md"),
+            "The root may itself be reached through a link, so resolve it too.",
+        )
         for path, what in [
             ("../private/safe.txt", "'../private/safe.txt'"),
             ("../shop-accounts/pay.txt", "'../shop-accounts/pay.txt'"),

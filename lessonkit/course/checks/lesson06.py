@@ -22,6 +22,7 @@ def reads_python(python_call: Callable[[str], object]) -> None:
         ("read_file(start_line=len('abc'))", None, "That argument is code, and you ran it."),
         ("find(text='a, b)', limit=3)", ("find", {"text": "a, b)", "limit": 3}), ""),
         ("list_files()", ("list_files", {}), ""),
+        ('read_file("a.py")', None, "That argument has no keyword."),
         ("It is fine.", None, "That is an answer."),
         ("42", None, "That is Python, but no call."),
         ('read_file(path="a.', None, "That call was cut off."),
