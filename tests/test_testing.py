@@ -111,7 +111,9 @@ def test_editable_installs_are_tested_as_the_copy_in_their_own_venv(project):
     (packages / "editable.pth").write_text("\n".join(lines))
     before = set(root.rglob("*"))
     with Workspace(root) as space:
-        assert Referee(space).judge(dict.fromkeys(sources, b"X = 2\n")).fixed
+        referee = Referee(space)
+        assert referee.judge(dict.fromkeys(sources, b"X = 2\n")).fixed
+        assert "not part of the project" in referee.objection({".venv/lib/new.py": b""})
         assert not (space.root / ".venv").exists()
     assert set(root.rglob("*")) == before
 

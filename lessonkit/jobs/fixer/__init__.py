@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -65,10 +66,11 @@ def fix(
     _check_options(strategy, max_steps=max_steps, test_timeout=test_timeout, time_limit=time_limit)
     deadline = time.monotonic() + min(time_limit, 1e6) if time_limit else None
     result, tell, job = Fix(), progress or (lambda line: None), None
-    with Workspace(project) as space:
-        if space.skipped:
-            tell(f"Not copied (over 10 MB, special or unreadable): {', '.join(space.skipped[:5])}")
+    with ExitStack() as stack:
         try:
+            space = stack.enter_context(Workspace(project))
+            if left_out := ", ".join(space.skipped[:5]):
+                tell(f"Not copied (over 10 MB, special or unreadable): {left_out}")
             tell("Running the tests.")
             referee = Referee(
                 space, tests, python=python, test_timeout=test_timeout, deadline=deadline

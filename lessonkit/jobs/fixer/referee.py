@@ -74,6 +74,8 @@ class Referee:
     def objection(self, changes: Changes) -> str | None:
         space = self.workspace
         for path, new in changes.items():
+            if space.left_out(path):
+                return f"{path} is not part of the project's own code. Mend that code."
             if why := rules.objection(path, space.original(path), new, self.before, space.root):
                 return why
         return None

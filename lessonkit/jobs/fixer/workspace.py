@@ -54,6 +54,13 @@ class Workspace:
             self._originals[path] = file.read_bytes() if file.is_file() else None
         return self._originals[path]
 
+    def left_out(self, path: str) -> bool:
+        """Whether the path is in a part of the project that was not copied."""
+        steps = [Path(path), *Path(path).parents[:-1]]
+        return path in self.skipped or any(
+            step.name in LEFT_OUT or _is_environment(self.project / step) for step in steps
+        )
+
     def put(self, changes: Changes) -> None:
         """Make the copy differ from the project by exactly these changes."""
         wanted = {path: data for path, data in changes.items() if data != self.original(path)}
