@@ -26,8 +26,14 @@ from lessonkit.tools.sandbox import Sandbox
 
 ALIAS = "measured"
 MAX_TOKENS = 300
-FILES = ["shipping.py", "pricing.py", "checkout.py", "stock.py", "orders.py"]
-ORDERS = [f"Read stockroom/{name}." for name in FILES] + ["Which file was the last? One line."]
+FILES = [
+    "tests/test_pricing.py",
+    "tests/test_checkout.py",
+    "stockroom/shipping.py",
+    "stockroom/pricing.py",
+    "stockroom/checkout.py",
+]
+ORDERS = [f"Read {name}." for name in FILES] + ["Which file was the last? One line."]
 
 
 def add_to_catalog(folder: Path, home: Path) -> None:
@@ -62,7 +68,7 @@ def compare(ours: Model, theirs: Model) -> None:
         print(f"{sizes}{first:10.1f}s{second:12.1f}s  {reply.raw == other.raw}", flush=True)
         history.append(reply.message)
         if step < len(FILES):
-            text = sandbox.read(f"stockroom/{FILES[step]}")
+            text = sandbox.read(FILES[step])
             history.append({"role": "tool", "tool_call_id": "", "content": text})
     print(f"{'in all':19}{kept:10.1f}s{fresh:12.1f}s  {fresh / kept:.1f} times as fast")
 
