@@ -92,7 +92,8 @@ def run_lesson(page: Page, url: str, name: str) -> None:
     """Open a lesson alone in a workspace, choose Run All Cells, and wait for the last one."""
     workspace = f"/lab/workspaces/{Path(name).stem}/tree/notebooks/{name}?"
     page.goto(url.replace("/lab?", workspace))
-    expect(page.locator(".jp-Notebook-ExecutionIndicator")).to_have_attribute("data-status", "idle")
+    # The toolbar shows "idle" before there is a kernel, and a run that starts then is dropped.
+    expect(page.get_by_text("(ipykernel) | Idle")).to_be_attached()
     page.get_by_role("menuitem", name="Run", exact=True).click()
     page.locator(".lm-Menu").get_by_text("Run All Cells", exact=True).click()
     last = page.locator(".jp-CodeCell .jp-InputPrompt").last.filter(has_text=re.compile(r"\d"))
