@@ -162,4 +162,11 @@ def test_a_tool_needs_a_docstring():
 
 def test_search_puts_definitions_first(project):
     root = project({"a.py": "go()\n", "b.py": "def go(): ...\n"})
-    assert use(root, "search_code", pattern="go").text == "b.py:1: def go(): ...\na.py:1: go()"
+    rows = use(root, "search_code", pattern="go").text.split("\n")
+    assert rows == ["b.py:1: def go(): ...", "a.py:1: go()", "[go is defined in b.py.]"]
+
+
+@pytest.mark.parametrize("other", ["go = 2\n", "class go: ...\n"])
+def test_search_names_no_home_for_a_name_with_two(project, other):
+    root = project({"a.py": "go = 1\ngo == 1\n", "b.py": other})
+    assert "is defined" not in use(root, "search_code", pattern="go").text

@@ -25,16 +25,13 @@ When you have its result and know the answer:
 
 # By the end of a result a small model has lost the question, and it echoes the result or calls
 # again. So the question is said once more. Mentioning tools here makes it call one every time.
-AFTER_RESULT = {
-    "prompt": "Now answer from the text above, if you can, in one sentence: {}",
-    "schema": 'Now reply with {{"answer": ...}} from the text above, if you can: {}',
-}
-AFTER_ERROR = "Now correct the call, to answer this: {}"
+AFTER_RESULT = "Now answer from the text above, if you can, in one sentence: {}"
+AFTER_ERROR = "Now try a different call, to answer this: {}"
 
 
 def instruct(messages: list[Message], tools: Sequence[Any], mode: str) -> list[Message]:
     """Describe the tools in the system message, with their examples if they have any."""
-    signatures = "\n".join(_signature(described(tool)) for tool in tools)
+    signatures = "\n".join(_signature(tool) for tool in tools)
     text = f"You have access to the following tools:\n<tools>\n{signatures}\n</tools>\n\n"
     text += SCHEMA if mode == "schema" else PROMPT
     examples = [
@@ -55,24 +52,30 @@ def described(tool: Any) -> Schema:
     return function
 
 
-def _signature(tool: Schema) -> str:
+def _signature(tool: Any) -> str:
     """A tool on one line, in a third of the tokens that its JSON schema takes."""
-    parameters, written = tool.get("parameters", {}), []
+    function, examples = described(tool), getattr(tool, "examples", {})
+    parameters, written = function.get("parameters", {}), []
     for name, schema in parameters.get("properties", {}).items():
-        kinds = [part for part in schema.get("anyOf", [schema]) if part.get("type") != "null"]
-        plain = len(kinds) == 1 and kinds[0].get("type") in (
-            "string",
-            "integer",
-            "number",
-            "boolean",
-        )
-        kind = kinds[0]["type"] if plain and "enum" not in kinds[0] else json.dumps(schema)
         required = name in parameters.get("required", ())
-        default = "" if required else f" = {json.dumps(schema.get('default'))}"
-        about = f" ({schema['description']})" if plain and "description" in schema else ""
-        written.append(f"{name}: {kind}{default}{about}")
+        # A small model invents a value for every option that it sees, such as a line to start at.
+        if required or not examples or any(name in call for call in examples.values()):
+            about = f" ({schema['description']})" if "description" in schema else ""
+            written.append(f"{name}{'' if required else '?'}: {_kind(schema)}{about}")
     shared = f" Types: {json.dumps(parameters['$defs'])}" if "$defs" in parameters else ""
-    return f"{tool['name']}({', '.join(written)}): {tool.get('description', '')}{shared}"
+    return f"{function['name']}({', '.join(written)}): {function.get('description', '')}{shared}"
+
+
+def _kind(schema: Schema) -> str:
+    """A type in words where it can be, since a small model copies a schema as the value."""
+    if "enum" in schema:
+        return " | ".join(map(json.dumps, schema["enum"]))
+    if "anyOf" in schema:
+        return " | ".join(_kind(part) for part in schema["anyOf"] if part != {"type": "null"})
+    if schema.get("type") == "array" and isinstance(schema.get("items"), dict):
+        return f"list of {_kind(schema['items'])}"
+    plain = schema.get("type") in ("string", "integer", "number", "boolean")
+    return schema["type"] if plain else json.dumps(schema)
 
 
 def as_text(messages: list[Message], mode: str, written: dict[str, str]) -> list[Message]:
@@ -84,7 +87,7 @@ def as_text(messages: list[Message], mode: str, written: dict[str, str]) -> list
     for message, following in pairwise([*messages, {"role": None}]):
         role, content = message["role"], message.get("content") or ""
         if role == "tool":
-            cue = AFTER_ERROR if content.startswith("Error") else AFTER_RESULT[mode]
+            cue = AFTER_ERROR if content.startswith("Error") else AFTER_RESULT
             role, name = "user", names.get(message["tool_call_id"], "tool")
             content = f"Result of {name}:\n{content}"
             if question and following["role"] != "tool":
@@ -119,7 +122,7 @@ def call_or_answer(tools: list[Schema]) -> Schema:
         closed = {"required": list(properties), "additionalProperties": False}
         return {"type": "object", "properties": properties, **closed}
 
-    choices, shared = [], {}
+    choices, shared = [], dict[str, Schema]()
     for tool in tools:
         # A `$ref` starts from the top, so each tool's types move there, under its name.
         text = json.dumps(tool.get("parameters", {"type": "object"}))

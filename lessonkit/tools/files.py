@@ -35,13 +35,8 @@ def file_tools(sandbox: Sandbox, page: int = PAGE) -> list[Tool]:
         if not pattern.strip():
             raise ToolError("The pattern is empty. Give the text to look for.")
         skipped: list[str] = []
-        # Definitions go first: they are what is usually wanted, and a small model reads the top.
-        defines = re.compile(
-            rf":\d+: ((async )?def|class) {re.escape(pattern)}\b|:\d+: {re.escape(pattern)} ?[:=]"
-        )
-        matches = islice(_matches(sandbox, pattern, skipped), MAX_MATCHES)
-        rows = sorted(matches, key=lambda row: not defines.search(row))
-        found = _first(rows, page, "Search for a longer text.")
+        rows = list(islice(_matches(sandbox, pattern, skipped), MAX_MATCHES))
+        found = _definitions_first(rows, pattern, page)
         found = found or f"No file contains {pattern!r}. Try one word, spelled exactly."
         return found + (f"\n[Binary or over 10 MB, so skipped: {len(skipped)}]" if skipped else "")
 
@@ -56,8 +51,12 @@ def file_tools(sandbox: Sandbox, page: int = PAGE) -> list[Tool]:
         tool(read_file)
         .with_example("What does app/db.py set TIMEOUT to?", path="app/db.py")
         .with_example("Name the classes in app/web.py.", path="app/web.py"),
-        tool(search_code).with_example("Where is load_user defined?", pattern="load_user"),
-        tool(analyze_code).with_example("How many TODOs are in app/db.py?", path="app/db.py"),
+        tool(search_code)
+        .with_example("Where is load_user defined?", pattern="load_user")
+        .with_example("Which file has the function send?", pattern="send"),
+        tool(analyze_code)
+        .with_example("How many TODOs are in app/db.py?", path="app/db.py")
+        .with_example("How many lines has app/web.py?", path="app/web.py"),
     ]
 
 
@@ -74,6 +73,16 @@ def _first(rows: Iterable[str], page: int, advice: str) -> str:
             break
         shown.append(row)
     return "\n".join(shown)
+
+
+def _definitions_first(rows: list[str], name: str, page: int) -> str:
+    """A definition is usually what is wanted, and a small model can't tell one from a use."""
+    word = re.escape(name)
+    defines = re.compile(rf":\d+: (((async )?def|class) {word}\b|{word} ?(:|=(?!=)))")
+    homes = {row[: found.start()] for row in rows if (found := defines.search(row))}
+    note = f"\n[{name} is defined in {min(homes)}.]" if len(homes) == 1 and rows[1:] else ""
+    rows = sorted(rows, key=lambda row: not defines.search(row))
+    return _first(rows, page - len(note), "Search for a longer text.") + note
 
 
 def _page(rows: list[str], start: int, end: int | None, page: int) -> str:

@@ -138,5 +138,6 @@ def docs_tool(sandbox: Sandbox, page: int = 20_000) -> Tool:
             passages.pop()
         return "\n\n".join(passages)[:page] or "The project has no docs or code to search."
 
-    question = "How long does a trial last?"
-    return tool(search_docs).with_example(question, query=question)
+    # Given a single example, a small model sends that very query.
+    one, other = "How long does a trial last?", "Which bank holds the club's money?"
+    return tool(search_docs).with_example(one, query=one).with_example(other, query=other)
