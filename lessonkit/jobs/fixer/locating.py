@@ -3,20 +3,21 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from lessonkit.jobs.fixer.pieces import Piece, around, pieces
 from lessonkit.jobs.fixer.referee import Referee
 from lessonkit.jobs.fixer.rules import is_protected
+from lessonkit.jobs.investigator.pieces import Code
+from lessonkit.jobs.investigator.slips import slips
 from lessonkit.tools.results import Outcome, Place, Results
 from lessonkit.tools.sandbox import Sandbox
 from lessonkit.tools.tool import ToolError
 
 TRACED_FAILURES = 20
 LAST_FRAME, OTHER_FRAME, NAME_MATCH, WORD_MATCH = 0.3, 0.1, 0.2, 0.04
-# Two things that any linter would point at: a mutable default, and an `except` that takes all.
-SMELL, SMELLS = re.compile(r"def .*= ?(\[\]|\{\}|set\(\))|except( Exception)?( as \w+)?:"), 0.25
+CHECKED_FOR_SLIPS = 30
 SHARE_OF_USER = {"constant": 0.85, "import": 0.3}  # of the score of a function that uses it
 
 
@@ -26,6 +27,7 @@ class Suspect:
     score: float
     test: str  # a failing test that leads to it
     lines: dict[int, float] = field(default_factory=dict)  # the score of each line that ran
+    slips: dict[int, str] = field(default_factory=dict)  # what looks wrong, by line
 
     def __str__(self) -> str:
         return str(self.piece)
@@ -60,10 +62,26 @@ def locate(referee: Referee, task: str = "") -> list[Suspect]:
         name = words_in(" ".join([suspect.piece.owner, *suspect.piece.names]))
         suspect.score += NAME_MATCH * len(name & told) / max(len(name), 1)
         suspect.score += WORD_MATCH * min(len((words_in(suspect.piece.text) - name) & told), 3)
-        suspect.score += SMELLS * bool(SMELL.search(suspect.piece.text))
-    for suspect in sorted(suspects, key=lambda s: (-s.score, s.piece.path, s.piece.start)):
+    for suspect in _ranked(suspects):
         best.setdefault(suspect.piece, suspect)
-    return list(best.values())
+    _find_slips(list(best.values())[:CHECKED_FOR_SLIPS], sandbox)
+    return _ranked(best.values())
+
+
+def _ranked(suspects: Iterable[Suspect]) -> list[Suspect]:
+    return sorted(suspects, key=lambda s: (-s.score, s.piece.path, s.piece.start))
+
+
+def _find_slips(suspects: list[Suspect], sandbox: Sandbox) -> None:
+    """A classic slip doubles a suspect's score, as it does for the investigator."""
+    code = Code(sandbox, only={suspect.piece.path for suspect in suspects})
+    for suspect in suspects:
+        parts = code.at(suspect.piece.path, suspect.piece.start, suspect.piece.end)
+        found = (slip for part in parts for slip in slips(part, code))
+        suspect.slips = {
+            n: why for n, why in found if suspect.piece.start <= n <= suspect.piece.end
+        }
+        suspect.score *= 2 if suspect.slips else 1
 
 
 def read(sandbox: Sandbox, path: str) -> str:

@@ -12,7 +12,7 @@ from itertools import count
 from typing import NamedTuple
 
 from lessonkit.jobs.fixer.edits import indent
-from lessonkit.jobs.fixer.locating import SMELL, Suspect, words_in
+from lessonkit.jobs.fixer.locating import Suspect, words_in
 from lessonkit.jobs.fixer.pieces import Function, Piece
 from lessonkit.tools.editing import parse
 from lessonkit.tools.results import Outcome
@@ -65,6 +65,7 @@ def visits(
     call = outcome.calls.get((piece.path, piece.start))
     facts = f"It uses: {uses}\n" * bool(uses) + f"Purpose: {purpose}\n" * bool(purpose)
     facts += f"In the test, {call}.\n" * bool(call)
+    facts += "".join(f"In `{lines[n].strip()}`, {why}.\n" for n, why in suspect.slips.items())
     stub = {n: lines[n] for n in lines if n < body} | {body: f"{indent(piece.text)}    ..."}
     can_start_afresh = body <= piece.end and len(lines) <= (12 if purpose else 3)
 
@@ -112,10 +113,10 @@ def _lines_to_try(suspect: Suspect, lines: dict[int, str], told: str) -> list[in
 
     def suspicion(n: int) -> float:
         shared, parts = len(words_in(lines[n]) & words), len(re.findall(r"\w+|[<>+*/%-]", lines[n]))
-        return scores.get(n, 0) + bool(SMELL.search(lines[n])) + shared / 50 + parts / 200
+        return scores.get(n, 0) + (n in suspect.slips) + shared / 50 + parts / 200
 
     defaults = [n for n, line in lines.items() if re.match(r"\s*(async )?def .*=", line)]
-    ran = [n for n in lines if n in scores or n in defaults]
+    ran = [n for n in lines if n in scores or n in defaults or n in suspect.slips]
     choices = ran if scores and suspect.piece.kind != "constant" else lines
     useful = [n for n in choices if not NO_CHOICE.fullmatch(lines[n])]
     return sorted(useful or lines, key=suspicion, reverse=True)

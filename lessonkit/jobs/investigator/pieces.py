@@ -4,7 +4,7 @@ import ast
 import re
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
@@ -39,11 +39,11 @@ class Piece:
 class Code:
     """A project's source files. Each is parsed only when a clue points to it."""
 
-    def __init__(self, sandbox: Sandbox) -> None:
+    def __init__(self, sandbox: Sandbox, only: Iterable[str] | None = None) -> None:
         self.texts: dict[str, str] = {}
         self._homes: dict[str, list[str]] = defaultdict(list)
         self._pieces: dict[str, list[Piece]] = {}
-        for path in sandbox.files():
+        for path in sandbox.files() if only is None else only:
             if PurePosixPath(path).suffix.lower() not in PROSE:
                 with suppress(ToolError):
                     self._add(path, sandbox.read(path))
