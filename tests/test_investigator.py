@@ -176,6 +176,13 @@ def test_the_report_may_be_a_file_however_it_was_saved(command, endpoint, tmp_pa
     assert text in endpoint.requests[0]["messages"][-1]["content"]
 
 
+def test_a_log_reads_the_same_with_terminal_colours(command, endpoint, tmp_path):
+    (tmp_path / "run.log").write_text(f"\x1b[1;31mFAILED\x1b[0m {BUG}", encoding="utf-8")
+    endpoint.play(answer())
+    assert command(tmp_path / "run.log").status == 0
+    assert f"FAILED {BUG}" in endpoint.requests[0]["messages"][-1]["content"]
+
+
 def test_a_long_log_keeps_its_start_and_its_end(command, endpoint):
     endpoint.play(answer())
     assert command("FIRST " + "a line of log\n" * 20_000 + BUG).status == 0

@@ -32,7 +32,8 @@ def run(endpoint, *replies, **options):
 @pytest.mark.parametrize(
     "reply",
     [say(""), say("<think>Hm.</think>"), call("nope"), call("page", n=1)]
-    + [chunks(piece("page", '{"numb'), finish="length"), fail(500, "error parsing tool call")],
+    + [chunks(piece("page", '{"numb'), finish="length"), fail(500, "error parsing tool call")]
+    + [fail(500, "Model emitted a malformed tool call")],
 )
 def test_an_unusable_reply_is_answered_and_the_run_goes_on(endpoint, reply):
     result = run(endpoint, reply, call("page", number="2"))

@@ -46,8 +46,8 @@ class Step(BaseModel):
 
     @classmethod
     def of(cls, reply: Reply, context_tokens: int, seconds: float) -> Self:
-        known = asdict(reply) | {"feedback": reply.problem}
-        return cls(**known, context_tokens=context_tokens, seconds=round(seconds, 2))
+        added = {"context_tokens": context_tokens, "seconds": round(seconds, 2)}
+        return cls.model_validate(asdict(reply) | added | {"feedback": reply.problem})
 
 
 class Run(BaseModel):

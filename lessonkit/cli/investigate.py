@@ -1,6 +1,7 @@
 """`lessonkit investigate`."""
 
 import os
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -13,6 +14,7 @@ from lessonkit.errors import LessonkitError
 if TYPE_CHECKING:
     from lessonkit.jobs.investigator import Investigation
 
+COLOUR = re.compile(rb"\x1b\[[0-9;]*m")  # A saved terminal log has these inside its paths.
 CURES = {
     "not_found": "The model named no place that passed the checks.",
     "no_leads": "Nothing in the report points to this project's code. Check --project.",
@@ -65,7 +67,7 @@ def _text_of(report: str) -> str:
         return report
     if Path(report).stat().st_size > LONGEST_REPORT:
         raise LessonkitError(f"{report} is over 1 MB.", "Keep the part about the failure.")
-    if decoded := decode(Path(report).read_bytes()):
+    if decoded := decode(COLOUR.sub(b"", Path(report).read_bytes())):
         return decoded[0]
     raise LessonkitError(f"{report} is not a text file.", "Describe the bug in words.")
 

@@ -75,8 +75,8 @@ class Model:
     ) -> Reply:
         """One reply. `schema` binds it to JSON; past `deadline` (monotonic), TimeoutError."""
         offered = [modes.described(tool) for tool in tools]
-        options = {"temperature": temperature, "max_tokens": max_tokens or self.reply_tokens}
-        request = self._request(list(messages), tools, schema) | options
+        request = self._request(list(messages), tools, schema)
+        request.update(temperature=temperature, max_tokens=max_tokens or self.reply_tokens)
         try:
             gathered = persist(
                 lambda: self._send(request, deadline), self.client.base_url, deadline

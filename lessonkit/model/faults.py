@@ -98,7 +98,7 @@ def explain(error: Exception, address: object) -> LessonkitError:
         return ContextFull(detail)
     if status == 404:
         return LessonkitError(cause, "Check the address and the model's name (--model).")
-    if re.search(r"(?i)(error|failed).{0,5}pars\w+ (tool|input)", body):
+    if re.search(r"(?i)(error|failed).{0,5}pars\w+ (tool|input)|model emitted", body):
         return CallGarbled(cause, "Use --tool-mode prompt.")
     if status not in BUSY and re.search(r"(?i)(?<![a-z])tool(s|[ _-])|function.call", body):
         return ToolsRefused(cause, "Use --tool-mode prompt, which needs no native tool calling.")

@@ -7,6 +7,7 @@ import ast
 import json
 import re
 import warnings
+from contextlib import suppress
 from typing import Any
 
 from lessonkit.model.reply import Call
@@ -68,14 +69,10 @@ def _plain(value: Any) -> Any:
 
 def literal(source: str) -> Any:
     """JSON, or a Python literal, which covers single quotes and trailing commas. Else None."""
-    for read in (
-        lambda: json.loads(source, strict=False),
-        lambda: ast.literal_eval(_python(source)),
-    ):
-        try:
-            return _plain(read())
-        except UNREADABLE:
-            continue
+    with suppress(*UNREADABLE):
+        return _plain(json.loads(source, strict=False))
+    with suppress(*UNREADABLE):
+        return _plain(ast.literal_eval(_python(source)))
     return None
 
 

@@ -75,7 +75,7 @@ class Gathered:
         index, id_ = piece.get("index"), piece.get("id")
         same_index = [draft for draft in self.drafts if draft.index == index]
         same_id = [draft for draft in same_index or self.drafts if id_ and draft.id == id_]
-        draft = (same_id or same_index or self.drafts or [None])[-1]
+        draft = next(reversed(same_id or same_index or self.drafts), None)
         if draft is None or (name and not draft.goes_on(name, arguments, index, id_)):
             self.drafts.append(draft := Draft(index, id_))
         draft.name += name if name != draft.name else ""
