@@ -148,3 +148,17 @@ def test_code_that_only_failing_tests_run_comes_first(project):
     with Workspace(project({"m.py": source, "test_m.py": tests})) as space:
         assert [str(s) for s in locate(Referee(space))] == ["b in m.py", "entry in m.py"]
     assert (ochiai(2, 0, 2), ochiai(1, 3, 1), ochiai(0, 0, 1)) == (1, 0.5, 0)
+
+
+def test_a_classic_slip_comes_first_and_the_model_is_told(project, endpoint):
+    source = (
+        "def label(n):\n    return str(size(n))\n\ndef size(given):\n    n = given or 10\n"
+        "    return n\n"
+    )
+    tests = "from m import *\ndef test_label(): assert label(0) == '0'"
+    root = project({"m.py": source, "test_m.py": tests})
+    with Workspace(root) as space:
+        assert [str(s) for s in locate(Referee(space))] == ["size in m.py", "label in m.py"]
+    endpoint.play(answering(size=["def size(given):\n    n = given\n    return n"]))
+    assert fix(root, endpoint.model()).fixed
+    assert "In `n = given or 10`, `or` takes 0" in str(endpoint.requests[-1]["messages"])
