@@ -1,6 +1,6 @@
 """Make a model folder for Foundry Local from a Hugging Face model. Needs nothing but Python.
 
-    python scripts/convert_model.py HuggingFaceTB/SmolLM2-135M-Instruct models/SmolLM2-135M-Instruct
+    python scripts/convert_model.py HuggingFaceTB/SmolLM2-1.7B-Instruct models/SmolLM2-1.7B-Instruct
 
 The converter needs PyTorch, so it gets a virtual environment of its own, away from the course's.
 """
@@ -56,7 +56,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("model", help="a Hugging Face name, or a folder of its weights")
     parser.add_argument("folder", type=Path, help="the folder to make")
-    parser.add_argument("--precision", choices=["int4", "int8"], default="int4")
+    parser.add_argument("--precision", choices=["int4", "int8", "fp32"], default="int4")
     parser.add_argument("--threads", type=int, default=min(os.cpu_count() or 1, 4))
     parser.add_argument("--venv", type=Path, help="keep the converter here, to use it again")
     given = parser.parse_args()

@@ -1,4 +1,8 @@
-"""The real Foundry runtime, on the small model whose folder LESSONKIT_SMOKE_MODEL names."""
+"""The real Foundry runtime, on the small model whose folder LESSONKIT_SMOKE_MODEL names.
+
+It must be the fp32 build. In 4 bits, rounding decides close choices of word, so a kept conversation
+and a fresh one need not agree.
+"""
 
 import json
 import os
@@ -17,7 +21,7 @@ from lessonkit.errors import LessonkitError
 from lessonkit.model import launch
 from lessonkit.model.faults import ContextFull
 
-CURE = "Make SmolLM2-135M with scripts/convert_model.py, and set LESSONKIT_SMOKE_MODEL to it."
+CURE = "Set LESSONKIT_SMOKE_MODEL to an fp32 SmolLM2-135M, made as docs/models.md shows."
 TOOL = {"type": "function", "function": {"name": "now", "parameters": {"type": "object"}}}
 
 
