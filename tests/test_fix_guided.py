@@ -157,6 +157,34 @@ def test_code_that_only_failing_tests_run_comes_first(project):
     assert (ochiai(2, 0, 2), ochiai(1, 3, 1), ochiai(0, 0, 1)) == (1, 0.5, 0)
 
 
+NOISE = """\
+import functools
+
+@functools.cache
+def table():
+    return {"a": 1}
+
+class Box:
+    def __init__(self, n):
+        self.n = n
+    def __repr__(self):
+        return "Box"
+
+def pack(n):
+    return Box(n + table()["a"])
+"""
+
+
+def test_a_cache_and_a_failures_wording_are_not_blamed_on_the_failing_test(project):
+    tests = "from m import *\ndef test_1(): assert pack(1).n == 1\n"
+    tests += "".join(f"def test_{n}(): assert pack({n}).n > 0\n" for n in (2, 3, 4))
+    with Workspace(project({"m.py": NOISE, "test_m.py": tests})) as space:
+        found = {s.piece.name: s for s in locate(Referee(space))}
+    assert "Box.__repr__" not in found
+    assert max(found["table"].lines.values()) == max(found["pack"].lines.values()) == 0.5
+    assert len(found["table"].passing) == 3
+
+
 def test_it_looks_past_a_patch_that_copies_the_test(project, endpoint):
     cheat = "def total(prices):\n    if prices == [1, 2]:\n        return 3\n    return 0"
     root, log = project({"shop.py": SHOP, "test_shop.py": TOTAL}), []

@@ -104,13 +104,23 @@ def _trace(referee: Referee, results: Results) -> tuple[dict[str, Outcome], dict
     passed = sorted(
         results.passed, key=lambda n: (function_of(n) not in functions, file_of(n) not in files)
     )
-    order = [*runnable, *functions, *passed]  # The functions stand in for cases with random ids.
-    traced = referee.suite.run(order, (len(runnable), max(results.seconds, 2.0) / 2))
-    tests = traced.with_ids_of(results).tests
+
+    def traced(before: list[str], after: list[str], seconds: float) -> dict[str, Outcome]:
+        order = [*before, *runnable, *functions, *after]  # A function stands in for random ids.
+        at_least = len(before) + len(runnable)
+        return referee.suite.run(order, (at_least, seconds)).with_ids_of(results).tests
+
+    fresh = traced([], [], 0)
+    later = traced(passed[:1], passed, max(results.seconds, 2.0) / 2) if passed else {}
+    only_at_first = set[Place]()
     for name, outcome in failing.items():
-        again = tests.get(name, outcome)
+        again = fresh.get(name, outcome)
         outcome.lines, outcome.calls = again.lines, again.calls
-    return failing, {name: tests[name].lines for name in passed if name in tests}
+        only_at_first |= again.lines - later.get(name, again).lines
+    # Code that fills a cache runs for whichever test comes first, but they all depend on it.
+    lines = {name: later[name].lines for name in passed if name in later}
+    shared = only_at_first & next(iter(lines.values()), set())
+    return failing, {name: own | shared for name, own in lines.items()}
 
 
 def _code_in_reach(sandbox: Sandbox, failing: dict[str, Outcome], results: Results) -> list[Piece]:

@@ -4,6 +4,7 @@ import ast
 import math
 import re
 from collections import Counter
+from functools import lru_cache
 from typing import NamedTuple
 
 from lessonkit.jobs.fixer.candidates import Candidate, applied, tree_of
@@ -83,10 +84,10 @@ class Search:
         for change in candidate.changes:
             piece = change.piece
             if change.is_inside_its_piece and piece.kind == "function":
-                if not (tree := tree_of(applied(piece.text, [change], piece.start))):
+                if not (syntax := _syntax(applied(piece.text, [change], piece.start))):
                     return "no code that parses"
-                self._seen.add((piece, ast.dump(tree_of(piece.text) or tree)))
-                key += [piece, ast.dump(tree)]
+                self._seen.add((piece, _syntax(piece.text)))
+                key += [piece, syntax]
             elif not self.screen.changes(candidate):
                 return "no code that parses"
             else:
@@ -139,6 +140,13 @@ class Search:
             if piece.kind == "function" and piece.names[0] in was - now:
                 found.append(f"It goes round {piece}, which may be where the bug is.")
         return found
+
+
+@lru_cache(maxsize=32)
+def _syntax(text: str) -> int | None:
+    """The same number for texts that differ only in comments and layout."""
+    tree = tree_of(text)
+    return hash(ast.unparse(tree)) if tree else None
 
 
 def _merit(mended: float, doubts: list[str], candidate: Candidate) -> tuple[float, ...]:

@@ -22,6 +22,7 @@ ROOT = str(Path.cwd()) + os.sep
 LINES_A_TEST = 50_000  # By then a test is going round a loop, and tracing would only slow it.
 CALLS_A_TEST = 1_000
 PAUSES = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+EXPLAINERS = ("_saferepr", "_call_reprcompare", "safe_repr")  # They word a failed assertion.
 started: list[float] = []
 
 
@@ -48,7 +49,7 @@ pytest_runtest_setup = pytest_runtest_teardown = pytest_runtest_call
 
 class Tracer:
     def __init__(self, test: str, with_values: bool) -> None:
-        self.test, self.events = test, 0
+        self.test, self.events, self.explaining = test, 0, False
         self.calls_to_describe = CALLS_A_TEST if with_values else 0
         self.lines: set[tuple[str, int]] = set()
         self.running: dict[FrameType, str] = {}
@@ -56,12 +57,19 @@ class Tracer:
 
     def on_call(self, frame: FrameType, event: str, value: object) -> Any:
         code = frame.f_code
-        if not code.co_filename.startswith(ROOT):
+        if self.explaining:  # A `__repr__` that runs only because the test failed is no cause.
             return None
+        if not code.co_filename.startswith(ROOT):
+            self.explaining = code.co_name in EXPLAINERS
+            return self.on_explanation if self.explaining else None
         if self.calls_to_describe and code.co_name.isidentifier() and not code.co_flags & PAUSES:
             self.calls_to_describe -= 1
             self.running[frame] = f"{code.co_name}({variables(frame, code.co_varnames)})"
         return self.on_line
+
+    def on_explanation(self, frame: FrameType, event: str, value: object) -> Any:
+        self.explaining = event != "return"
+        return self.on_explanation
 
     def on_line(self, frame: FrameType, event: str, value: Any) -> Any:
         code = frame.f_code
