@@ -12,17 +12,16 @@ import argparse
 import json
 import os
 import subprocess
-import sys
 import time
 import uuid
 from pathlib import Path
 from typing import Any
 
 import psutil
+from checkouts import LESSONKIT, warmed_up
 
 from lessonkit import settings
 from lessonkit.agent.run import Source
-from lessonkit.codemap.embeddings import model_folder
 from lessonkit.jobs.evaluation.archives import source_of
 from lessonkit.jobs.evaluation.marking import cites, mark_answer
 from lessonkit.jobs.evaluation.questions import Question, load_questions
@@ -42,14 +41,9 @@ def cpu_seconds() -> float:
 
 
 def ask(checkout: Path, own_home: Path, question: Question, runs: Runs) -> dict[str, Any]:
-    own_home.mkdir(parents=True, exist_ok=True)
-    (own_home / "settings.json").write_bytes((home() / "settings.json").read_bytes())
-    env = os.environ | {"PYTHONPATH": str(checkout.absolute()), "LESSONKIT_HOME": str(own_home)}
-    env |= {"LESSONKIT_EMBEDDINGS": str(model_folder()), "LESSONKIT_OWNER_PID": str(os.getpid())}
-    python = [sys.executable, "-P"]
-    subprocess.run([*python, "-c", "import lessonkit; lessonkit.Model()"], env=env, check=True)
+    env = warmed_up(checkout, own_home)
     memory = runs[question.follows]["memory"] if question.follows else uuid.uuid4().hex
-    command = [*python, "-m", "lessonkit", "ask", question.ask, "--memory", memory, "--json"]
+    command = [*LESSONKIT, "ask", question.ask, "--memory", memory, "--json"]
     command += ["--project", str(source_of(question.package or ""))]
     started, used = time.monotonic(), cpu_seconds()
     try:

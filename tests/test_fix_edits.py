@@ -17,10 +17,10 @@ from lessonkit.paths import PACKAGE
 from lessonkit.testing.warm import Swap, warm_tests
 
 
-def edited(text, piece, error=""):
+def edited(text, piece, error="", tests=""):
     suspect = Suspect(piece, 1, [], lines=dict.fromkeys(range(piece.start, piece.end + 1), 1))
     return [
-        applied(text, c.changes) for c in simple_edits(suspect, text, Nearby([text], "", error))
+        applied(text, c.changes) for c in simple_edits(suspect, text, Nearby([text], tests, error))
     ]
 
 
@@ -43,6 +43,60 @@ def test_the_right_edit_is_among_them(wrong, right, error):
     text = "class A:\n    def f(self, a, b):\n        {}  # kept\n"
     [piece] = pieces("m.py", text.format(wrong))
     assert text.format(right) in edited(text.format(wrong), piece, error)
+
+
+NONE = "'NoneType' object has no attribute 'x'"
+MODULE = """\
+def first(x, strict: bool = True, sep=None): ...
+def second(x): ...
+def forgotten(x): ...
+class A:
+    sep = second(first).is_blank
+    def f(self, a):
+        {}
+    def g(self):
+        return self.sep
+"""
+
+
+@pytest.mark.parametrize(
+    ("wrong", "right", "told"),
+    [
+        ("return [first, second]", "return [first, forgotten, second]", ""),
+        ("return a", "return forgotten(a)", ""),
+        ("return a", "return a.strip()", ""),
+        ("return a.is_empty", "return a.is_blank", ""),
+        ("return first(a)", "return first(a, strict=False)", ""),
+        ("return first(a)", "return first(a, sep=self.sep)", ""),
+        ("p = g(a, 1); return g(a).x", "p = g(a, 1); return p.x", ""),
+        ("return a in ('(', '[')", "return a in ('(', '[', '<')", "f('<a')"),
+        ("return a in ('red', 'tan')", "return a in ('red', 'tan', 'blue')", "f('blue')"),
+        ("return a.strip('.,')", "return a.strip('.,;')", "f('a;')"),
+        ('return a.replace(".", "_")', 'return a.replace(".", "_").replace("-", "_")', "f('a-b')"),
+        (r"return g(r'\d*$', a)", r"return g(r'\d+$', a)", ""),
+        (r"return g(r'\d*$', a)", r"return g(r'\d*\Z', a)", ""),
+        ("return f'No such flie: {a}.'", "return f'No such file: {a}.'", "'No such file: b.'"),
+        ("if a.x or b: pass", "if a is not None and (a.x or b): pass", NONE),
+        ("a.x()", "if a is not None:\n            a.x()", NONE),
+        ("for x in a: pass", "for x in a or []: pass", "'NoneType' object is not iterable"),
+        ("if a[0]: pass", "if a and a[0]: pass", "IndexError: list index out of range"),
+    ],
+)
+def test_what_was_left_out_is_among_them(wrong, right, told):
+    text = MODULE.format(wrong)
+    [piece] = [piece for piece in pieces("m.py", text) if piece.name == "A.f"]
+    assert MODULE.format(right) in edited(text, piece, error=told, tests=told)
+
+
+def test_an_attribute_that_is_set_elsewhere_is_not_taken_for_a_misspelling(project):
+    source = (
+        "class Door:\n    def __init__(self):\n        self.is_lit = False\n\n"
+        "    def lock(self):\n        self.is_locked = True\n\n"
+        "    def opens(self):\n        return not self.is_locked\n"
+    )
+    root = project({"m.py": source, "test_m.py": "import m\ndef test_a(): assert m.Door().opens()"})
+    result = fix(root, strategy="edits")
+    assert "+        self.is_locked = False" in result.diff and result.attempts == 1
 
 
 def test_real_code_gives_edits_that_stay_inside_their_function():
@@ -117,6 +171,8 @@ def test_a_warm_process_swaps_code_for_one_run_and_survives_anything(project):
     [
         ("-LIMIT = 10\n+LIMIT = 9\n", "only changes a number"),
         ("-    check(a)\n+    pass\n", "takes out code"),
+        ("-if a and b:\n+if b:\n", "takes out code"),
+        ("-f(a, d.get(k) or 2)\n+f(a, d.get(k, 2))\n", None),
         ("-if a:\n+if False:\n", "switches a check off"),
         ("+try:\n+    f()\n+except Exception:\n+    pass\n-f()\n", "hides every kind"),
         ("--- a/m.py\n+++ b/m.py\n-if a > 10:\n+if a >= 10:\n", None),

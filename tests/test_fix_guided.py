@@ -82,6 +82,16 @@ def test_broken_code_is_not_tested_and_the_first_turns_are_kept(project, endpoin
     assert len({str(request["messages"][:-1]) for request in endpoint.requests[2:]}) == 1
 
 
+def test_the_model_reads_the_line_where_a_long_test_failed_and_its_case(project, endpoint):
+    checks = "".join(f"    assert shop.tax('book', {n}) == 0  # free\n" for n in range(40))
+    test = "import pytest, shop\n@pytest.mark.parametrize('kind', ['toy'])\ndef test_a(kind):\n"
+    test += f"{checks}    assert shop.tax(\n        kind, 100\n    ) == 20\n    assert 'later'\n"
+    fix(project({"shop.py": SHOP, "test_shop.py": test}), endpoint.model(), max_steps=1)
+    sent = "\n".join(message["content"] for message in endpoint.requests[0]["messages"])
+    assert "kind, 100\n    ) == 20\n```\nIt runs as test_a(kind='toy')." in sent
+    assert "def test_a(kind):" in sent and "'book', 0)" not in sent and "later" not in sent
+
+
 def test_one_right_line_is_taken_from_a_wrong_rewrite(project, endpoint):
     endpoint.play(answering(total=["def total(prices):\n    return sum(wanted)"]))
     result = fix(project({"shop.py": SHOP, "test_shop.py": TOTAL}), endpoint.model())

@@ -2,12 +2,14 @@
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from lessonkit.project.syntax import parse
 
 LITERAL = re.compile(r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*"|(?<![\w.])\d+(?:\.\d+)?""")
 NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)?")
+WORD = re.compile(r"\w+|\S")
 COMMON = (0, 1, "", " ", "\n")  # True, False and 1.0 are equal to these
 MATCHES = ast.Eq | ast.NotEq | ast.In | ast.NotIn
 
@@ -42,7 +44,9 @@ def doubts(diff: str, tests: str) -> list[str]:
     found = [special_case(diff, tests)]
     if new != old and NUMBER.sub("0", new) == NUMBER.sub("0", old):
         found.append("It only changes a number, which may suit these tests and no others.")
-    if len([line for line in added if line != "pass"]) < len(removed):
+    kept, had = (len(re.findall(r"\b(and|or)\b", code)) for code in (new, old))
+    drops_a_condition = kept < had and Counter(WORD.findall(new)) < Counter(WORD.findall(old))
+    if drops_a_condition or len([line for line in added if line != "pass"]) < len(removed):
         found.append("It takes out code, which may be there for a case that no test tries.")
     for pattern, why in {
         r"(?m)^(el)?if (not )?(True|False)\b|\b(or True|and False)\b": "It switches a check off.",

@@ -13,11 +13,13 @@ from lessonkit.jobs.fixer.sampling import samples
 from lessonkit.jobs.fixer.screening import screen_for
 from lessonkit.jobs.fixer.search import Search
 from lessonkit.jobs.fixer.simple_edits import simple_edits
+from lessonkit.jobs.fixer.source import POINTED_TO
 from lessonkit.project.sandbox import Sandbox
 
-SUSPECTS = 25
+SUSPECTS = 200
+LIKELY = 25  # The other suspects get only the edits that something points to.
 EDITS, COLD_EDITS = 2000, 30  # the most to try, with a warm process and without
-SHARE_FOR_EDITS = 0.25  # of the time that is left
+SHARE_FOR_EDITS = 1 / 3  # of the time that is left
 PAIRS = 40  # edits of each kind that are tried beside a half fix
 SAMPLES = 120
 LOOK_PAST = 12  # samples that may still beat a doubtful patch
@@ -93,12 +95,12 @@ def _likeliest_edits(search: Search, suspects: list[Suspect]) -> list[Candidate]
     files = dict.fromkeys(suspect.piece.path for suspect in suspects)
     errors = "\n".join(search.before.tests[name].message for name in failed)
     nearby = Nearby(map(text_of, files), search.tests, errors)
-    found = [
-        (candidate.odds * suspect.score**2 / (1 + rank / 4), candidate)
-        for rank, suspect in enumerate(suspects)
-        for candidate in simple_edits(suspect, text_of(suspect.piece.path), nearby)
-    ]
-    return [candidate for _, candidate in sorted(found, key=lambda pair: -pair[0])]
+    found = []
+    for rank, suspect in enumerate(suspects):
+        text, weight = text_of(suspect.piece.path), suspect.score**2 / (1 + rank / 4)
+        for edit in simple_edits(suspect, text, nearby, 0 if rank < LIKELY else POINTED_TO):
+            found.append(((edit.odds >= POINTED_TO, edit.odds * weight), edit))
+    return [edit for _, edit in sorted(found, key=lambda pair: pair[0], reverse=True)]
 
 
 def _reached_with(half_fix: Candidate, job: Job, search: Search) -> list[Suspect]:

@@ -84,13 +84,18 @@ def read(sandbox: Sandbox, path: str) -> str:
 
 
 def source_of_test(sandbox: Sandbox, test: str, outcome: Outcome) -> str:
+    piece = piece_of_test(sandbox, test, outcome)
+    return piece.text if piece else ""
+
+
+def piece_of_test(sandbox: Sandbox, test: str, outcome: Outcome) -> Piece | None:
     """The test's function or, for a file that didn't import, the line where it stopped."""
     path, *names = function_of(test).split("::")
     lines = [line for file, line in outcome.frames if file == path]
     found = pieces(path, read(sandbox, path))
     named = [piece for piece in found if piece.name == ".".join(names[-2:])]
     hit = [piece for piece in found if lines and piece.start <= lines[0] <= piece.end]
-    return next((piece.text for piece in named + hit), "")
+    return next(iter(named + hit), None)
 
 
 def _trace(referee: Referee, results: Results) -> tuple[dict[str, Outcome], dict[str, set[Place]]]:

@@ -21,9 +21,10 @@ WRONG = "This line is wrong: `{line}`\nWrite the right line."
 BLANK = "Fill in ??? to fix the bug: `{blank}`\nWrite the whole line."
 MISSING = "A check or a step is missing before `{line}`\nWrite only the missing code."
 REWRITE = "Rewrite {name} in another way, so that the test passes. Reply with only the code."
-# What each line is asked about, in turn. A large model does best with the whole function.
-FOR_SMALL = (WRONG, WRONG, WRONG, REWRITE, BLANK, MISSING)
+# How a suspect is asked about, in turn. A large model does best with the whole function.
+FOR_SMALL = (WRONG, WRONG, REWRITE, WRONG, MISSING, WRONG, BLANK)
 FOR_LARGE = (REWRITE, WRONG, REWRITE, MISSING)
+TEST_CHARACTERS = 500
 NO_CHOICE = re.compile(r"\s*(try:|else:|finally:|[)\]}],?|\w+ = [(\[{][)\]}]?|#.*)?\s*")
 # How a line starts, the part of it to blank out, and how it ends.
 BLANKS = [
@@ -43,12 +44,12 @@ class View(NamedTuple):
     lines: set[tuple[Piece, int]]
 
 
-def briefing(task: str, test: str, outcome: Outcome, objection: str = "") -> list[Message]:
+def briefing(task: str, test: Piece | None, outcome: Outcome, objection: str = "") -> list[Message]:
     """What every sample shares. A worked example keeps replies shorter than any instruction."""
     report = " ".join(task.partition("Traceback (most recent call last)")[0].split())
     parts = [
         report and f"Bug report: {report[:1200]}",
-        f"This test fails:\n{_fence(test[:600])}" if test else "The tests fail.",
+        f"This test fails:\n{_up_to_the_failure(test, outcome)}" if test else "The tests fail.",
         outcome.message.partition("\n  \n")[0][:250],
         objection and f"A reviewer rejected an earlier patch: {objection}",
     ]
@@ -62,10 +63,11 @@ def briefing(task: str, test: str, outcome: Outcome, objection: str = "") -> lis
     ]
 
 
-def view(piece: Piece, line: int, others: Sequence[Piece], outcome: Outcome, room: int) -> View:
-    """`room` lines of the piece around `line`, and as many of the other pieces as also fit."""
-    own = code_lines(piece)
-    shown = {piece: {n: own[n] for n in sorted(sorted(own, key=lambda n: abs(n - line))[:room])}}
+def view(suspect: Suspect, line: int, others: Sequence[Piece], outcome: Outcome, room: int) -> View:
+    """`room` lines around `line`, chiefly those that ran, and as many other pieces as also fit."""
+    piece, own = suspect.piece, code_lines(suspect.piece)
+    nearest = sorted(own, key=lambda n: abs(n - line) * (1 if n in suspect.lines else 4))
+    shown = {piece: {n: own[n] for n in sorted(nearest[:room])}}
     for other in others:
         if other not in shown and sum(map(len, shown.values())) + len(code_lines(other)) <= room:
             shown[other] = code_lines(other)
@@ -109,6 +111,22 @@ def lines_to_try(suspect: Suspect, told: str) -> list[int]:
     choices = ran if scores and suspect.piece.kind != "constant" else lines
     useful = [n for n in choices if not NO_CHOICE.fullmatch(lines[n])]
     return sorted(useful or lines, key=suspicion, reverse=True)
+
+
+def _up_to_the_failure(test: Piece, outcome: Outcome) -> str:
+    """The test's last lines before it stopped, and the values of its case."""
+    stop = next((line for path, line in outcome.frames if path == test.path), test.end)
+    simple = (n for n in ast.walk(test.tree) if isinstance(n, ast.stmt) and not hasattr(n, "body"))
+    ends = (test.start - 2 + (statement.end_lineno or 0) for statement in simple)
+    end = min((end for end in ends if end >= stop), default=test.end)
+    lines = [line for n, line in code_lines(test).items() if n <= end and line.strip()[0] != "#"]
+    first = next((n for n, line in enumerate(lines) if re.match(r"\s*(async )?def ", line)), 0)
+    heading, *body = lines[first:]
+    while len(body) > 1 and len("".join(body)) > TEST_CHARACTERS:
+        del body[0]
+    call = outcome.calls.get((test.path, test.start), "").partition(") met ")[0]
+    case = f"\nIt runs as {call[:200]})." if re.search(r"=[^<]", call) else ""
+    return _fence("\n".join([heading, *body])[: 2 * TEST_CHARACTERS]) + case
 
 
 def _purpose(piece: Piece) -> str:

@@ -6,17 +6,18 @@ from typing import NamedTuple
 
 from lessonkit.jobs.fixer import prompts
 from lessonkit.jobs.fixer.job import Job
-from lessonkit.jobs.fixer.locating import Suspect, source_of_test
+from lessonkit.jobs.fixer.locating import Suspect, piece_of_test
 from lessonkit.jobs.fixer.search import Search
 from lessonkit.model.reply import Message, Reply
 from lessonkit.project.sandbox import Sandbox
 
 SUSPECTS = 10
-TEMPERATURE = 0.7
+TEMPERATURE = 0.9
 ROOM = 14  # lines of code that a small model is shown at once
 LINE_TOKENS = 120  # enough to finish most rambles: a reply that is cut off loses the cache
 LEVER = 2.0  # times the weight, for a line where an edit has made a failing test pass
-STAY = 2.0  # times the weight, for a line that the model has just read
+STAY = 3.0  # times the weight, for a line that the model has just read
+CONSTANT = 0.5  # times the weight: no trace tells its lines apart
 
 
 class Sample(NamedTuple):
@@ -32,7 +33,8 @@ def samples(job: Job, search: Search) -> Iterator[Sample]:
     room = ROOM if small else min(15 * ROOM, job.model.context_tokens // 60)
     weights = _weights(suspects, search, f"{job.task} {search.tests}")
     worth_showing = [s.piece for s in suspects if s.score > 0.7 * suspects[0].score]
-    asked, view, talk = Counter[tuple[int, int]](), prompts.View("", set()), Talk(job)
+    asked, turns = Counter[tuple[int, int]](), Counter[int]()  # for each line, and each suspect
+    view, talk = prompts.View("", set()), Talk(job)
 
     def urgency(place: tuple[int, int]) -> float:
         in_view = (suspects[place[0]].piece, place[1]) in view.lines
@@ -40,16 +42,17 @@ def samples(job: Job, search: Search) -> Iterator[Sample]:
 
     while weights:
         rank, line = place = max(weights, key=urgency)
-        suspect, form = suspects[rank], forms[asked[place] % len(forms)]
+        suspect, form = suspects[rank], forms[turns[rank] % len(forms)]
         piece, outcome = suspect.piece, search.before.tests[suspect.failing[0]]
         asked[place] += 1
+        turns[rank] += 1
         if (piece, line) not in view.lines:
-            view = prompts.view(piece, line, worth_showing, outcome, room)
-            test = source_of_test(Sandbox(job.referee.workspace.root), suspect.failing[0], outcome)
+            view = prompts.view(suspect, line, worth_showing, outcome, room)
+            test = piece_of_test(Sandbox(job.referee.workspace.root), suspect.failing[0], outcome)
             briefing = prompts.briefing(job.task, test, outcome, job.objection)
         tokens = LINE_TOKENS
         if form == prompts.REWRITE:
-            if len(prompts.code_lines(piece)) > room // 2:
+            if len(prompts.code_lines(piece)) > 2 * room // 3:
                 form = prompts.WRONG
             tokens += len(piece.text) // 2
         for reply in talk.ask(briefing, view.text, prompts.question(form, piece, line), tokens):
@@ -99,6 +102,7 @@ def _weights(suspects: list[Suspect], search: Search, told: str) -> dict[tuple[i
     weights = {}
     for rank, suspect in enumerate(suspects):
         share = (suspect.score + 0.01) ** 2 / (1 + rank / 8)
+        share *= CONSTANT if suspect.piece.kind == "constant" else 1
         for order, line in enumerate(prompts.lines_to_try(suspect, told)):
             lever = LEVER if search.levers[suspect.piece.path, line] else 1
             weights[rank, line] = share * lever / (1 + order / 3)

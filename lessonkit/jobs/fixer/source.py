@@ -5,6 +5,7 @@ import re
 from typing import NamedTuple
 
 Node = ast.expr | ast.stmt
+POINTED_TO = 1.5  # the odds of an edit that an error, or a name that nothing uses, asks for
 
 
 class Edit(NamedTuple):

@@ -1,15 +1,14 @@
-"""The kinds of simple edit. Each rule yields a node, new code for it, and the odds of that slip."""
+"""Simple edits for code that is there but wrong. Each has a node, new code, and its odds."""
 
 import ast
-import builtins
-import keyword
 import re
 from collections.abc import Iterator
+from difflib import SequenceMatcher
 from itertools import combinations
 
-from lessonkit.codemap.pieces import Function
-from lessonkit.jobs.fixer.nearby import Nearby, relatives
-from lessonkit.jobs.fixer.source import Edit, Node, Source
+from lessonkit.jobs.fixer.nearby import relatives
+from lessonkit.jobs.fixer.scope import Scope
+from lessonkit.jobs.fixer.source import POINTED_TO, Edit, Node
 
 OPERATORS = {
     "<": {"<=": 1.0, ">": 0.4},
@@ -30,29 +29,13 @@ OPERATORS = {
     "and": {"or": 0.45},
     "or": {"and": 0.45},
 }
-TYPES = ("tuple", "list", "set", "dict", "str", "bytes", "int", "float", "slice")
 ERRORS = ("FileNotFoundError", "KeyError", "ValueError", "OSError")
+# A part of a regular expression, and what may have been meant.
+PATTERNS = {r"(?<=[^\\\s*])\*(?![*?])": ["+", "*?"], r"(?<=[\])sdwS.])\+(?!\?)": ["*", "+?"]}
+PATTERNS |= {r"(?<!\\)\$(?=['\"])": ["\\Z"], r"(?<=['\"])\^": ["\\A"]}
 
 
-class Rules(Source):
-    """The edits for one function."""
-
-    def __init__(self, text: str, tree: ast.Module, file_text: str, nearby: Nearby) -> None:
-        super().__init__(text)
-        self.nearby = nearby
-        self.nodes = nodes = list(ast.walk(tree))
-        self.parameters = [n.arg for n in nodes if isinstance(n, ast.arg) and n.arg != "self"]
-        names = [n for n in nodes if isinstance(n, ast.Name)]
-        stored = (name.id for name in names if isinstance(name.ctx, ast.Store))
-        self.variables = list(dict.fromkeys([*self.parameters, *stored]))
-        read = {name.id for name in names if isinstance(name.ctx, ast.Load)}
-        self.unread = [name for name in self.variables if name not in read]
-        defined = re.findall(r"(?m)^(?:def |class |import )?([A-Za-z_]\w*)(?=[ (:]|$)", file_text)
-        imports = re.findall(r"(?m)^from \S+ import (\([^)]*|.*)", file_text)
-        outer = {*defined, *re.findall(r"\w+", " ".join(imports)), *dir(builtins)}
-        self.known = (outer | set(self.variables)) - set(keyword.kwlist)
-        self.classes = re.findall(r"\b[A-Z][a-z]\w*", " ".join(imports))[:10]
-
+class WrongParts(Scope):
     def edits(self, statement: ast.stmt, nodes: list[ast.expr]) -> Iterator[Edit]:
         yield from self.statements(statement)
         everything: list[Node] = [statement, *nodes]
@@ -61,7 +44,7 @@ class Rules(Source):
             if isinstance(node, ast.If | ast.While | ast.IfExp):
                 yield from self.conditions(node.test)
         for node in nodes:
-            for rule in (self.bounds, self.names, self.calls, self.collections, self.conversions):
+            for rule in (self.bounds, self.names, self.calls, self.patterns, self.wording):
                 yield from rule(node)
 
     def operators(self, node: Node) -> Iterator[Edit]:
@@ -125,7 +108,8 @@ class Rules(Source):
             case ast.Constant(bool(value)):
                 yield Edit(node, str(not value), 0.4)
             case ast.Constant(int(value)):
-                yield from (Edit(node, str(value + step), 0.4) for step in (1, -1))
+                odds = 0.4 if value < 5 else 0.2  # Nobody writes 100 for 101 by a slip.
+                yield from (Edit(node, str(value + step), odds) for step in (1, -1))
             case ast.BinOp(left, ast.Add() | ast.Sub(), ast.Constant(1)):
                 yield Edit(node, self.source(left), 0.55)
             case ast.Subscript(whole, ast.Slice(lower, upper)):
@@ -145,10 +129,12 @@ class Rules(Source):
             case ast.Name(name, ast.Load()):
                 known = self.variables if name in self.variables else self.known
                 others = dict.fromkeys(nearby.like(name, known), 0.45)
-                others |= dict.fromkeys(self.unread if name in self.variables else [], 0.6)
+                spare = self.unread if name in self.variables else nearby.like(name, self.unused)
+                others |= dict.fromkeys(spare, 0.6)
                 others |= dict.fromkeys(relatives(name), 0.6)
             case ast.Attribute(owner, name):
                 others = dict.fromkeys(nearby.members(self.source(owner))[:6], 0.3)
+                others |= dict.fromkeys(nearby.kin(name), 0.35)
                 others |= dict.fromkeys(nearby.like(name, nearby.attributes), 0.45)
                 others |= dict.fromkeys(relatives(name), 0.6)
             case ast.Subscript(_, key) | ast.Call(ast.Attribute(attr="get"), [key, *_]):
@@ -160,12 +146,12 @@ class Rules(Source):
         head, found, tail = self.source(node).rpartition(name) if name else ("", "", "")
         for other, odds in others.items() if found else []:
             if other != name:  # An error that names it leaves little doubt.
-                yield Edit(node, head + other + tail, odds * (4 if name in nearby.missing else 1))
+                yield Edit(node, head + other + tail, odds * (4 if name in nearby.misspelt else 1))
 
     def calls(self, node: ast.expr) -> Iterator[Edit]:
         if not isinstance(node, ast.Call):
             return
-        given, code = node.args, self.source(node)
+        given = node.args
         for a, b in combinations(given[:4], 2):
             yield Edit(node, self.replaced(node, (a, self.source(b)), (b, self.source(a))), 0.55)
         if len(given) > 1 and not node.keywords:
@@ -173,47 +159,35 @@ class Rules(Source):
             yield Edit(node, f"{kept})", 0.55 if "TypeError" in self.nearby.errors else 0.3)
         if isinstance(node.func, ast.Attribute) and not given:
             yield Edit(node, self.source(node.func.value), 0.25)
-        taken = self.nearby.parameters(self.source(node.func).rpartition(".")[2])
-        extras = {f"{p}={p}": 0.7 for p in self.parameters if p in taken or p in self.unread}
-        if re.search(r"\bsort(ed)?$", self.source(node.func)):
-            extras["reverse=True"] = 0.6
-        opening = code[:-1].rstrip(", \n")
-        for extra, odds in extras.items():
-            if not re.search(rf"\b{extra.partition('=')[0]}\b", code):
-                yield Edit(
-                    node, opening + ("" if opening.endswith("(") else ", ") + extra + ")", odds
+        for name, value in self.thrown_away.items():  # It is made a second time.
+            if value is not node and self.source(node).startswith(
+                self.source(value).split("(")[0] + "("
+            ):
+                yield Edit(node, name, POINTED_TO)
+
+    def patterns(self, node: ast.expr) -> Iterator[Edit]:
+        if not self.is_text(node):
+            return
+        code = self.source(node)
+        for part, others in PATTERNS.items():
+            for found in list(re.finditer(part, code))[:4]:
+                for other in others if code[0] in "rR" or "\\" not in others[0] else []:
+                    yield Edit(node, code[: found.start()] + other + code[found.end() :], 0.45)
+
+    def wording(self, node: ast.expr) -> Iterator[Edit]:
+        """A message that is nearly the one that the test expects takes the test's words."""
+        if not self.is_text(node) or len(own := _words(self.source(node))) < 7:
+            return
+        for wanted in map(_words, self.nearby.texts):
+            matcher, new = SequenceMatcher(None, own, wanted, autojunk=False), []
+            for _, start, stop, first, last in matcher.get_opcodes():
+                old, inside = own[start:stop], start > 0 and stop < len(own)
+                is_words = inside and not re.search(
+                    r"[{}%'\"\\\n]", "".join(old + wanted[first:last])
                 )
-
-    def collections(self, node: ast.expr) -> Iterator[Edit]:
-        """One more type in an `isinstance`, or one more member in a list of them."""
-        match node:
-            case ast.Call(ast.Name("isinstance"), [_, kinds]):
-                listed = self.source(kinds).strip("(), \n")
-                for kind in (*TYPES, *self.classes):
-                    yield Edit(kinds, f"({listed}, {kind})", 0.5)
-                    yield from [Edit(kinds, kind, 0.55)] if kind in self.classes else []
-            case ast.Tuple([*_, last]) | ast.List([*_, last]) | ast.Set([*_, last]):
-                if isinstance(last, ast.Attribute):
-                    owner = self.source(last.value)
-                    for name in self.nearby.members(owner):
-                        yield Edit(last, f"{self.source(last)}, {owner}.{name}", 0.4)
-
-    def conversions(self, node: ast.expr) -> Iterator[Edit]:
-        """A value that goes into a result with the wrong type, or shared where it needs a copy."""
-        match node:
-            case ast.Tuple(values, ast.Load()) | ast.Dict(_, values):
-                pass
-            case ast.FormattedValue(value) if self.source(value) == ast.unparse(value):
-                values = [value]
-            case _:
-                return
-        for value in values:
-            yield from self.converted(value)
-
-    def converted(self, value: ast.expr) -> Iterator[Edit]:
-        if isinstance(value, ast.Name | ast.Attribute | ast.Subscript | ast.Call | ast.BinOp):
-            for kind in ("int", "float", "str", "list", "dict", "abs"):
-                yield Edit(value, f"{kind}({self.source(value)})", 0.35)
+                new += wanted[first:last] if is_words else old
+            if matcher.ratio() > 0.6 and new != own:
+                yield Edit(node, "".join(new), 0.6)
 
     def statements(self, node: ast.stmt) -> Iterator[Edit]:
         code = self.source(node)
@@ -224,14 +198,8 @@ class Rules(Source):
                 yield Edit(node, "continue", 0.5)
             case ast.Continue():
                 yield Edit(node, "break", 0.5)
-            case ast.Return(ast.expr() as value):
-                yield from self.converted(value)
-            case ast.Assign([target], value):
-                yield from self.converted(value)
-                if self.source(target).startswith("self."):
-                    yield from self.missing_attributes(node)
-                elif self.source(value) != "0":
-                    yield Edit(node, code.replace("=", "+=", 1), 0.3)
+            case ast.Assign([_], value) if self.source(value) != "0":
+                yield Edit(node, code.replace("=", "+=", 1), 0.3)
             case ast.Try(handlers=handlers):
                 for caught in filter(None, (handler.type for handler in handlers)):
                     listed = self.source(caught).strip("()")
@@ -244,7 +212,7 @@ class Rules(Source):
 
     def shared_defaults(self) -> Iterator[tuple[Edit, Edit]]:
         """A default such as `[]` is made once, and shared by all calls."""
-        function = next(node for node in self.nodes if isinstance(node, Function))
+        function = self.function
         first = function.body[-1 if len(function.body) == 1 else bool(ast.get_docstring(function))]
         margin, heading = self.margin(first), function.args
         for name, default in zip(heading.args[::-1], heading.defaults[::-1], strict=False):
@@ -255,12 +223,7 @@ class Rules(Source):
                     Edit(first, f"{fresh}\n{margin}{self.source(first)}", 0.9),
                 )
 
-    def missing_attributes(self, node: ast.Assign) -> Iterator[Edit]:
-        """An attribute that an error misses, set after the function's first one."""
-        if self.data.find(b"self.") == self.span(node)[0]:
-            margin = self.margin(node)
-            for name in self.nearby.missing:
-                for value in (
-                    [name] if name in self.variables else ["False", "None", "0", "[]", "{}"]
-                ):
-                    yield Edit(node, f"{self.source(node)}\n{margin}self.{name} = {value}", 0.49)
+
+def _words(text: str) -> list[str]:
+    """The words, the `{fields}` and each sign between them."""
+    return re.findall(r"(?s)\w+|\{[^}]*\}|.", text)

@@ -1,0 +1,49 @@
+"""A suspect function, and the names that an edit to it can use."""
+
+import ast
+import builtins
+import keyword
+import re
+from collections import Counter
+
+from lessonkit.codemap.pieces import Function, Piece
+from lessonkit.jobs.fixer.nearby import Nearby
+from lessonkit.jobs.fixer.source import Source
+
+
+class Scope(Source):
+    def __init__(self, piece: Piece, tree: ast.Module, file_text: str, nearby: Nearby) -> None:
+        super().__init__(piece.text)
+        self.owner, self.nearby = piece.owner, nearby
+        self.function = next(node for node in ast.walk(tree) if isinstance(node, Function))
+        self.nodes = nodes = list(ast.walk(self.function))
+        self.parameters = [n.arg for n in nodes if isinstance(n, ast.arg) and n.arg != "self"]
+        names = [n for n in nodes if isinstance(n, ast.Name)]
+        stored = (name.id for name in names if isinstance(name.ctx, ast.Store))
+        self.variables = list(dict.fromkeys([*self.parameters, *stored]))
+        read = {name.id for name in names if isinstance(name.ctx, ast.Load)}
+        self.unread = [name for name in self.variables if name not in read]
+        self.thrown_away: dict[str, ast.Call] = {}  # results that are named, and never read
+        for node in nodes:
+            match node:
+                case ast.Assign([ast.Name(name)], ast.Call() as value) if name not in read:
+                    self.thrown_away[name] = value
+
+        defined = re.findall(r"(?m)^(?:def |class |import )?([A-Za-z_]\w*)(?=[ (:]|$)", file_text)
+        imports = re.findall(r"(?m)^from \S+ import (\([^)]*|.*)", file_text)
+        imported = re.findall(r"\w+", " ".join(imports))
+        self.known = {*defined, *imported, *dir(builtins), *self.variables} - set(keyword.kwlist)
+        self.classes = [name for name in imported if re.match("[A-Z][a-z]", name)][:10]
+        self.helpers = re.findall(r"(?m)^def (\w+)", file_text)
+        # A function that nothing calls, or an import that nothing needs, may have been forgotten.
+        here = Counter(re.findall(r"\w+", file_text))
+        self.uncalled = [name for name in self.helpers if nearby.mentions[name] == 1]
+        self.unused = [*self.uncalled, *(name for name in imported if here[name] == 1)]
+
+    def is_text(self, node: ast.expr) -> bool:
+        """Whether it is a string or an f-string: not a part of one, and not a docstring."""
+        plain = isinstance(node, ast.Constant) and isinstance(node.value, str)
+        if not (plain or isinstance(node, ast.JoinedStr)):
+            return False
+        around = (n for n in self.nodes if isinstance(n, ast.JoinedStr | ast.Expr))
+        return not any(node in ast.iter_child_nodes(outer) for outer in around)
