@@ -47,9 +47,10 @@ class MissingParts(Scope):
                     f"{self.source(owner)}.{n}": 0.4 for n in nearby.members(self.source(owner))
                 }
             case ast.Constant(str(text)) if is_last and code[0] in "'\"":
-                told = re.findall(r"\w+", " ".join(nearby.texts))
-                others = nearby.signs if len(text) == 1 else list(dict.fromkeys(told))[:12]
-                return {code[0] + other + code[0]: 0.45 for other in others}
+                if len(text) == 1:
+                    return {code[0] + sign + code[0]: 0.5 for sign in nearby.signs}
+                told = re.findall(r"\w+", " ".join(nearby.texts))[:20]
+                return {code[0] + word + code[0]: 0.45 for word in told}
         return {}
 
     def signs(self, node: ast.expr) -> Iterator[Edit]:

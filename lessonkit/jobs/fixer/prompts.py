@@ -22,7 +22,7 @@ BLANK = "Fill in ??? to fix the bug: `{blank}`\nWrite the whole line."
 MISSING = "A check or a step is missing before `{line}`\nWrite only the missing code."
 REWRITE = "Rewrite {name} in another way, so that the test passes. Reply with only the code."
 # How a suspect is asked about, in turn. A large model does best with the whole function.
-FOR_SMALL = (WRONG, WRONG, REWRITE, WRONG, MISSING, WRONG, BLANK)
+FOR_SMALL = (WRONG, WRONG, WRONG, REWRITE, WRONG, MISSING, BLANK)
 FOR_LARGE = (REWRITE, WRONG, REWRITE, MISSING)
 TEST_CHARACTERS = 500
 NO_CHOICE = re.compile(r"\s*(try:|else:|finally:|[)\]}],?|\w+ = [(\[{][)\]}]?|#.*)?\s*")
@@ -76,7 +76,8 @@ def view(suspect: Suspect, line: int, others: Sequence[Piece], outcome: Outcome,
         blocks.insert(0, textwrap.dedent("\n".join(shown[each].values())))
         if purpose := _purpose(each):
             facts.append(f"`{each.name}`: {purpose}")
-        if call := outcome.calls.get((each.path, each.start)):
+        call = outcome.calls.get((each.path, each.start), "")
+        if call and (each == piece or len(call) <= 160):
             facts.append(f"In the test, {call[:160]}.")
     parts = ["The bug is here:", _fence("\n\n".join(blocks)), *facts[:4], "Reply only OK."]
     return View("\n".join(parts), {(each, n) for each in shown for n in shown[each]})

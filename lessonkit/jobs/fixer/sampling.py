@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from lessonkit.codemap.words import stems
 from lessonkit.jobs.fixer import prompts
 from lessonkit.jobs.fixer.job import Job
 from lessonkit.jobs.fixer.locating import Suspect, piece_of_test
@@ -12,12 +13,12 @@ from lessonkit.model.reply import Message, Reply
 from lessonkit.project.sandbox import Sandbox
 
 SUSPECTS = 10
-TEMPERATURE = 0.9
+TEMPERATURE = 0.7
 ROOM = 14  # lines of code that a small model is shown at once
 LINE_TOKENS = 120  # enough to finish most rambles: a reply that is cut off loses the cache
 LEVER = 2.0  # times the weight, for a line where an edit has made a failing test pass
 STAY = 3.0  # times the weight, for a line that the model has just read
-CONSTANT = 0.5  # times the weight: no trace tells its lines apart
+CONSTANT = 0.5  # times the weight, for a constant's line that shares no word with the failure
 
 
 class Sample(NamedTuple):
@@ -102,8 +103,9 @@ def _weights(suspects: list[Suspect], search: Search, told: str) -> dict[tuple[i
     weights = {}
     for rank, suspect in enumerate(suspects):
         share = (suspect.score + 0.01) ** 2 / (1 + rank / 8)
-        share *= CONSTANT if suspect.piece.kind == "constant" else 1
+        code = prompts.code_lines(suspect.piece)
         for order, line in enumerate(prompts.lines_to_try(suspect, told)):
             lever = LEVER if search.levers[suspect.piece.path, line] else 1
-            weights[rank, line] = share * lever / (1 + order / 3)
+            unlikely = suspect.piece.kind == "constant" and not stems(code[line]) & stems(told)
+            weights[rank, line] = share * lever * (CONSTANT if unlikely else 1) / (1 + order / 3)
     return weights
