@@ -46,7 +46,7 @@ class MissingParts(Scope):
                 return {
                     f"{self.source(owner)}.{n}": 0.4 for n in nearby.members(self.source(owner))
                 }
-            case ast.Constant(str(text)) if is_last and code[0] in "'\"":
+            case ast.Constant(str(text)) if is_last and code.startswith(("'", '"')):
                 if len(text) == 1:
                     return {code[0] + sign + code[0]: 0.5 for sign in nearby.signs}
                 told = re.findall(r"\w+", " ".join(nearby.texts))[:20]
@@ -62,7 +62,7 @@ class MissingParts(Scope):
                     if len(old) == 1:
                         yield Edit(node, f'{code}.replace("{sign}", {self.source(new)})', 0.45)
                 case ast.Constant(str(text)) if re.fullmatch(r"[^\w\n]{2,}", text):
-                    if sign not in text and self.is_text(node):
+                    if sign not in text and node in self.strings:
                         yield Edit(node, code[:-1] + sign + code[-1], 0.35)
 
     def arguments(self, node: ast.expr) -> Iterator[Edit]:

@@ -5,6 +5,7 @@ import builtins
 import keyword
 import re
 from collections import Counter
+from functools import cached_property
 
 from lessonkit.codemap.pieces import Function, Piece
 from lessonkit.jobs.fixer.nearby import Nearby
@@ -40,10 +41,10 @@ class Scope(Source):
         self.uncalled = [name for name in self.helpers if nearby.mentions[name] == 1]
         self.unused = [*self.uncalled, *(name for name in imported if here[name] == 1)]
 
-    def is_text(self, node: ast.expr) -> bool:
-        """Whether it is a string or an f-string: not a part of one, and not a docstring."""
-        plain = isinstance(node, ast.Constant) and isinstance(node.value, str)
-        if not (plain or isinstance(node, ast.JoinedStr)):
-            return False
+    @cached_property
+    def strings(self) -> set[ast.AST]:
+        """Its strings and f-strings, without their parts and without docstrings."""
+        found: set[ast.AST] = {n for n in self.nodes if isinstance(n, ast.JoinedStr)}
+        found |= {n for n in self.nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)}
         around = (n for n in self.nodes if isinstance(n, ast.JoinedStr | ast.Expr))
-        return not any(node in ast.iter_child_nodes(outer) for outer in around)
+        return found.difference(*map(ast.iter_child_nodes, around))

@@ -41,4 +41,4 @@ class Source:
         return text[start : len(text) - len(self.data) + end].decode(errors="replace")
 
     def margin(self, node: Node) -> str:
-        return self.data[self.starts[node.lineno] : self.span(node)[0]].decode()
+        return self.data[self.starts[node.lineno] : self.span(node)[0]].decode(errors="replace")

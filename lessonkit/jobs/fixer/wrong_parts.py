@@ -31,8 +31,13 @@ OPERATORS = {
 }
 ERRORS = ("FileNotFoundError", "KeyError", "ValueError", "OSError")
 # A part of a regular expression, and what may have been meant.
-PATTERNS = {r"(?<=[^\\\s*])\*(?![*?])": ["+", "*?"], r"(?<=[\])sdwS.])\+(?!\?)": ["*", "+?"]}
-PATTERNS |= {r"(?<!\\)\$(?=['\"])": ["\\Z"], r"(?<=['\"])\^": ["\\A"]}
+PATTERNS = {
+    r"(?<=[^\\\s*])\*(?![*?])": ["+", "*?"],  # a * that repeats something
+    r"(?<=[\])sdwS.])\+(?!\?)": ["*", "+?"],  # a + that does
+    r"(?<!\\)\$(?=['\"])": ["\\Z"],  # $ also matches before a last newline
+    r"(?<=['\"])\^": ["\\A"],
+}
+NOT_WORDING = re.compile(r"""[{}%'"\\\n]""")  # fields, quotes and escapes
 
 
 class WrongParts(Scope):
@@ -159,14 +164,13 @@ class WrongParts(Scope):
             yield Edit(node, f"{kept})", 0.55 if "TypeError" in self.nearby.errors else 0.3)
         if isinstance(node.func, ast.Attribute) and not given:
             yield Edit(node, self.source(node.func.value), 0.25)
-        for name, value in self.thrown_away.items():  # It is made a second time.
-            if value is not node and self.source(node).startswith(
-                self.source(value).split("(")[0] + "("
-            ):
+        for name, call in self.thrown_away.items():  # The call is made a second time.
+            called = self.source(call).partition("(")[0]
+            if call is not node and self.source(node).startswith(f"{called}("):
                 yield Edit(node, name, POINTED_TO)
 
     def patterns(self, node: ast.expr) -> Iterator[Edit]:
-        if not self.is_text(node):
+        if node not in self.strings:
             return
         code = self.source(node)
         for part, others in PATTERNS.items():
@@ -176,16 +180,14 @@ class WrongParts(Scope):
 
     def wording(self, node: ast.expr) -> Iterator[Edit]:
         """A message that is nearly the one that the test expects takes the test's words."""
-        if not self.is_text(node) or len(own := _words(self.source(node))) < 7:
+        if node not in self.strings or not 7 <= len(own := _words(self.source(node))) < 300:
             return
         for wanted in map(_words, self.nearby.texts):
             matcher, new = SequenceMatcher(None, own, wanted, autojunk=False), []
             for _, start, stop, first, last in matcher.get_opcodes():
                 old, inside = own[start:stop], start > 0 and stop < len(own)
-                is_words = inside and not re.search(
-                    r"[{}%'\"\\\n]", "".join(old + wanted[first:last])
-                )
-                new += wanted[first:last] if is_words else old
+                is_wording = inside and not NOT_WORDING.search("".join(old + wanted[first:last]))
+                new += wanted[first:last] if is_wording else old
             if matcher.ratio() > 0.6 and new != own:
                 yield Edit(node, "".join(new), 0.6)
 
@@ -212,9 +214,9 @@ class WrongParts(Scope):
 
     def shared_defaults(self) -> Iterator[tuple[Edit, Edit]]:
         """A default such as `[]` is made once, and shared by all calls."""
-        function = self.function
-        first = function.body[-1 if len(function.body) == 1 else bool(ast.get_docstring(function))]
-        margin, heading = self.margin(first), function.args
+        body, heading = self.function.body, self.function.args
+        first = body[-1 if len(body) == 1 else bool(ast.get_docstring(self.function))]
+        margin = self.margin(first)
         for name, default in zip(heading.args[::-1], heading.defaults[::-1], strict=False):
             if isinstance(default, ast.List | ast.Dict | ast.Set):
                 fresh = f"if {name.arg} is None:\n{margin}    {name.arg} = {self.source(default)}"
