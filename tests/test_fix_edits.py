@@ -166,6 +166,19 @@ def test_a_warm_process_swaps_code_for_one_run_and_survives_anything(project):
         assert warm.run([], [name], 60).failed == [name]
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="Only a fork keeps a process warm.")
+def test_a_module_that_a_test_imports_as_it_runs_is_kept_warm_too(project):
+    test = "import sys\ndef test_a():\n    sys.modules['made_up'] = sys\n"
+    test += "    import late\n    assert late.f() == 2"
+    root = project({"late.py": "def f():\n    return 1\n", "test_m.py": test})
+    swaps, tests = [Swap("late.py", 1, "", "def f():\n    return 2")], ["test_m.py::test_a"]
+    with warm_tests(root, [], Path(sys.executable), root, 60) as warm:
+        assert warm.run(swaps, tests, 60) is None
+        assert warm.run([], tests, 60).failed == tests
+        assert warm.run(swaps, tests, 60).passed == tests
+        assert warm.run([], tests, 60).failed == tests
+
+
 @pytest.mark.parametrize(
     ("diff", "words"),
     [

@@ -24,9 +24,14 @@ class Screen:
         before, suite = self.base.verdict.results, referee.suite
         failing = [name for name in self.base.verdict.remaining if "::" in name][:3]
         self._patience = min(suite.timeout, 2 + 3 * (before.seconds - before.hung_for))
-        # With nothing changed, the tests must fail there as they do in a new process.
-        control = warm.run([], failing, self._patience) if warm and failing else None
-        self._tests_write = bool(referee.workspace.tidy())
+        # With nothing changed, the tests must fail there as they do in a new process. They run
+        # twice, because the first run brings in the modules that they import late.
+        control, self._tests_write = None, False
+        for _ in range(2):
+            control = warm.run([], failing, self._patience) if warm and failing else None
+            self._tests_write |= bool(referee.workspace.tidy())
+            if not control or control.ended:
+                break
         if not control or set(control.with_ids_of(before).failed) < set(failing):
             self.warm = None
         elif not control.ended:

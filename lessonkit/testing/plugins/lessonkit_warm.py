@@ -1,7 +1,8 @@
 """A pytest plugin that collects the tests once, and then runs some in a fork for each request.
 
 A request is a line of JSON on stdin. The fork gives some functions new code, in memory only.
-The answers on stdout are the fork's process id, and then its exit status.
+The answers on stdout are the fork's process id, and then its exit status. After a request with
+no new code, the modules that the tests imported as they ran are kept warm too.
 """
 
 from __future__ import annotations
@@ -11,7 +12,12 @@ import ast
 import gc
 import json
 import os
+import signal
+import sys
+import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from types import CodeType, FunctionType
 from typing import Any
@@ -20,6 +26,7 @@ import pytest
 from lessonkit_results import function_of, write
 
 NO_SWAP = 3
+IMPORT_SECONDS = 20
 # The tests get neither pipe: what they print is not an answer.
 REQUESTS, ANSWERS = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb", 0)
 for stream in (0, 1):
@@ -33,21 +40,36 @@ def pytest_runtestloop(session: pytest.Session) -> bool:
     for item in session.items:
         for name in {item.nodeid, function_of(item.nodeid)}:
             tests.setdefault(name, []).append(item)
-    root = str(Path.cwd())
-    functions = [each for each in gc.get_objects() if type(each) is FunctionType]
-    functions = [each for each in functions if each.__code__.co_filename.startswith(root)]
-    gc.freeze()  # Or each fork would copy all the memory that the collector looks at.
+    functions, names = loaded([]), tempfile.TemporaryFile("w+", encoding="utf-8")  # noqa: SIM115
     ANSWERS.write(b"0\n")
-    for line in REQUESTS:
+    for request in map(json.loads, REQUESTS):
         if not (pid := os.fork()):
             try:
                 os.setpgid(0, 0)
-                os._exit(serve(json.loads(line), tests, functions))
+                status = serve(request, tests, functions)
+                if not request["swaps"]:
+                    print(*sys.modules, file=names, flush=True)
+                os._exit(status)
             finally:
                 os._exit(1)
         ANSWERS.write(b"%d\n" % pid)
         ANSWERS.write(b"%d\n" % os.WEXITSTATUS(os.waitpid(pid, 0)[1]))
+        if not request["swaps"]:
+            names.seek(0)
+            functions += loaded(names.read().split())
     return True
+
+
+def loaded(modules: list[str]) -> list[FunctionType]:
+    """Import these modules. Returns the project's functions that are new since the last call."""
+    signal.alarm(IMPORT_SECONDS)  # Better no warm process than one that hangs.
+    for name in modules:
+        with suppress(Exception):  # A test may have made it, or made it possible.
+            import_module(name)
+    signal.alarm(0)
+    root, found = str(Path.cwd()), [each for each in gc.get_objects() if type(each) is FunctionType]
+    gc.freeze()  # Or each fork would copy all the memory that the collector looks at.
+    return [each for each in found if each.__code__.co_filename.startswith(root)]
 
 
 def serve(request: Any, tests: dict[str, list[pytest.Item]], functions: list[FunctionType]) -> int:
