@@ -167,6 +167,21 @@ def test_a_warm_process_swaps_code_for_one_run_and_survives_anything(project):
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="Only a fork keeps a process warm.")
+def test_an_exit_status_is_never_taken_for_a_process_to_kill(project, monkeypatch):
+    watched = []
+
+    def fail_to_watch(pid, *_):
+        watched.append(pid)
+        raise OSError
+
+    monkeypatch.setattr("lessonkit.testing.warm.supervise", fail_to_watch)
+    root = project({"test_m.py": "def test_a():\n    pass"})
+    with warm_tests(root, [], Path(sys.executable), root, 60) as warm:
+        assert [warm.run([], ["test_m.py::test_a"], 60) for _ in range(2)] == [None, None]
+    assert len(watched) == 1
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="Only a fork keeps a process warm.")
 def test_a_module_that_a_test_imports_as_it_runs_is_kept_warm_too(project):
     test = "import sys\ndef test_a():\n    sys.modules['made_up'] = sys\n"
     test += "    import late\n    assert late.f() == 2"

@@ -10,7 +10,7 @@ import select
 import subprocess
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -51,14 +51,18 @@ class WarmTests:
         request = {"swaps": [swap._asdict() for swap in swaps], "tests": tests}
         line, began = json.dumps(request | {"stop_at_failure": stop_at_failure}), time.time()
         self._log.read()
-        with suppress(OSError, ValueError):  # The process has died.
+        try:
             self._requests.write(f"{line}\n".encode())
             limit = supervise(int(self._answers.readline()), self.has_answered, seconds)
-            if int(self._answers.readline()) != NO_SWAP:
-                results = read_log(self._log.read(), self._root, limit, time.time())
-                results.seconds = time.time() - began
-                return results
-        return None
+            if int(self._answers.readline()) == NO_SWAP:
+                return None
+        except (OSError, ValueError):
+            # Ask it no more: a status left unread would be taken for the next process to kill.
+            self._requests.close()
+            return None
+        results = read_log(self._log.read(), self._root, limit, time.time())
+        results.seconds = time.time() - began
+        return results
 
     def has_answered(self, within: float) -> bool:
         return bool(select.select([self._answers], [], [], within)[0])
