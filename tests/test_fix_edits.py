@@ -181,6 +181,13 @@ def test_an_exit_status_is_never_taken_for_a_process_to_kill(project, monkeypatc
     assert len(watched) == 1
 
 
+def test_what_a_plugin_prints_as_it_loads_is_never_taken_for_an_answer(project):
+    files = {"noisy.py": "print(0, flush=True)", "pytest.ini": "[pytest]\naddopts = -p noisy"}
+    root = project(files | {"test_m.py": "def test_a():\n    pass"})
+    with warm_tests(root, [], Path(sys.executable), root, 60) as warm:
+        assert warm is None
+
+
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="Only a fork keeps a process warm.")
 def test_a_module_that_a_test_imports_as_it_runs_is_kept_warm_too(project):
     test = "import sys\ndef test_a():\n    sys.modules['made_up'] = sys\n"

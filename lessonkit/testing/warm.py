@@ -68,7 +68,8 @@ class WarmTests:
         return bool(select.select([self._answers], [], [], within)[0])
 
     def is_ready(self, within: float) -> bool:
-        return self.has_answered(within) and bool(self._answers.readline())
+        """Not if something else printed first: every answer would then be read a line late."""
+        return self.has_answered(within) and self._answers.readline() == b"ready\n"
 
 
 @contextmanager

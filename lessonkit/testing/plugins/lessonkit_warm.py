@@ -41,7 +41,7 @@ def pytest_runtestloop(session: pytest.Session) -> bool:
         for name in {item.nodeid, function_of(item.nodeid)}:
             tests.setdefault(name, []).append(item)
     functions, names = loaded([]), tempfile.TemporaryFile("w+", encoding="utf-8")  # noqa: SIM115
-    ANSWERS.write(b"0\n")
+    ANSWERS.write(b"ready\n")
     for request in map(json.loads, REQUESTS):
         if not (pid := os.fork()):
             try:
