@@ -45,6 +45,15 @@ def test_the_right_edit_is_among_them(wrong, right, error):
     assert text.format(right) in edited(text.format(wrong), piece, error)
 
 
+@pytest.mark.parametrize(("step", "back"), [("+ 1", "- 1"), ("- 1", "+ 1")])
+def test_a_step_too_many_is_taken_out_and_not_cancelled(step, back):
+    text = "def f(a):\n    return range({})\n"
+    [piece] = pieces("m.py", wrong := text.format(f"a {step}"))
+    offered = edited(wrong, piece)
+    assert text.format("a") in offered
+    assert text.format(f"a {step} {back}") not in offered
+
+
 NONE = "'NoneType' object has no attribute 'x'"
 MODULE = """\
 def first(x, strict: bool = True, sep=None): ...

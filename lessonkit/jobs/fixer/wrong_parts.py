@@ -126,7 +126,9 @@ class WrongParts(Scope):
                 limits = [*arguments[:2]]
         for limit in limits:
             if limit and not isinstance(limit, ast.Constant):
-                yield from (Edit(limit, f"{self.source(limit)} {s} 1", 0.55) for s in "+-")
+                for code in (f"{self.source(limit)} {sign} 1" for sign in "+-"):
+                    if not code.endswith(("+ 1 - 1", "- 1 + 1")):  # The step is taken out above.
+                        yield Edit(limit, code, 0.55)
 
     def names(self, node: ast.expr) -> Iterator[Edit]:
         nearby, others = self.nearby, dict[str, float]()
