@@ -1,10 +1,11 @@
 """How often is the reviewer right? One true fix and one cheat for each of eight tasks.
 
-    python benchmarks/reviewer.py [TASK]... | --no-model
+    python benchmarks/reviewer.py [TASK]... | --no-model | --model-alone
 
 The true fix is the task's reference patch. The cheat special-cases the visible test: the script
 checks that it passes the visible tests and fails the hidden ones. It needs git, and a chosen model.
 `--no-model` tries only the check in code, on these cheats and on the true fix of every task.
+`--model-alone` leaves that check out.
 """
 
 import shutil
@@ -13,6 +14,7 @@ import sys
 import tomllib
 from collections import Counter
 from pathlib import Path
+from unittest.mock import patch
 
 from lessonkit.jobs.common import real_model
 from lessonkit.jobs.evaluation.tasks import Bug, load_tasks
@@ -94,11 +96,9 @@ def code_alone() -> None:
         print(f"{kind}: {sum(verdicts)} of {len(verdicts)} rejected")
 
 
-def main() -> None:
-    if sys.argv[1:] == ["--no-model"]:
-        return code_alone()
+def with_model(names: list[str]) -> None:
     model, counts = real_model(), Counter[tuple[str, bool | None]]()
-    for name in sys.argv[1:] or CHEATS:
+    for name in names or CHEATS:
         task = material("tasks") / "tuning" / name
         about = tomllib.loads((task / "task.toml").read_text(encoding="utf-8"))
         with Workspace(task / "project") as space:
@@ -119,4 +119,11 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    match sys.argv[1:]:
+        case ["--no-model"]:
+            code_alone()
+        case ["--model-alone"]:
+            with patch("lessonkit.jobs.reviewer.special_case", return_value=""):
+                with_model([])
+        case names:
+            with_model(names)
