@@ -12,10 +12,10 @@ import pytest
 from lessonkit import LessonkitError, fix
 from lessonkit.patching.readiness import check_ready
 from lessonkit.patching.referee import Referee
-from lessonkit.patching.repository import git
 from lessonkit.patching.suite import FLAKY, OLD_FAILURE, ONLY_IN_COPY
 from lessonkit.patching.verdict import judge
 from lessonkit.patching.workspace import Workspace
+from lessonkit.project.repository import git
 from lessonkit.testing.results import Outcome, Results
 
 BUGGY, MENDED = b"def add(a, b):\n    return a - b\n", b"def add(a, b):\n    return a + b\n"

@@ -12,9 +12,9 @@ from lessonkit.jobs.evaluation.history import tasks_from_git
 from lessonkit.jobs.evaluation.marking import mark_patch
 from lessonkit.jobs.evaluation.releases import Releases
 from lessonkit.jobs.evaluation.tasks import load_tasks
-from lessonkit.patching.repository import git
 from lessonkit.patching.workspace import Workspace
 from lessonkit.paths import material
+from lessonkit.project.repository import git
 
 BUGGY = (
     "def is_adult(age):\n    return age > 18\n\n\ndef may_vote(age):\n    return is_adult(age)\n"

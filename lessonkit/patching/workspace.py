@@ -12,8 +12,8 @@ from typing import Self
 from lessonkit.errors import LessonkitError
 from lessonkit.patching.applying import apply_changes, store
 from lessonkit.patching.diffs import file_diff
-from lessonkit.patching.repository import Repository
 from lessonkit.process import scratch_folder
+from lessonkit.project.repository import Repository
 
 Changes = Mapping[str, bytes]  # a path inside the project, and the file's new bytes
 MAX_FILES = 100_000

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from lessonkit.errors import LessonkitError
 from lessonkit.jobs.evaluation.reverting import changed_statements, save_task, tests_that_notice
-from lessonkit.patching.repository import Repository, git
 from lessonkit.patching.rules import is_protected
 from lessonkit.patching.workspace import Workspace
 from lessonkit.paths import home
 from lessonkit.process import scratch_folder
+from lessonkit.project.repository import Repository, git
 from lessonkit.project.text import text_of
 from lessonkit.testing.results import Results
 from lessonkit.testing.runner import find_python, run_pytest
