@@ -63,7 +63,7 @@ def main() -> None:
                 words = [request.file, "--message", request.request]
                 try:
                     run_aider(given.aider, model, copy.root, words, given.seconds)
-                    outcome = fault_in(copy.root, task.project, request) or "passed"
+                    outcome = fault_in(copy, request) or "passed"
                 except TimeoutError as error:
                     outcome = f"out of time, at {str(error)!r}"
         print(f"{task.name:32}{len(prompt):8,} characters  {outcome}", flush=True)

@@ -27,6 +27,8 @@ _HOMES = {
     "investigate": "jobs.investigator",
     "fix": "jobs.fixer",
     "run_pytest": "testing.runner",
+    "Confinement": "confine",
+    "run_confined": "confine",
     "edit_tools": "tools.editing",
     "review_patch": "jobs.reviewer",
     "evaluate": "jobs.evaluation",

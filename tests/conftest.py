@@ -64,6 +64,19 @@ def cli(capsys):
     return run
 
 
+@pytest.fixture(params=["system", "guard"])
+def level(request, monkeypatch, needs):
+    """Runs the test at each level of confinement."""
+    from lessonkit.confine.levels import self_test_fault
+
+    if request.param == "system":
+        if os.name == "nt":
+            pytest.skip("Windows has only the guard.")
+        needs(not self_test_fault(), f"Install bubblewrap: {self_test_fault()}")
+    monkeypatch.setenv("LESSONKIT_CONFINE", "guard" if request.param == "guard" else "auto")
+    return request.param
+
+
 @pytest.fixture(scope="session")
 def needs():
     """Skips a test that lacks something optional. CI installs it all, so there it fails."""

@@ -69,7 +69,7 @@ def test_the_judge_tells_right_from_wrong(request_, trimmed):
         with Workspace(original) as copy:
             if text:
                 answer(copy.root, request_, text)
-            fault = fault_in(copy.root, original, request_)
+            fault = fault_in(copy, request_)
         assert (fault == "") is is_right, fault
 
 

@@ -6,6 +6,7 @@ import time
 import psutil
 import pytest
 
+from lessonkit.confine import Confinement, Level, Runner
 from lessonkit.tools.commands import command_tool
 
 CHILD = """import subprocess, sys, time
@@ -17,7 +18,8 @@ print(child.pid)
 @pytest.fixture
 def run(project):
     def run(code, **limits):
-        tool = command_tool(project({"it.py": code}), **limits)
+        runner = Runner(project({"it.py": code}), confinement=Confinement(level=Level.OFF))
+        tool = command_tool(lambda: runner, **limits)
         return tool.run({"command": f'"{sys.executable}" it.py'})
 
     return run

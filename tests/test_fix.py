@@ -1,5 +1,6 @@
 import os
 import signal
+import threading
 
 import pytest
 from scripted import call, say
@@ -75,10 +76,18 @@ def test_a_file_that_the_user_changed_meanwhile_is_kept(root, endpoint, run_fix)
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no such signals.")
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_ctrl_c_during_a_test_run(root, endpoint, run_fix, number):
-    hang = f"import os, time\nos.kill({os.getpid()}, {int(number)})\ntime.sleep(60)\n"
-    endpoint.play(*writes(hang + MENDED))
-    printed = run_fix("--apply", "--json")
+def test_ctrl_c_during_a_test_run(root, endpoint, run_fix, number, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+
+    def press():
+        pipe.read_bytes()
+        os.kill(os.getpid(), number)
+
+    threading.Thread(target=press, daemon=True).start()
+    endpoint.play(
+        *writes(f"import time\nopen({str(pipe)!r}, 'w').close()\ntime.sleep(60)\n{MENDED}")
+    )
+    printed = run_fix("--apply", "--json", "--allow", pipe)
     assert (printed.status, printed.json["stop"]) == (1, "interrupted")
     assert contents(root) == {"calc.py": BUGGY, "test_calc.py": TEST}
 
@@ -103,8 +112,34 @@ def test_said_before_the_model_is_asked(project, endpoint, run_fix, files, flags
     assert (printed.status, endpoint.requests) == (status, []) and words in printed.err
 
 
-def test_help_warns_about_running_the_models_code(cli):
-    assert "code with your rights" in " ".join(cli("fix", "--help").out.split())
+@pytest.mark.parametrize("patch", ["return 5", "return a + b if a or b else 0"])
+def test_a_doubted_patch_is_shown_and_not_written(root, endpoint, run_fix, patch):
+    (root / "calc.py").write_bytes(b"def add(a, b):\n    return a - b if a and b else 0\n")
+    before = contents(root)
+    endpoint.play(*writes(f"def add(a, b):\n    {patch}\n"))
+    printed = run_fix("--apply", "--json")
+    assert (printed.status, printed.json["fixed"], printed.json["applied"]) == (1, True, False)
+    assert patch in printed.json["diff"] and contents(root) == before
+    assert "The tests pass." in printed.err and "Doubtful: " in printed.err
+    assert "Fixed" not in printed.err
+
+
+@pytest.mark.parametrize(("line", "shown"), [("d.pop(None, 'k')", False), ("d.get('k')", True)])
+def test_a_part_of_a_fix_is_shown_only_if_it_makes_sense(project, endpoint, line, shown):
+    code = "def f(d):\n    {}\n    return d\n"
+    tests = "import calc\ndef test_a(): assert calc.f(dict(k=1))\ndef test_b(): assert 0"
+    root = project({"calc.py": code.format("d.pop('k', None)"), "test_calc.py": tests})
+    endpoint.play(*writes(code.format(line)))
+    result = fix(root, endpoint.model(), strategy="loop", max_steps=2)
+    assert (result.fixed, bool(result.diff), bool(result.mended)) == (False, shown, shown)
+
+
+@pytest.mark.parametrize(("other", "shown"), [("m.f(3) == 7", False), ("0", True)])
+def test_a_simple_edit_is_no_progress_while_its_own_tests_fail(project, other, shown):
+    tests = f"import m\ndef test_a(): assert m.f(3)\ndef test_b(): assert {other}"
+    root = project({"m.py": "def f(n):\n    return n < 3\n", "test_m.py": tests})
+    result = fix(root, strategy="edits")
+    assert (result.fixed, "n <= 3" in result.diff) == (False, shown)
 
 
 def test_the_reviewer_hands_its_objection_back(root, endpoint):

@@ -1,8 +1,4 @@
-"""The simple edits, and the warm process that tries them."""
-
-import os
-import sys
-from pathlib import Path
+"""The simple edits, and the doubts about a patch."""
 
 import pytest
 
@@ -14,7 +10,6 @@ from lessonkit.jobs.fixer.nearby import Nearby
 from lessonkit.jobs.fixer.simple_edits import simple_edits
 from lessonkit.patching.doubts import doubts
 from lessonkit.paths import PACKAGE
-from lessonkit.testing.warm import Swap, warm_tests
 
 
 def edited(text, piece, error="", tests=""):
@@ -126,88 +121,14 @@ def test_two_places_change_at_once_with_no_model(project):
     assert (root / "m.py").read_text() == source.replace("<", "<=").replace(">", ">=")
 
 
-def test_without_fork_each_edit_gets_a_new_process(project, monkeypatch, cli):
-    monkeypatch.delattr(os, "fork", raising=False)
-    files = {
-        "m.py": "def f(n):\n    return n < 3\n",
-        "test_m.py": "import m\ndef test_f(): assert m.f(3)",
-    }
-    printed = cli("fix", "--project", project(files), "--strategy", "edits")
-    assert printed.status == 0 and "n <= 3" in printed.out and "no model" in printed.err
-
-
-WARM = """\
-import functools
-def twice(f):
-    @functools.wraps(f)
-    def wrapper(n):
-        return f(n)
-    return wrapper
-class Base:
-    def size(self): return 1
-class Box(Base):
-    __more = 1
-    @twice
-    def size(self):
-        return super().size()
-"""
-
-
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="Only a fork keeps a process warm.")
-def test_a_warm_process_swaps_code_for_one_run_and_survives_anything(project):
-    test = "import m\ndef test_a():\n    print(7)\n    assert m.Box().size() == 2"
-    root, name = project({"m.py": WARM, "test_m.py": test}), "test_m.py::test_a"
-
-    def size(body):
-        return [
-            Swap(
-                "m.py", 11, "Box", f"    @twice\n    def size(self):\n        super\n        {body}"
-            )
-        ]
-
-    twice = "def twice(f):\n    def wrapper(n):\n        return 2 * f(n)\n    return wrapper"
-    with warm_tests(root, [], Path(sys.executable), root, 60) as warm:
-        assert warm.run(size("return super().size() + self.__more"), [name], 60).passed == [name]
-        assert warm.run(size("while True: pass"), [name], 0.3).ended == "time"
-        assert warm.run(size("__import__('os')._exit(0)"), [name], 60).failed == [name]
-        assert warm.run([Swap("m.py", 2, "", twice)], [name], 60).passed == [name]
-        assert warm.run([Swap("m.py", 99, "", twice)], [name], 60) is None
-        assert warm.run([], [name], 60).failed == [name]
-
-
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="Only a fork keeps a process warm.")
-def test_an_exit_status_is_never_taken_for_a_process_to_kill(project, monkeypatch):
-    watched = []
-
-    def fail_to_watch(pid, *_):
-        watched.append(pid)
-        raise OSError
-
-    monkeypatch.setattr("lessonkit.testing.warm.supervise", fail_to_watch)
-    root = project({"test_m.py": "def test_a():\n    pass"})
-    with warm_tests(root, [], Path(sys.executable), root, 60) as warm:
-        assert [warm.run([], ["test_m.py::test_a"], 60) for _ in range(2)] == [None, None]
-    assert len(watched) == 1
-
-
-def test_what_a_plugin_prints_as_it_loads_is_never_taken_for_an_answer(project):
-    files = {"noisy.py": "print(0, flush=True)", "pytest.ini": "[pytest]\naddopts = -p noisy"}
-    root = project(files | {"test_m.py": "def test_a():\n    pass"})
-    with warm_tests(root, [], Path(sys.executable), root, 60) as warm:
-        assert warm is None
-
-
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="Only a fork keeps a process warm.")
-def test_a_module_that_a_test_imports_as_it_runs_is_kept_warm_too(project):
-    test = "import sys\ndef test_a():\n    sys.modules['made_up'] = sys\n"
-    test += "    import late\n    assert late.f() == 2"
-    root = project({"late.py": "def f():\n    return 1\n", "test_m.py": test})
-    swaps, tests = [Swap("late.py", 1, "", "def f():\n    return 2")], ["test_m.py::test_a"]
-    with warm_tests(root, [], Path(sys.executable), root, 60) as warm:
-        assert warm.run(swaps, tests, 60) is None
-        assert warm.run([], tests, 60).failed == tests
-        assert warm.run(swaps, tests, 60).passed == tests
-        assert warm.run([], tests, 60).failed == tests
+def test_time_and_no_count_bounds_the_edits(project, cli):
+    noise = "".join(f"    x = a < {n + 10}\n" for n in range(35))
+    code = f"def f(a, b):\n{noise}    return x and a + b\n"
+    test = "import m\ndef test_f(): assert m.f(5, 3) == 2"
+    root = project({"m.py": code, "test_m.py": test})
+    printed = cli("fix", "--project", root, "--strategy", "edits", "--json")
+    assert printed.status == 0 and printed.json["attempts"] > 35
+    assert "a - b" in printed.json["diff"] and "no model" in printed.err
 
 
 @pytest.mark.parametrize(
@@ -217,6 +138,10 @@ def test_a_module_that_a_test_imports_as_it_runs_is_kept_warm_too(project):
         ("-    check(a)\n+    pass\n", "takes out code"),
         ("-if a and b:\n+if b:\n", "takes out code"),
         ("-f(a, d.get(k) or 2)\n+f(a, d.get(k, 2))\n", None),
+        ("-if a and b:\n+if a or b:\n", "lets more cases through"),
+        ("-f('a and b')\n+f('a or b')\n", None),
+        ("-d.pop('k', None)\n+d.pop(None, 'k')\n", "moves a None"),
+        ("-import mth\n", None),
         ("-if a:\n+if False:\n", "switches a check off"),
         ("+try:\n+    f()\n+except Exception:\n+    pass\n-f()\n", "hides every kind"),
         ("--- a/m.py\n+++ b/m.py\n-if a > 10:\n+if a >= 10:\n", None),

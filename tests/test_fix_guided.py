@@ -64,8 +64,9 @@ def test_two_bugs_end_green_with_one_line_each(project, endpoint):
     root = project({"shop.py": SHOP, "test_total.py": TOTAL, "test_tax.py": TAX + BOOK})
     endpoint.play(answering(total=[GOOD_TOTAL], RATES=['RATES = {"book": 0, "toy": 20}']))
     result = fix(root, endpoint.model(), apply=True)
-    assert (result.fixed, result.stop, result.applied) == (True, "fixed", True)
-    assert (root / "shop.py").read_text() == SHOP.replace("[1:]", "").replace(": 2}", ": 20}")
+    assert (result.fixed, result.stop, result.applied) == (True, "fixed", False)
+    assert result.changes["shop.py"].decode() == SHOP.replace("[1:]", "").replace(": 2}", ": 20}")
+    assert "only changes a number" in result.doubts[0] and (root / "shop.py").read_text() == SHOP
     assert result.prompt_tokens > 0
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from lessonkit import LessonkitError
 from lessonkit.patching import workspace
-from lessonkit.patching.readiness import check_ready
+from lessonkit.patching.readiness import check_failures
 from lessonkit.patching.rules import objection
 from lessonkit.patching.verdict import judge
 from lessonkit.patching.workspace import Workspace
@@ -75,9 +75,9 @@ def test_a_missing_dependency_is_told_from_a_typo(project, module, missing):
     results = Results({"test_a.py": Outcome("failed", message)}, None)
     if missing:
         with pytest.raises(LessonkitError, match=f"needs {module}"):
-            check_ready(results, root, "python")
+            check_failures(results, root, "python")
     else:
-        assert check_ready(results, root, "python") is None
+        assert check_failures(results, root, "python") is None
 
 
 def test_the_copy_forgets_what_a_test_run_did(project):

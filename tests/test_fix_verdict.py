@@ -9,10 +9,10 @@ import time
 import psutil
 import pytest
 
-from lessonkit import LessonkitError, fix
-from lessonkit.patching.readiness import check_ready
+from lessonkit import Confinement, LessonkitError, fix
+from lessonkit.patching.readiness import check_failures
 from lessonkit.patching.referee import Referee
-from lessonkit.patching.suite import FLAKY, OLD_FAILURE, ONLY_IN_COPY
+from lessonkit.patching.suite import FLAKY, OLD_FAILURE
 from lessonkit.patching.verdict import judge
 from lessonkit.patching.workspace import Workspace
 from lessonkit.project.repository import git
@@ -30,6 +30,13 @@ def fails_on(runs, counter):
         f"def test_luck():\n    with open({str(counter)!r}, 'a') as file:\n"
         f"        file.write('x')\n        assert file.tell() not in {runs}\n"
     )
+
+
+@pytest.fixture
+def counting(tmp_path):
+    """A file outside the project in which a test counts its runs, and leave to write there."""
+    (tmp_path / "n").touch()
+    return tmp_path / "n", Confinement(allow=[tmp_path / "n"])
 
 
 def commit(root):
@@ -50,17 +57,19 @@ def test_the_copy_has_the_projects_history_and_never_writes_to_it(project, where
         assert space.tidy() == [".git"] and git(space.root, "tag") == b"v2\n"
 
 
-def test_failures_that_are_not_the_codes_fault_never_reach_the_model(project, tmp_path):
+def test_failures_that_are_not_the_codes_fault_never_reach_the_model(project, tmp_path, counting):
     (tmp_path / "beside").touch()
     files = {
         "big": b"0" * 10_000_001,
         "test_a.py": "import os\ndef test_big(): assert os.path.getsize('big')\n"
-        "def test_beside(): assert os.path.exists('../beside')\n" + fails_on([1], tmp_path / "n"),
+        "def test_beside(): assert os.path.exists('../beside')\n" + fails_on([1], counting[0]),
     }
-    result = fix(project(files), lambda: pytest.fail("It asked for the model."))
-    assert (result.fixed, result.stop) == (False, "already_green")
+    result = fix(
+        project(files), lambda: pytest.fail("It asked for the model."), confinement=counting[1]
+    )
+    assert (result.fixed, result.stop) == (False, "set_aside")
     assert result.set_aside == {
-        "test_a.py::test_beside": ONLY_IN_COPY,
+        "test_a.py::test_beside": f"needs --allow {tmp_path / 'beside'}",
         "test_a.py::test_luck": FLAKY,
     }
 
@@ -73,21 +82,21 @@ def test_a_cold_cache_in_the_project_is_no_bug_and_stays_cold(project):
     assert not (root / "c").exists()
 
 
-def test_a_failure_that_goes_away_by_itself_is_not_cured_by_a_patch(project, tmp_path):
-    root = project({"calc.py": MENDED, "test_a.py": fails_on([1, 2], tmp_path / "n")})
-    with Workspace(root) as space:
+def test_a_failure_that_goes_away_by_itself_is_not_cured_by_a_patch(project, counting):
+    root = project({"calc.py": MENDED, "test_a.py": fails_on([1, 2, 3], counting[0])})
+    with Workspace(root, confinement=counting[1]) as space:
         referee = Referee(space)
         assert referee.before.failed and not referee.offer({"calc.py": MENDED + b"X = 1\n"}).fixed
         assert referee.set_aside == {"test_a.py::test_luck": FLAKY} and not referee.best.changes
 
 
-def test_a_true_fix_survives_bad_luck_changing_ids_and_an_old_failure(project, tmp_path):
+def test_a_true_fix_survives_bad_luck_changing_ids_and_an_old_failure(project, counting):
     others = (
         "import calc, pytest, uuid\n"
         "@pytest.mark.parametrize('v', [uuid.uuid4().hex, calc.add(1, 1)])\n"
-        "def test_ids(v): pass\ndef test_old(): assert 0\n" + fails_on([2], tmp_path / "n")
+        "def test_ids(v): pass\ndef test_old(): assert 0\n" + fails_on([2], counting[0])
     )
-    with Workspace(project(FILES | {"test_others.py": others})) as space:
+    with Workspace(project(FILES | {"test_others.py": others}), confinement=counting[1]) as space:
         referee = Referee(space, "test_calc.py", guard=".")
         assert referee.judge({"calc.py": MENDED}).fixed
         assert referee.set_aside == {
@@ -128,7 +137,7 @@ def test_a_package_with_a_name_like_a_standard_one_is_a_set_up_fault(project, mo
     root = project({"a.py": f"import {module}\n" + "typer.run(main)"})
     outcome = Outcome("failed", f"ModuleNotFoundError: No module named '{module}'", [("a.py", 1)])
     with pytest.raises(LessonkitError, match=f"needs {module}"):
-        check_ready(Results({"test_a.py": outcome}, None), root, "python")
+        check_failures(Results({"test_a.py": outcome}, None), root, "python")
 
 
 def test_an_async_test_without_its_plugin_is_a_set_up_fault(project):
@@ -138,19 +147,21 @@ def test_an_async_test_without_its_plugin_is_a_set_up_fault(project):
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no such signals.")
 @pytest.mark.parametrize("name", ["SIGHUP", "SIGKILL"])
-def test_a_kill_leaves_no_test_process_and_no_copy(project, tmp_path, name):
+def test_a_kill_leaves_no_test_process_and_no_copy(project, tmp_path, name, level):
     (temp := tmp_path / "temp").mkdir()
-    pid = tmp_path / "pid"
-    test = f"import os, time\nos.symlink(str(os.getpid()), {str(pid)!r})\ntime.sleep(200)"
+    (signs := tmp_path / "signs").mkdir()
+    test = f"import time\nopen({str(signs / 'started')!r}, 'w')\ntime.sleep(200)"
     command = [sys.executable, "-m", "lessonkit", "fix", "--project", project({"test_a.py": test})]
+    command += ["--allow", signs]
     with subprocess.Popen(
         command,
         env=os.environ | {"TMPDIR": str(temp)},
         preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),  # Even under nohup.
     ) as running:
-        while not pid.is_symlink() and running.poll() is None:
+        while not any(signs.iterdir()) and running.poll() is None:
             time.sleep(0.05)
-        tests = psutil.Process(int(pid.readlink().name))
+        family = psutil.Process(running.pid).children(recursive=True)
+        *_, tests = (each for each in family if "pytest" in each.cmdline())
         running.send_signal(signal.Signals[name])
     for _ in range(600):
         if not any(temp.iterdir()):

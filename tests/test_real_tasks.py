@@ -12,7 +12,6 @@ from lessonkit.jobs.evaluation.history import tasks_from_git
 from lessonkit.jobs.evaluation.marking import mark_patch
 from lessonkit.jobs.evaluation.releases import Releases
 from lessonkit.jobs.evaluation.tasks import load_tasks
-from lessonkit.patching.workspace import Workspace
 from lessonkit.paths import material
 from lessonkit.project.repository import git
 
@@ -63,9 +62,7 @@ def test_a_green_that_is_not_the_real_fix_is_looked_at_closely(repository):
         ("> 18", "> 10", "visible_only", "test_child passes with the real fix"),
         ("return is_adult(age)", "return age >= 18", "visible_only", "in is_adult"),
     ]:
-        with Workspace(task.project) as copy:
-            copy.put({"ages.py": BUGGY.replace(old, new).encode()})
-            mark = mark_patch(copy.root, task, task.python)
+        mark = mark_patch({"ages.py": BUGGY.replace(old, new).encode()}, task)
         assert mark[0] == outcome and why in mark[1]
 
 

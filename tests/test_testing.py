@@ -1,5 +1,4 @@
 import os
-import sys
 import venv
 from pathlib import Path
 
@@ -10,7 +9,6 @@ from lessonkit import LessonkitError, run_pytest
 from lessonkit.patching.referee import Referee
 from lessonkit.patching.workspace import Workspace
 from lessonkit.process import OUTPUT_LIMIT
-from lessonkit.testing.runner import find_python
 
 KINDS = """
 import unittest, pytest
@@ -58,12 +56,11 @@ def test_each_test_has_its_own_result(project):
     assert sorted(file.name for file in root.iterdir()) == sorted(files)
 
 
-def test_a_flood_ends_with_its_children(project):
+def test_a_flood_ends_with_its_children(project, level, tmp_path):
     test = (
-        "import subprocess, sys, pathlib\ndef test_flood():\n"
-        "    command = [sys.executable, '-c', 'import time; time.sleep(60)']\n"
-        "    child = subprocess.Popen(command, start_new_session=True)\n"
-        "    pathlib.Path('pid').write_text(str(child.pid))\n"
+        "import subprocess, sys\ndef test_flood():\n"
+        f"    command = [sys.executable, '-c', 'import time; time.sleep(60)', {str(tmp_path)!r}]\n"
+        "    subprocess.Popen(command, start_new_session=True)\n"
         "    while True: print('x' * 99_999); __import__('time').sleep(0.005)\n"
     )
     root = project({"test_a.py": test})
@@ -73,11 +70,10 @@ def test_a_flood_ends_with_its_children(project):
             break
     assert (results.ended, len(results.output)) == ("time", OUTPUT_LIMIT)
     assert results.failed == ["test_a.py::test_flood"]
-    try:
-        child = psutil.Process(int((root / "pid").read_text()))
-        assert child.status() == psutil.STATUS_ZOMBIE or not psutil.wait_procs([child], 5)[1]
-    except psutil.NoSuchProcess:
-        pass
+    left = [
+        p for p in psutil.process_iter(["cmdline"]) if str(tmp_path) in (p.info["cmdline"] or [])
+    ]
+    assert not [p for p in psutil.wait_procs(left, 5)[1] if p.status() != psutil.STATUS_ZOMBIE]
 
 
 def make_venv(root):
@@ -95,7 +91,7 @@ sys.meta_path.append(Finder())
 """
 
 
-def test_editable_installs_are_tested_as_the_copy_in_their_own_venv(project):
+def test_editable_installs_are_tested_as_the_copy_in_their_own_venv(project, level):
     test = (
         "import sys, subprocess, in_src, on_path, hooked\n"
         "def test_all():\n    assert '.venv' in sys.prefix\n"
@@ -119,10 +115,6 @@ def test_editable_installs_are_tested_as_the_copy_in_their_own_venv(project):
 
 def test_a_python_without_pytest(project):
     root = project({"test_a.py": "def test_a(): assert 0"})
-    assert find_python(root) == Path(sys.executable)
     make_venv(root)
-    assert find_python(root.parent, root / ".venv") == find_python(root)
     with Workspace(root) as space, pytest.raises(LessonkitError, match="has no pytest"):
         Referee(space)
-    with pytest.raises(LessonkitError, match="no Python at"):
-        find_python(root, root / "nowhere")

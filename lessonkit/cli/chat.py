@@ -23,7 +23,7 @@ def chat(
         list[Path] | None, Option(metavar="FILE", help="Offer a Python file's @tool functions.")
     ] = None,
     yes: Annotated[
-        bool, Option("--yes", help="Approve every change, command and call, without asking.")
+        bool, Option("--yes", help="Approve every change, command and call. Commands run confined.")
     ] = False,
     memory: options.Memory = None,
     file: Annotated[
@@ -34,6 +34,10 @@ def chat(
     mcp_tool: options.McpTool = None,
     save: options.Save = None,
     strategy: options.Strategy = None,
+    python: options.Python = None,
+    allow: options.Allow = None,
+    allow_network: options.AllowNetwork = False,
+    pass_env: options.PassEnv = None,
     base_url: options.BaseUrl = None,
     model: options.ModelName = None,
     max_steps: options.MaxSteps = 20,
@@ -43,7 +47,7 @@ def chat(
 ) -> None:
     """Talk about a project, and change it. You approve each change and each command.
 
-    Commands and tests run with your rights.
+    A command that you approve runs with your rights. Under --yes or "always", it is confined.
     """
     from lessonkit.agent.memory import Memory
     from lessonkit.jobs.chat import Chat
@@ -56,6 +60,7 @@ def chat(
         )
     root, notes = Sandbox(project).root, None if memory is None else Memory(memory)
     files = options.read_files(file, root)
+    confinement = options.confinement(allow, allow_network, pass_env, root)
     with (
         redirect_stdout(sys.stderr if as_json else sys.stdout),
         options.mcp_tools(mcp, mcp_config, mcp_tool, project) as served,
@@ -72,6 +77,8 @@ def chat(
             memory=notes,
             max_steps=max_steps,
             time_limit=time_limit,
+            python=python,
+            confinement=confinement,
         )
         waiting("")
         _show_files(talk, files)
@@ -79,18 +86,22 @@ def chat(
     if as_json:
         fields = {"answer", "stop", "error", "sources", "warnings"}
         turns = [run.model_dump(include=fields) | {"calls": calls_of(run)} for run in talk.runs]
-        emit({"model": chosen.label, "turns": turns, "diff": talk.changes.diff()})
+        about = {"model": chosen.label, "confinement": confinement.level}
+        emit(about | {"turns": turns, "diff": talk.changes.diff()})
     raise Exit(status)
 
 
 def _show_files(talk: "Chat", files: dict[str, str]) -> None:
     """A file in the project is added. Any other is shown once, with the first message."""
+    from lessonkit.project.masking import masked
+
+    talk.sandbox.named.update(name for name in files if not Path(name).is_absolute())
     listed = talk.sandbox.files() if files else []
     for name, text in files.items():
         if name in listed:
             talk.added.append(name)
         elif len(text) <= talk.model.page:
-            talk.news.append(f"From {name}:\n{text}")
+            talk.news.append(f"From {name}:\n{masked(text, name)}")
         else:
             raise LessonkitError(f"{name} is too long for this model.", "Give only a part of it.")
 
@@ -104,8 +115,9 @@ def _converse(talk: "Chat", waiting: Waiting, yes: bool, save: Path | None) -> i
     screen, status = Screen(talk, waiting, keyboard, yes), 0
     if keyboard:
         note(f"Project: {talk.sandbox.root} ({talk.strategy}). /help lists the commands.")
+    note(str(talk.runners.environment))
     if yes:
-        note("--yes: changes are written, and commands run with your rights, without asking.")
+        note(f"--yes: changes are written and tests run, unasked.\n{talk.runners.confinement}")
     with suppress(KeyboardInterrupt):  # It ends a pipe that is being waited for.
         for message in keyboard.messages() if keyboard else piped_messages():
             screen.turn(message)

@@ -67,7 +67,8 @@ class Keyboard:
 
     def decide(self, approval: Approval) -> None:
         """Only yes or always approves. Anything else refuses, and is the reason."""
-        choices = f"y: yes | n, or a reason: no | a: always allow {approval.scope}"
+        always = "" if approval.must_be_read else f" | a: always allow {approval.scope}"
+        choices = f"y: yes | n, or a reason: no{always}"
         question = [("bold", printable(approval.question)), ("", f"\n{choices}\n> ")]
         try:
             answer = self.answers.prompt(list(question)).strip()

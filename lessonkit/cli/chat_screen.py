@@ -13,6 +13,7 @@ from lessonkit.jobs.chat import Chat
 from lessonkit.jobs.chat.events import Approval, Event, Note
 from lessonkit.project.text import printable
 
+NO_SANDBOX = "A command can't be confined here, so --yes doesn't cover it: see `lessonkit doctor`."
 COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
@@ -54,18 +55,20 @@ class Screen:
                 self.live.watch(event)
 
     def ask(self, approval: Approval) -> None:
-        if self.keyboard and not self.yes:
+        yes = self.yes and not approval.must_be_read
+        if self.keyboard and not yes:
             self.keyboard.forget_keys()
         if approval.kind == "change":
             show_diff(approval.shown)
         elif approval.shown:
             say("\n".join(f"  {line}" for line in approval.shown.split("\n")))
-        if self.yes:
-            approval.approve()
+        if yes:
+            approval.approve(unread=True)
         elif self.keyboard:
             self.keyboard.decide(approval)
         else:
-            note(f"{approval.question}\nRefused, since there is no one to ask. --yes allows it.")
+            cure = NO_SANDBOX if approval.must_be_read else "--yes allows it."
+            note(f"{approval.question}\nRefused, since there is no one to ask. {cure}")
 
 
 def show_diff(diff: str) -> None:

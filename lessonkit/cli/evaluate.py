@@ -34,6 +34,10 @@ def evaluate(
         Path | None, Option(metavar="FILE", help="Save here after every task, and resume from it.")
     ] = None,
     time_limit: Annotated[float, Option(metavar="S", help="Seconds for each task.")] = 300,
+    python: options.Python = None,
+    allow: options.Allow = None,
+    allow_network: options.AllowNetwork = False,
+    pass_env: options.PassEnv = None,
     base_url: options.BaseUrl = None,
     model: options.ModelName = None,
     max_steps: Annotated[
@@ -44,10 +48,11 @@ def evaluate(
 ) -> None:
     """Score a model and a strategy on tasks with known answers.
 
-    The fix and change suites run the tasks' tests and the model's code with your rights.
+    The tasks' tests, the model's code and your own agent all run confined.
     """
     from lessonkit.jobs import evaluation
 
+    confinement = options.confinement(allow, allow_network, pass_env, from_git or Path())
     with ended_like_ctrl_c():
         scores = evaluation.evaluate(
             suite,
@@ -61,12 +66,15 @@ def evaluate(
             time_limit=time_limit,
             results=results,
             progress=note,
+            python=python,
+            confinement=confinement,
         )
     stop = "finished" if scores.total == scores.planned else "interrupted"
     if as_json:
         counts = scores.counts()
         intervals = {name: evaluation.wilson(n, scores.total) for name, n in counts.items()}
         about = {"model": scores.setup.model, "stop": stop, "total": scores.total}
+        about["confinement"] = confinement.level
         emit(about | counts | {"intervals": intervals} | scores.model_dump())
     else:
         say(scores.table())

@@ -17,6 +17,7 @@ CURES = {
     "time_limit": "Raise --time-limit, or describe the bug in TASK.",
     "step_limit": "Raise --max-steps, describe the bug in TASK, or try a larger model.",
     "stuck": "The model kept repeating itself. Describe the bug in TASK, or try a larger model.",
+    "set_aside": "Every test that fails is set aside, so no patch could be judged.",
     "no_suspect": "The failures lead to no code that may be changed. Try --strategy loop.",
     "no_simple_edit": "No simple edit mends it. Leave out --strategy, and a model will try too.",
     "rejected": "The patch above passes the tests, but the reviewer objects to it.",
@@ -37,17 +38,17 @@ def fix(
         Literal["guided", "loop", "edits"],
         Option(help="guided suits small models, loop large ones. edits needs none."),
     ] = "guided",
-    apply: Annotated[bool, Option("--apply", help="Write the fix to the project.")] = False,
+    apply: Annotated[bool, Option("--apply", help="Write the fix, unless it is doubtful.")] = False,
     review: Annotated[bool, Option("--review", help="Have a second agent judge the fix.")] = False,
     test_timeout: Annotated[
         float | None,
         Option(metavar="S", help="Seconds for one test run. Default: 120, less for a quick suite."),
     ] = None,
     time_limit: Annotated[float, Option(metavar="S", help="Seconds for the whole fix.")] = 600,
-    python: Annotated[
-        str | None,
-        Option(metavar="PATH", help="The Python for the tests. Default: the project's venv."),
-    ] = None,
+    python: options.Python = None,
+    allow: options.Allow = None,
+    allow_network: options.AllowNetwork = False,
+    pass_env: options.PassEnv = None,
     base_url: options.BaseUrl = None,
     model: options.ModelName = None,
     max_steps: Annotated[
@@ -58,11 +59,13 @@ def fix(
 ) -> None:
     """Make failing tests pass. Prints a diff, and writes it only with --apply.
 
-    It works on a copy, but the tests run the model's code with your rights: that code can do
-    anything that you can. Use a container for a project or a model that you don't trust.
+    The tests run confined, in a copy of the project. `lessonkit doctor` says how strongly.
     """
     from lessonkit.jobs import fixer
+    from lessonkit.testing.environment import find_environment
 
+    confinement = options.confinement(allow, allow_network, pass_env, project)
+    note(f"{find_environment(project.expanduser().resolve(), python)}\n{confinement}")
     with ended_like_ctrl_c():
         result = fixer.fix(
             project,
@@ -78,6 +81,7 @@ def fix(
             time_limit=time_limit,
             python=python,
             progress=note,
+            confinement=confinement,
         )
     _show(result, task, as_json)
     done = result.stop == "already_green" or (result.stop == "fixed" and result.applied == apply)
@@ -87,7 +91,7 @@ def fix(
 def _show(result: "Fix", task: str, as_json: bool) -> None:
     if as_json:
         reviews = [{"approved": each.approved, "reason": each.reason} for each in result.reviews]
-        emit(vars(result) | {"reviews": reviews})
+        emit({k: v for k, v in vars(result).items() if k != "changes"} | {"reviews": reviews})
     elif sys.stdout.isatty():
         say(result.diff)
     else:  # `git apply` needs the exact bytes, line ends and all.
@@ -95,20 +99,21 @@ def _show(result: "Fix", task: str, as_json: bool) -> None:
         sys.stdout.flush()
     for why in dict.fromkeys(result.set_aside.values()):
         names = [name for name in result.set_aside if result.set_aside[name] == why]
-        note(f"Not counted, because it {why}: {_few(names)}")
+        note(f"Not counted: {_few(names)}, which {why}")
+    if any("--" in why for why in result.set_aside.values()):
+        note("Tests run confined, in a copy. What you allow, every candidate patch can use too.")
     note(_conclusion(result, task))
 
 
 def _conclusion(result: "Fix", task: str) -> str:
     if result.stop == "already_green":
-        state = "No other test fails" if result.set_aside else "The tests already pass"
         chat = " For a change that no test asks for, use `lessonkit chat`." if task else ""
-        return f"{state}, so there is nothing to fix. Write a test that shows the bug.{chat}"
+        return f"The tests already pass: nothing to fix. Write a test that shows the bug.{chat}"
     if result.fixed:
         written = "Applied." if result.applied else "Nothing was written: --apply does that."
         how = ["It took only a simple edit, and no model."] if result.by == "edits" else []
         doubts = [f"Doubtful: {doubt}" for doubt in result.doubts]
-        return "\n".join([f"Fixed. {result.error or written}", *how, *doubts])
+        return "\n".join([f"The tests pass. {result.error or written}", *how, *doubts])
     lines = [f"Not fixed: {result.stop}. {result.error or ''}".rstrip()]
     if result.mended:
         lines += [

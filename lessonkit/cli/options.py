@@ -14,6 +14,7 @@ from lessonkit.errors import LessonkitError
 from lessonkit.project.text import MAX_FILE_BYTES, text_of, without_terminal_codes
 
 if TYPE_CHECKING:
+    from lessonkit.confine import Confinement
     from lessonkit.model.chat import Model
     from lessonkit.tools.tool import Tool
 
@@ -65,6 +66,21 @@ Yes = Annotated[
 Memory = Annotated[
     str | None, Option("--memory", metavar="NAME", help="Go on with the conversation of this name.")
 ]
+Python = Annotated[
+    str | None,
+    Option("--python", metavar="PATH", help="The Python for the tests. Default: the project's."),
+]
+Allow = Annotated[
+    list[Path] | None,
+    Option("--allow", metavar="PATH", help="Let confined code read and write there too."),
+]
+AllowNetwork = Annotated[
+    bool, Option("--allow-network", help="Let confined code reach other programs and hosts.")
+]
+PassEnv = Annotated[
+    list[str] | None,
+    Option("--pass-env", metavar="NAME", help="Give confined code this environment variable."),
+]
 Save = Annotated[Path | None, Option("--save", metavar="FILE", help="Save the run's record.")]
 
 
@@ -77,6 +93,16 @@ def open_model(model: str | None, base_url: str | None, tool_mode: str = "auto")
         chosen = real_model(model, base_url, tool_mode)
     note(f"Model: {chosen.label}")
     return chosen
+
+
+def confinement(
+    allow: list[Path] | None, network: bool, pass_env: list[str] | None, project: Path
+) -> "Confinement":
+    """What the options allow. A path starts from here, or else from the project."""
+    from lessonkit.confine import Confinement
+
+    paths = (path.expanduser() for path in allow or [])
+    return Confinement([p if p.exists() else project / p for p in paths], network, pass_env or [])
 
 
 @contextmanager

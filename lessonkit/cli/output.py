@@ -36,7 +36,8 @@ def watch(event: "Step | ToolUse") -> None:
     elif event.result is None:
         note(f"> {_brief(str(event))}")
     elif not event.ok:
-        note(f"  ! {_brief(event.result)}")
+        first, *rest = event.result.strip().split("\n")  # A command says at its end what failed.
+        note("\n".join(f"  ! {_brief(line)}" for line in [first, *rest[-2:]] if line.strip()))
 
 
 def _brief(text: str) -> str:

@@ -14,6 +14,7 @@ from lessonkit.codemap.splitting import split
 from lessonkit.codemap.tables import COLUMNS, as_piece
 from lessonkit.codemap.words import any_of, phrase
 from lessonkit.errors import LessonkitError, ToolError
+from lessonkit.project.masking import masked
 from lessonkit.project.sandbox import Sandbox
 from lessonkit.project.text import MAX_FILE_BYTES, text_of
 
@@ -151,7 +152,7 @@ class CodeMap:
                 if digest != old.get(path):
                     if (text := text_of(data)) is None:
                         raise ToolError(f"{path} is a binary file.")
-                    pieces = split(path, text)
+                    pieces = split(path, masked(text, path))
                     if path in old:
                         tables.remove(database, path)
                     tables.add(database, path, digest, pieces)

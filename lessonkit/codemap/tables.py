@@ -8,7 +8,7 @@ from lessonkit.codemap.pieces import Piece
 from lessonkit.codemap.roles import role_of
 from lessonkit.codemap.words import spaced
 
-FILE = "map-1.sqlite3"  # A new name whenever the tables or the splitter change.
+FILE = "map-2.sqlite3"  # A new name whenever the tables, the splitter or the masks change.
 COLUMNS = "path, kind, names, start, end, text, owner, remark"
 TABLES = f"""
 PRAGMA synchronous = OFF;
@@ -22,6 +22,8 @@ CREATE VIRTUAL TABLE IF NOT EXISTS piece_words USING fts5(title, text, tokenize=
 
 
 def connect(folder: Path) -> sqlite3.Connection:
+    for older in set(folder.glob("map-*.sqlite3")) - {folder / FILE}:
+        older.unlink(missing_ok=True)
     database = sqlite3.connect(folder / FILE, timeout=60)
     try:
         database.executescript(TABLES)

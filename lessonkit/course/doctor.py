@@ -12,6 +12,7 @@ import psutil
 
 from lessonkit import settings
 from lessonkit.codemap import embeddings
+from lessonkit.confine.levels import Level, how_to_get_system, level_in_force
 from lessonkit.course import probe
 from lessonkit.course.probe import Check
 from lessonkit.errors import LessonkitError
@@ -33,6 +34,7 @@ def examine(name: str | None, base_url: str | None, live: bool = False) -> Itera
     yield Check("machine", True, f"{about}, {os.cpu_count()} cores, {memory:.0f} GB")
     yield _packages()
     yield _home()
+    yield from _guarded("confinement", _confinement)
     yield _foundry()
     yield from _guarded("embeddings", _embeddings)
     yield from _guarded("model", lambda: _model(*settings.choose(name, base_url), live))
@@ -65,6 +67,14 @@ def _home() -> Check:
     free = shutil.disk_usage(home()).free / 2**30
     detail = f"{home()}, {free:.1f} GB free"
     return Check("home", True, detail) if free >= 1 else Check("home", None, detail, cure)
+
+
+def _confinement() -> Iterator[Check]:
+    level = level_in_force()
+    if level == Level.SYSTEM:
+        yield Check("confinement", True, f"{level}: {level.meaning}")
+    else:
+        yield Check("confinement", None, f"{level}: {level.meaning}", how_to_get_system())
 
 
 def _foundry() -> Check:

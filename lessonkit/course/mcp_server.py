@@ -36,7 +36,7 @@ def comments(sandbox: Sandbox) -> list[str]:
     found = []
     for path in sandbox.files():
         with contextlib.suppress(ToolError):
-            for number, line in enumerate(sandbox.read(path).split("\n"), 1):
+            for number, line in enumerate(sandbox.shown(path).split("\n"), 1):
                 if todo := re.search(r"(?:#|//)\s*TODO\b:?(.*)", line):
                     found.append(f"{path}:{number}: {todo[1].strip()}")
     return found

@@ -53,7 +53,16 @@ def assistant(
     approve: Callable[[ToolUse], bool] | None = None,
 ) -> Agent:
     """An agent that can read and search one project, and use any further `tools`."""
-    sandbox, model = Sandbox(project), model or real_model()
+    return _with_tools(Sandbox(project), model or real_model(), tools, max_steps, approve)
+
+
+def _with_tools(
+    sandbox: Sandbox,
+    model: Model,
+    tools: Sequence[Tool],
+    max_steps: int,
+    approve: Callable[[ToolUse], bool] | None,
+) -> Agent:
     own, system = reading_tools(CodeMap(sandbox), model), LOOP + instructions(sandbox, model)
     return Agent(model, [*own, *tools], system, max_steps, approve=approve)
 
@@ -79,8 +88,9 @@ def ask(
     With the strategy "guided" the model reads the evidence. With "loop" it may go on with tools.
     """
     code, model = CodeMap(Sandbox(project), progress), model or real_model()
+    code.sandbox.admit_named_in(question)
     if strategy_for(model, strategy, tools) == "loop":
-        agent = assistant(project, model, tools=tools, max_steps=max_steps, approve=approve)
+        agent = _with_tools(code.sandbox, model, tools, max_steps, approve)
     else:
         agent = Agent(model, (), GUIDED + instructions(code.sandbox, model), max_steps)
         agent.max_tokens = min(GUIDED_TOKENS, model.reply_tokens)

@@ -11,6 +11,7 @@ from lessonkit.codemap.evidence import Evidence, evidence
 from lessonkit.codemap.map import CodeMap
 from lessonkit.errors import LessonkitError, ToolError
 from lessonkit.model.chat import Model
+from lessonkit.project.masking import masked
 from lessonkit.project.sandbox import Sandbox
 from lessonkit.project.text import lines
 
@@ -21,7 +22,7 @@ COUNTING = re.compile(r"(?i)\b(how many|count|number of) (the )?(lines|functions
 def instructions(sandbox: Sandbox, model: Model) -> str:
     """The project's `AGENTS.md`, to add to a system message. It gets an eighth of the window."""
     try:
-        text, most = sandbox.read("AGENTS.md").strip(), model.context_tokens // 2
+        text, most = sandbox.shown("AGENTS.md").strip(), model.context_tokens // 2
     except ToolError:
         return ""
     cut = "\n[The rest of AGENTS.md doesn't fit.]" if len(text) > most else ""
@@ -38,7 +39,7 @@ def brief(
     """
     if files:
         _check_size(files, model)
-        found, shown = Evidence([]), [f"From {name}:\n{text}" for name, text in files.items()]
+        found, shown = Evidence([]), [f"From {n}:\n{masked(t, n)}" for n, t in files.items()]
         spans = [(name, 1, len(lines(text)) or 1) for name, text in files.items()]
     elif facts := _facts(run.task, code):
         found, shown, spans = Evidence([]), [*facts.values()], [*facts]
@@ -63,7 +64,7 @@ def _facts(question: str, code: CodeMap) -> dict[tuple[str, int, int], str]:
     facts = {}
     for written, _ in PATH.findall(question) if COUNTING.search(question) else []:
         for path in same_file(written, code)[:1]:
-            text = code.sandbox.read(path)
+            text = code.sandbox.shown(path)
             facts[path, 1, len(lines(text))] = json.dumps(counts(path, text))
     return facts
 

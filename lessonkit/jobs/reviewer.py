@@ -100,7 +100,7 @@ def _changed_functions(diff: str, sandbox: Sandbox) -> str:
     shown = {*added, *side(diff, " "), ""}
     for path in re.findall(r"(?m)^\+\+\+ b/([^\t\r\n]+)", diff):
         with suppress(ToolError):
-            for piece in pieces(path, sandbox.read(path)):
+            for piece in pieces(path, sandbox.shown(path)):
                 lines = {line.strip() for line in piece.text.split("\n")}
                 if lines & added and lines - shown:
                     found.append(piece.text)

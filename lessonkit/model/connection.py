@@ -30,7 +30,7 @@ def connect(model: str | None = None, base_url: str | None = None) -> Client:
         base_url=url,
         # Never None: the client would then send the user's OPENAI_API_KEY to this server.
         api_key=os.environ.get("LESSONKIT_API_KEY", "").strip() or "none",
-        http_client=openai.DefaultHttpxClient(trust_env=not _is_loopback(urlsplit(url).hostname)),
+        http_client=openai.DefaultHttpxClient(trust_env=not is_loopback(urlsplit(url).hostname)),
     )
 
 
@@ -57,7 +57,7 @@ def tidy_address(typed: str) -> str:
     return f"{url.scheme}://{host}{path}"
 
 
-def _is_loopback(host: str | None) -> bool:
+def is_loopback(host: str | None) -> bool:
     try:
         return ipaddress.ip_address(host or "").is_loopback
     except ValueError:

@@ -10,6 +10,7 @@ from lessonkit.project.syntax import parse
 LITERAL = re.compile(r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*"|(?<![\w.])\d+(?:\.\d+)?""")
 NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)?")
 WORD = re.compile(r"\w+|\S")
+IMPORT = re.compile(r"import \w|from [\w.]+ import ")
 COMMON = (0, 1, "", " ", "\n")  # True, False and 1.0 are equal to these
 MATCHES = ast.Eq | ast.NotEq | ast.In | ast.NotIn
 
@@ -40,6 +41,7 @@ def special_case(diff: str, tests: str) -> str | None:
 def doubts(diff: str, tests: str) -> list[str]:
     """Each reason to distrust the patch, in words. None of them proves it wrong."""
     added, removed = side(diff, "+"), side(diff, "-")
+    removed = [line for line in removed if not IMPORT.match(line)]  # It tests for no case.
     new, old = "\n".join(added), "\n".join(removed)
     found = [special_case(diff, tests)]
     if new != old and NUMBER.sub("0", new) == NUMBER.sub("0", old):
@@ -48,6 +50,10 @@ def doubts(diff: str, tests: str) -> list[str]:
     drops_a_condition = kept < had and Counter(WORD.findall(new)) < Counter(WORD.findall(old))
     if drops_a_condition or len([line for line in added if line != "pass"]) < len(removed):
         found.append("It takes out code, which may be there for a case that no test tries.")
+    if _count("or", new) > _count("or", old) and _count("and", new) < _count("and", old):
+        found.append("It turns an `and` into an `or`, which lets more cases through.")
+    if Counter(WORD.findall(new)) == Counter(WORD.findall(old)) and _none_first(new, old):
+        found.append("It moves a None before the other arguments, which seldom makes sense.")
     for pattern, why in {
         r"(?m)^(el)?if (not )?(True|False)\b|\b(or True|and False)\b": "It switches a check off.",
         r"(?m)^except( (Base)?Exception)?( as \w+)?:": "It hides every kind of error.",
@@ -55,6 +61,14 @@ def doubts(diff: str, tests: str) -> list[str]:
         if len(re.findall(pattern, new)) > len(re.findall(pattern, old)):
             found.append(why)
     return [why for why in found if why]
+
+
+def _count(word: str, code: str) -> int:
+    return WORD.findall(LITERAL.sub("", code)).count(word)
+
+
+def _none_first(new: str, old: str) -> bool:
+    return new.count("(None,") > old.count("(None,")
 
 
 def side(diff: str, mark: str) -> list[str]:

@@ -9,13 +9,14 @@ from lessonkit.errors import LessonkitError
 from lessonkit.testing.results import Outcome, Results
 
 REQUIREMENTS = ("requirements*.txt", "requirements/*.txt", "pyproject.toml", "setup.*")
+INSTALL = "Install it for {}, or name another Python with --python."
 NO_ASYNC = re.compile("async def functions are not natively supported|requested an async fixture")
 
 
-def check_ready(results: Results, root: Path, python: Path) -> None:
-    install = f"Install it for {python}, or name another Python with --python."
+def check_run(results: Results, python: Path) -> None:
+    """Raise if pytest didn't get as far as a result for each test."""
     if not results.tests and "No module named pytest" in results.output:
-        raise LessonkitError("The project's Python has no pytest.", install)
+        raise LessonkitError("The project's Python has no pytest.", INSTALL.format(python))
     if results.ended == "time" and not results.hung_for:
         raise LessonkitError(
             f"The tests were still going after {results.seconds:.0f} s.",
@@ -31,10 +32,15 @@ def check_ready(results: Results, root: Path, python: Path) -> None:
             f"pytest ran no tests in this project ({results.summary()}).",
             "Write a test that fails because of the bug, or point to one with --tests.",
         )
+
+
+def check_failures(results: Results, root: Path, python: Path) -> None:
+    """Raise if a test fails for want of a package or a plugin."""
     for name in results.failed:
         outcome = results.tests[name]
         if module := _missing_dependency(outcome, root):
-            raise LessonkitError(f"{name} needs {module}, which is not installed.", install)
+            cause = f"{name} needs {module}, which is not installed."
+            raise LessonkitError(cause, INSTALL.format(python))
         if NO_ASYNC.search(outcome.message):
             raise LessonkitError(
                 f"{name} is async, and no pytest plugin runs it.",

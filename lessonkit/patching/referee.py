@@ -1,19 +1,17 @@
 """The one place that decides whether a patch is a fix. Strategies only propose."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from lessonkit.errors import LessonkitError
 from lessonkit.patching import rules
-from lessonkit.patching.readiness import check_ready
+from lessonkit.patching.readiness import check_failures, check_run
 from lessonkit.patching.suite import FLAKY, OLD_FAILURE, Suite, is_within
 from lessonkit.patching.verdict import Verdict, judge
 from lessonkit.patching.workspace import Changes, Workspace
 from lessonkit.testing.results import Results
-from lessonkit.testing.runner import TIMEOUT
+from lessonkit.testing.runner import TIMEOUT, Targets
 
-Targets = str | Sequence[str] | None
 RETRIED = 5  # When more tests than this break at once, the patch is to blame.
 
 
@@ -31,19 +29,18 @@ class Referee:
         tests: Targets = None,
         *,
         guard: Targets = None,
-        python: str | Path | None = None,
         test_timeout: float | None = None,
         deadline: float | None = None,
     ) -> None:
         self.workspace = workspace
-        self.suite = Suite(workspace, _list(tests), _list(guard), python, test_timeout, deadline)
+        self.suite = Suite(workspace, _list(tests), _list(guard), test_timeout, deadline)
         self.set_aside: dict[str, str] = {}  # the tests that don't count, each with the reason
         self.blocking: list[str] = []  # tests that broke under a patch that mended all the failures
         self.attempts = 0
         self._verdicts: dict[frozenset[tuple[str, bytes]], Verdict] = {}
         self._first = self._first_run(adapt_timeout=test_timeout is None)
         self._tests_write = set(self.suite.written)
-        self.best = self._no_patch()
+        self.best = self.no_patch()
 
     @property
     def before(self) -> Results:
@@ -66,7 +63,7 @@ class Referee:
         self.workspace.put(changes)
         key = frozenset(self.workspace.changes.items())
         if not key:
-            return self._no_patch().verdict
+            return self.no_patch().verdict
         if key not in self._verdicts:
             self.attempts += 1
             self._verdicts[key] = self._test(dict(key))
@@ -83,7 +80,7 @@ class Referee:
     def reject(self, why: str) -> None:
         """Strike out the best patch, for good, although the tests had nothing against it."""
         self.best.verdict.objection = why
-        self.best = self._no_patch()
+        self.best = self.no_patch()
 
     def _first_run(self, adapt_timeout: bool) -> Results:
         suite = self.suite
@@ -92,10 +89,11 @@ class Referee:
             # Now that we know how long the suite takes, an endless loop need not cost minutes.
             suite.timeout = min(TIMEOUT, 10 + 5 * (first.seconds - first.hung_for))
         self.set_aside |= dict.fromkeys(self._old_failures(first), OLD_FAILURE)
-        counted = first.without(self.set_aside)
+        counted, python = first.without(self.set_aside), self.workspace.environment.python
         if first.unfinished not in self.set_aside:
-            check_ready(counted, self.workspace.root, suite.python)
+            check_run(counted, python)
         self.set_aside |= suite.not_the_codes_fault(counted.failed, first)
+        check_failures(first.without(self.set_aside), self.workspace.root, python)
         suite.written.update(self.workspace.tidy())
         if first.unfinished in self.set_aside and first.unfinished not in suite.skip:
             suite.skip.append(first.unfinished)  # It hung or crashed, and others never ran.
@@ -144,7 +142,7 @@ class Referee:
         if flaky:
             self.set_aside |= dict.fromkeys(flaky, FLAKY)
             self._verdicts.clear()
-            self.best = self._no_patch()
+            self.best = self.no_patch()
             return Verdict(objection=f"{flaky[0]} {FLAKY}, with no patch.")
         return verdict
 
@@ -155,7 +153,7 @@ class Referee:
             verdict.remaining = [name for name in verdict.remaining if not is_within(name, guards)]
         return verdict
 
-    def _no_patch(self) -> Patch:
+    def no_patch(self) -> Patch:
         return Patch({}, judge(self.before, self.before))
 
 

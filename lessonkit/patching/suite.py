@@ -3,14 +3,16 @@
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from lessonkit.errors import LessonkitError
 from lessonkit.patching.workspace import Workspace
+from lessonkit.testing.blocked import blocked_tests
 from lessonkit.testing.results import Results, file_of, function_of
-from lessonkit.testing.runner import TIMEOUT, find_python, run_pytest
+from lessonkit.testing.runner import TIMEOUT, pytest_with
 
 FLAKY = "passes in some runs and fails in others"
-ONLY_IN_COPY = "does not fail in the project as it does in the copy"
+BLOCKED = "needs {}"
 OLD_FAILURE = "is only a guard, and failed already"
 
 
@@ -26,12 +28,11 @@ class Suite:
         workspace: Workspace,
         tests: Sequence[str] = (),
         guards: Sequence[str] = (),
-        python: str | Path | None = None,
         timeout: float | None = None,
         deadline: float | None = None,
     ) -> None:
-        self.workspace, self.deadline = workspace, deadline  # on the monotonic clock
-        self.python, self.timeout = find_python(workspace.project, python), timeout or TIMEOUT
+        self.workspace, self.timeout = workspace, timeout or TIMEOUT
+        self.deadline = deadline  # on the monotonic clock
         self.tests = [_target(name, workspace.project, "--tests") for name in tests]
         self.guards = [_target(name, workspace.project, "--guard") for name in guards]
         self.skip: list[str] = []  # tests that don't count, and would keep others from running
@@ -54,30 +55,26 @@ class Suite:
         trace: tuple[int, float] | None = None,
         *,
         tidy: bool = True,
-        in_place: bool = False,
+        timeout: float | None = None,
+        **options: Any,
     ) -> Results:
-        """One run in a new process. `in_place` runs the project itself, and not its copy."""
-        space = self.workspace
-        files = map(file_of, only or [])
-        results = run_pytest(
-            space.project if in_place else space.root,
-            list(dict.fromkeys(files)) or self.targets,
-            python=self.python,
-            timeout=min(self.timeout, self.seconds_left()),
+        """One run in a new process. `pytest_with` explains the options."""
+        results = pytest_with(
+            self.workspace.runner,
+            list(dict.fromkeys(map(file_of, only or []))) or self.targets,
+            timeout=min(timeout or self.timeout, self.timeout, self.seconds_left()),
             only=only,
             trace=trace,
-            original=None if in_place else space.project,
             skip=self.skip,
+            **options,
         )
-        if tidy and not in_place:
-            self.written.update(space.tidy())
+        if tidy:
+            self.written.update(self.workspace.tidy())
         if results.ended == "time":
             self.seconds_left()
         return results
 
-    def not_repeated(
-        self, names: Sequence[str], first: Results, *, tidy: bool = True, in_place: bool = False
-    ) -> list[str]:
+    def not_repeated(self, names: Sequence[str], first: Results) -> list[str]:
         """Those of the tests that end in another way when they run again than they did `first`.
 
         They run alone, and then, if that changes anything, among all: order can matter.
@@ -85,23 +82,24 @@ class Suite:
         alone = all("::" in name for name in names) and len(first.tests) > len(names)
         for only in [list(map(function_of, names)), None] if alone else [None]:
             if names:
-                again = self.run(only, tidy=tidy, in_place=in_place).with_ids_of(first)
+                again = self.run(only).with_ids_of(first)
                 names = [name for name in names if again.ending(name) != first.ending(name)]
         return list(names)
 
     def not_the_codes_fault(self, names: Sequence[str], first: Results) -> dict[str, str]:
-        """Why some of the failures of the `first` run, which is not tidied yet, don't count."""
-        space, excuses = self.workspace, {}
-        if space.touched():  # The run may have warmed a cache, as it would in the project.
-            excuses = dict.fromkeys(self.not_repeated(names, first), FLAKY)
-            self.written.update(space.tidy())
-            names = [name for name in names if name not in excuses]
-            self.not_repeated(names, first, tidy=False)
-            if space.tidy():
-                return excuses  # Tests that write files are never run in the project itself.
-        odd = self.not_repeated(names, first, in_place=True)
-        flaky = self.not_repeated(odd, first)
-        return excuses | dict.fromkeys(odd, ONLY_IN_COPY) | dict.fromkeys(flaky, FLAKY)
+        """Why some of the failures of the `first` run don't count.
+
+        That run is not tidied yet: it may have filled a cache, as it would in the project.
+        """
+        flaky = dict.fromkeys(self.not_repeated(names, first), FLAKY)
+        if not (names := [name for name in names if name not in flaky]):
+            return flaky
+        only = list(map(function_of, names)) if all("::" in name for name in names) else None
+        watched = self.run(only, watch=True).with_ids_of(first).only(names)
+        options = blocked_tests(
+            watched, self.workspace.runner, lambda variables: self.run(only, variables=variables)
+        )
+        return flaky | {name: BLOCKED.format(option) for name, option in options.items()}
 
 
 def is_within(test: str, targets: Sequence[str]) -> bool:

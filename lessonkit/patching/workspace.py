@@ -3,52 +3,88 @@
 import os
 import shutil
 import stat
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Mapping
 from contextlib import ExitStack
-from itertools import accumulate
+from functools import cached_property
+from itertools import accumulate, count, islice
 from pathlib import Path
 from typing import Self
 
+from lessonkit.confine import Confinement, Runner
+from lessonkit.confine.policy import Access
+from lessonkit.confine.variables import link
 from lessonkit.errors import LessonkitError
 from lessonkit.patching.applying import apply_changes, store
 from lessonkit.patching.diffs import file_diff
 from lessonkit.process import scratch_folder
+from lessonkit.project.ignoring import Ignored
+from lessonkit.project.masking import masked
 from lessonkit.project.repository import Repository
+from lessonkit.project.sandbox import Sandbox
+from lessonkit.project.secrets import secrets_in
+from lessonkit.project.text import text_of
+from lessonkit.project.walking import MAX_FILES, is_left_out, is_link, walk
+from lessonkit.testing.environment import find_environment
 
 Changes = Mapping[str, bytes]  # a path inside the project, and the file's new bytes
-MAX_FILES = 100_000
 LARGE, ROOM_FOR_LARGE = 10_000_000, 2_000_000_000  # bytes in one file, and in all such files
-LEFT_OUT = {
-    *(".git", ".hg", ".svn", ".tox", ".nox", "node_modules", "__pycache__"),
-    *(".pytest_cache", ".mypy_cache", ".ruff_cache", ".ipynb_checkpoints"),
-}
 
 
 class Workspace:
-    """Use it in a `with` block, or call `close()`. Only `apply()` writes to the project."""
+    """Use it in a `with` block, or call `close()`. Only `apply()` writes to the project.
 
-    def __init__(self, project: str | Path) -> None:
+    The project's secrets are not copied, unless `confinement` allows them.
+    """
+
+    def __init__(
+        self,
+        project: str | Path,
+        python: str | Path | None = None,
+        confinement: Confinement | None = None,
+    ) -> None:
         self.project = Path(project).expanduser().resolve()
         if not self.project.is_dir():
             raise LessonkitError(f"{project} is not a folder.", "Name one with --project.")
-        names = list(_walk(self.project))
-        self._stack = ExitStack()
-        scratch = self._stack.enter_context(scratch_folder())
-        # pytest looks upwards for settings. This keeps it from finding a stranger's.
-        (scratch / "pytest.ini").touch()
-        self._repository = Repository.around(self.project)
-        top = self._repository.top if self._repository else self.project
-        self._inside = self.project.relative_to(top)
-        self._git = scratch / (top.name or "project") / ".git"
-        self.root = self._git.parent / self._inside
-        self.root.mkdir(parents=True)
+        names = list(islice(walk(self.project), MAX_FILES + 1))
+        if len(names) > MAX_FILES:
+            cure = "Name a smaller folder with --project."
+            raise LessonkitError(f"{self.project} holds more than {MAX_FILES:,} files.", cure)
+        self.environment = find_environment(self.project, python)
+        self.confinement = confinement or Confinement()
+        self._stack, self._repository = ExitStack(), Repository.around(self.project)
+        self._scratch = self._stack.enter_context(scratch_folder())
+        self.root, self._git, self._inside = self._lay_out()
         self.changes: dict[str, bytes] = {}
+        self._originals: dict[str, bytes | None] = {}
+        self._clock = count(int(time.time()) + 1)
+        self._secrets = secrets_in(self.project)
+        self._withheld = {
+            name
+            for name in self._secrets.files
+            if not self.confinement.allows(self.project / name, self.project)
+        }
+        names = [name for name in names if not self._is_withheld(name)]
         self.skipped = _too_large(self.project, names)
         self.skipped += [n for n in names if n not in self.skipped and not self._copy(n)]
-        self._originals: dict[str, bytes | None] = {}
+        self._link_what_is_allowed()
         if self._repository:
             self._repository.lend(self._git)
         self._stamps = self._take_stamps()
+
+    @cached_property
+    def runner(self) -> Runner:
+        """What runs commands in the copy, confined to it."""
+        python, paths = self.environment.python, {self._git: Access.WRITE}
+        paths = {self._scratch: Access.READ} | (paths if self._repository else {})
+        return Runner(self.project, python, self.confinement, self.root, self._secrets, paths)
+
+    @cached_property
+    def sandbox(self) -> Sandbox:
+        """The copy as a model may see it. The project's own rules say what git ignores."""
+        sandbox = Sandbox(self.root)
+        sandbox.ignored = Ignored(self.project)
+        return sandbox
 
     def __enter__(self) -> Self:
         return self
@@ -68,17 +104,15 @@ class Workspace:
 
     def left_out(self, path: str) -> bool:
         """Whether the path is in a part of the project that was not copied."""
-        steps = [Path(path), *Path(path).parents[:-1]]
-        return path in self.skipped or any(
-            step.name in LEFT_OUT or _is_environment(self.project / step) for step in steps
-        )
+        not_walked = is_left_out(self.project, self.project / path)
+        return not_walked or path in self.skipped or self._is_withheld(path)
 
     def put(self, changes: Changes) -> None:
         """Make the copy differ from the project by exactly these changes."""
         wanted = {path: data for path, data in changes.items() if data != self.original(path)}
         for path in {*wanted, *self.changes}:
             data = wanted.get(path, self.original(path))
-            store(self.root / path, data)
+            self._store(path, data)
             self._stamps.pop(path, None)
             if data is not None:
                 self._stamps[path] = _stamp(self.root / path)
@@ -95,14 +129,16 @@ class Workspace:
         touched = self.touched()
         for path in touched:
             if path == ".git" and self._repository:
+                _remove(self._git)
                 self._repository.lend(self._git)
                 continue
             _remove(self.root / path)
             if path in self.changes or self._originals.get(path) is not None:
-                store(self.root / path, self.changes.get(path, self.original(path)))
+                self._store(path, self.changes.get(path, self.original(path)))
             elif path in self._stamps:
                 self._copy(path)
         if touched:
+            self._link_what_is_allowed()
             self._stamps = self._take_stamps()
         return touched
 
@@ -110,14 +146,55 @@ class Workspace:
         changes = sorted(self.changes.items())
         return "".join(file_diff(p, self.original(p), new, self._inside) for p, new in changes)
 
+    def shown_diff(self) -> str:
+        """The diff as a model may see it: plain text, with credentials masked."""
+        diffs = []
+        for path, data in sorted(self.changes.items()):
+            sides = (text_of(side or b"") or "" for side in (self.original(path), data))
+            old, new = (masked(text, path).encode() for text in sides)
+            diffs.append(file_diff(path, None if self.original(path) is None else old, new))
+        return "".join(diffs)
+
     def apply(self) -> None:
         """Write all the changes to the project, or none."""
         apply_changes(self.project, {p: (self.original(p), new) for p, new in self.changes.items()})
 
+    def _lay_out(self) -> tuple[Path, Path, Path]:
+        """The copy's folder, its .git, and its place in the repository.
+
+        As much of the folders above is mirrored as it takes for `../data` to be an allowed path.
+        """
+        top = self._repository.top if self._repository else self.project
+        near = [path for path in self.confinement.allow if path.anchor == top.anchor]
+        common = Path(os.path.commonpath([top, *near]))
+        mirror = self._scratch / "copy" / common.name
+        root = mirror / self.project.relative_to(common)
+        root.mkdir(parents=True)
+        # pytest looks upwards for settings. This keeps it from finding a stranger's.
+        (self._scratch / "pytest.ini").touch()
+        return root, mirror / top.relative_to(common) / ".git", self.project.relative_to(top)
+
+    def _link_what_is_allowed(self) -> None:
+        paths = [path for path in self.confinement.allow if path.anchor == self.project.anchor]
+        above = [up for up in self.project.parents if any(map(up.is_relative_to, paths))]
+        paths += [path for folder in above for path in folder.glob("*") if path.name != ".git"]
+        for path in sorted(paths):
+            link(Path(os.path.normpath(self.root / os.path.relpath(path, self.project))), path)
+
+    def _is_withheld(self, name: str) -> bool:
+        steps = accumulate(name.split("/"), lambda folder, part: f"{folder}/{part}")
+        return not self._withheld.isdisjoint(steps)
+
+    def _store(self, path: str, data: bytes | None) -> None:
+        """Each version gets its own second: Python takes a .pyc of the same second to be fresh."""
+        store(self.root / path, data)
+        if data is not None:
+            os.utime(self.root / path, (moment := next(self._clock), moment))
+
     def _copy(self, name: str) -> bool:
         source, copy = self.project / name, self.root / name
         try:
-            if _is_link(source):
+            if is_link(source):
                 target = Path(os.path.realpath(source))
                 if target.is_relative_to(self.project):
                     target = self.root / target.relative_to(self.project)
@@ -133,31 +210,12 @@ class Workspace:
         return True
 
     def _take_stamps(self) -> dict[str, tuple[int, int]]:
-        stamps = {name: _stamp(self.root / name) for name in _walk(self.root, everything=True)}
+        stamps = {name: _stamp(self.root / name) for name in walk(self.root, everything=True)}
         if self._repository:  # One stamp for it all. Even `git status` rewrites the index.
-            files = [name for name in _walk(self._git, everything=True) if name != "index"]
+            files = [name for name in walk(self._git, everything=True) if name != "index"]
             stamps = {name: stamp for name, stamp in stamps.items() if not name.startswith(".git/")}
             stamps[".git"] = len(files), sum(_stamp(self._git / name)[1] for name in files)
         return stamps
-
-
-def _walk(root: Path, everything: bool = False) -> Iterator[str]:
-    """Folders come before their files. Links are listed and not followed."""
-    count = 0
-    for folder, folders, files in os.walk(root):
-        here = Path(folder)
-        if not everything:
-            folders[:] = [f for f in folders if f not in LEFT_OUT and not _is_environment(here / f)]
-            files = [name for name in files if name not in LEFT_OUT]
-        count += len(files)
-        if count > MAX_FILES and not everything:
-            raise LessonkitError(
-                f"{root} holds more than {MAX_FILES:,} files.",
-                "Name a smaller folder with --project.",
-            )
-        prefix = "" if here == root else f"{here.relative_to(root).as_posix()}/"
-        yield from (prefix + name for name in [*folders, *files])
-        folders[:] = [name for name in folders if not _is_link(here / name)]
 
 
 def _too_large(root: Path, names: list[str]) -> list[str]:
@@ -165,15 +223,6 @@ def _too_large(root: Path, names: list[str]) -> list[str]:
     sizes = sorted((size, name) for name in names if (size := _stamp(root / name)[0]) > LARGE)
     totals = accumulate(size for size, _ in sizes)
     return [name for (_, name), total in zip(sizes, totals, strict=True) if total > ROOM_FOR_LARGE]
-
-
-def _is_environment(folder: Path) -> bool:
-    return any(os.path.lexists(folder / mark) for mark in ("pyvenv.cfg", "conda-meta"))
-
-
-def _is_link(path: Path) -> bool:
-    """A Windows junction is no symlink to Python, but it resolves to another place."""
-    return path.is_symlink() or (path.is_dir() and path.resolve() != path)
 
 
 def _stamp(path: Path) -> tuple[int, int]:

@@ -1,23 +1,48 @@
-"""Give a project's copy a Git repository of its own, for tests that ask Git."""
+"""Ask Git about a project, and give its copy a repository of its own for tests that ask Git."""
 
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
 from typing import NamedTuple, Self
 
-# The objects are borrowed, and the rest belongs to other checkouts or is large.
-NOT_COPIED = ("objects", "worktrees", "modules", "lfs", "logs")
+# What makes up a history. The objects are borrowed. Hooks and the rest may hold credentials.
+COPIED = ("HEAD", "index", "sharedindex.*", "refs", "packed-refs", "reftable", "shallow", "info")
+HARMLESS_SETTINGS = (
+    r"^(core\.(repositoryformatversion|filemode|ignorecase|symlinks|autocrlf|eol|excludesfile)"
+    r"|extensions\.(objectformat|refstorage)|user\.(name|email)|init\.defaultbranch"
+    r"|remote\..*\.(url|fetch)|branch\..*\.(remote|merge))$"
+)
 
 
 def git(folder: Path, *arguments: str) -> bytes | None:
     """What a git command printed. None if it failed, or if there is no git."""
     env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    # `core.fsmonitor` names a program to run, and confined code may have written that setting.
+    command = ["git", "-c", "core.fsmonitor=", *arguments]
     try:
-        done = subprocess.run(["git", *arguments], cwd=folder, env=env, capture_output=True)
+        done = subprocess.run(command, cwd=folder, env=env, capture_output=True)
     except OSError:
         return None
     return None if done.returncode else done.stdout
+
+
+def harmless_settings(folder: Path, *source: str) -> bytes:
+    """A Git settings file with those in `source`, such as "--global", that hold no secret."""
+    found = git(folder, "config", *source, "--null", "--get-regexp", HARMLESS_SETTINGS) or b""
+    rows = []
+    for entry in filter(None, found.split(b"\0")):
+        name, _, value = entry.partition(b"\n")
+        section, *middle, key = name.split(b".")
+        heading = section + (b" " + _quoted(b".".join(middle)) if middle else b"")
+        without_login = re.sub(rb"://[^/]*@", b"://", value)
+        rows.append(b"[%s]\n\t%s = %s\n" % (heading, key, _quoted(without_login)))
+    return b"".join(rows)
+
+
+def _quoted(text: bytes) -> bytes:
+    return b'"%s"' % re.sub(rb'(["\\\n])', rb"\\\1", text)
 
 
 class Repository(NamedTuple):
@@ -31,19 +56,25 @@ class Repository(NamedTuple):
         paths = [(folder / os.fsdecode(line)).resolve() for line in (found or b"").splitlines()]
         return cls(*paths) if len(paths) == 3 and folder.is_relative_to(paths[0]) else None
 
+    def object_folders(self) -> list[Path]:
+        """Where its objects are kept: its own folder, and any that it borrows from."""
+        folders = [self.shared / "objects"]
+        for folder in folders:
+            if (listed := folder / "info/alternates").is_file():
+                rows = listed.read_bytes().splitlines()
+                others = ((folder / os.fsdecode(row)).resolve() for row in rows)
+                folders += [f for f in others if f.name == "objects" and f not in folders]
+        return folders
+
     def lend(self, target: Path) -> None:
         """Make `target` a .git folder with the same history. Nothing in it leads a write back."""
-        shutil.rmtree(target, ignore_errors=True)
-        for source in dict.fromkeys([self.shared, self.own]):
-            for entry in source.iterdir():
-                if entry.name in (*NOT_COPIED, "commondir", "gitdir", "config.worktree"):
-                    continue
-                if entry.is_dir():
-                    shutil.copytree(entry, target / entry.name, dirs_exist_ok=True)
-                elif entry.is_file():
-                    target.mkdir(exist_ok=True)
-                    shutil.copy2(entry, target)
         (target / "objects/info").mkdir(parents=True)
         (target / "objects/info/alternates").write_bytes(os.fsencode(self.shared / "objects"))
-        for setting in (["--unset", "core.worktree"], ["core.bare", "false"]):
-            git(target.parent.parent, "config", "--file", str(target / "config"), *setting)
+        settings = harmless_settings(self.top, "--file", str(self.shared / "config"))
+        (target / "config").write_bytes(settings)
+        for source in dict.fromkeys([self.shared, self.own]):
+            for entry in (entry for pattern in COPIED for entry in source.glob(pattern)):
+                if entry.is_dir():
+                    shutil.copytree(entry, target / entry.name, dirs_exist_ok=True)
+                else:
+                    shutil.copy2(entry, target)

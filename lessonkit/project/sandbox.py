@@ -8,19 +8,14 @@ from difflib import get_close_matches
 from itertools import islice
 from pathlib import Path
 
-from pathspec import GitIgnoreSpec
-
 from lessonkit.errors import LessonkitError, ToolError
+from lessonkit.project.ignoring import Ignored
+from lessonkit.project.masking import masked
+from lessonkit.project.secrets import has_secret_name
 from lessonkit.project.text import MAX_FILE_BYTES, text_of
+from lessonkit.project.walking import MAX_FILES, is_environment
 
-MAX_FILES = 100_000
 JUNK = re.compile(r"\..*|__pycache__|node_modules|site-packages|venv|.*\.egg-info")
-SECRET = re.compile(
-    r"\.env.*|\.git|\.git-credentials|\.ssh|\.aws|\.gnupg|[._]netrc|\.pypirc|\.npmrc"
-    r"|id_(rsa|dsa|ecdsa|ed25519).*|.*\.(pem|key|p8|p12|pfx|ppk|jks|keystore)",
-    re.IGNORECASE | re.DOTALL,
-)
-Rules = list[tuple[Path, GitIgnoreSpec]]
 
 
 class Sandbox:
@@ -32,6 +27,8 @@ class Sandbox:
             raise LessonkitError(
                 f"There is no folder {root}.", "Name your project's folder, with --project DIR."
             )
+        self.ignored = Ignored(self.root)
+        self.named: set[str] = set()  # files that the user named: git may ignore them
 
     def resolve(self, path: str | Path) -> Path:
         """Where a path really leads, after `..` and links, if a tool may go there."""
@@ -45,8 +42,8 @@ class Sandbox:
         if not real.is_relative_to(self.root):
             raise ToolError(f"{name} is outside the project. Use a path from list_files.")
         inside = [p.relative_to(self.root) for p in (named, real) if p.is_relative_to(self.root)]
-        # Windows reads "a.pem." and "a.pem::$DATA" as a.pem.
-        if any(SECRET.fullmatch(s.split(":")[0].rstrip(". ")) for p in inside for s in p.parts):
+        ending = "/" if os.path.isdir(real) else ""  # noqa: PTH112
+        if any(has_secret_name(each.as_posix() + ending) for each in inside):
             raise ToolError(f"{name} may hold secrets, so no tool opens it. Use other files.")
         return real
 
@@ -54,8 +51,19 @@ class Sandbox:
         """The path as tools show it: from the project's top, with `/`."""
         return self.resolve(path).relative_to(self.root).as_posix()
 
+    def admit_named_in(self, message: str) -> None:
+        """Let the model see each file whose path is in the user's own message."""
+        for words in re.findall(r"""`([^`]+)`|"([^"]+)"|([\w./\\~-]*[./][\w-]+)""", message):
+            with suppress(ToolError, OSError):
+                if self.resolve("".join(words)).is_file():
+                    self.named.add(self.relative("".join(words)))
+
+    def shown(self, path: str | Path) -> str:
+        """A text file as a model may see it: with its credentials masked."""
+        return masked(self.read(path), self.relative(path))
+
     def read(self, path: str | Path) -> str:
-        """A text file's contents, with `\\n` line ends."""
+        """A text file's true contents, with `\\n` line ends."""
         file, name = self.resolve(path), self.relative(path)
         try:
             if file.is_dir():
@@ -64,6 +72,8 @@ class Sandbox:
                 raise ToolError(f"There is no file {name}. {self._suggest(name)}")
             if not file.is_file():
                 raise ToolError(f"{name} is not an ordinary file. Choose a text file.")
+            if name in self.ignored and name not in self.named:
+                raise ToolError(f"Git ignores {name}, so it opens only if the user names it.")
             if file.stat().st_size > MAX_FILE_BYTES:
                 raise ToolError(f"{name} is over 10 MB. Choose a smaller file.")
             text = text_of(file.read_bytes())
@@ -78,43 +88,38 @@ class Sandbox:
         top = self.resolve(directory)
         if not top.is_dir():
             raise ToolError(f'There is no folder {self.relative(top)}. Use "." for the project.')
-        above = [folder for folder in reversed(top.parents) if folder.is_relative_to(self.root)]
-        rules = [rule for folder in above for rule in self._rules(folder)]
-        found = list(islice(self._walk(top, rules), MAX_FILES + 1))
+        self.ignored.refresh()
+        found = set(islice(self._walk(top), MAX_FILES + 1))
         if len(found) > MAX_FILES:
             raise ToolError(f"The project has over {MAX_FILES:,} files. Choose a smaller folder.")
-        return sorted(found)
+        named = (name for name in self.named if (self.root / name).is_relative_to(top))
+        return sorted(found.union(name for name in named if self._is_file(name)))
 
-    def _walk(self, folder: Path, rules: Rules) -> Iterator[str]:
-        rules = rules + self._rules(folder)
+    def _walk(self, folder: Path) -> Iterator[str]:
         prefix = "".join(f"{part}/" for part in folder.relative_to(self.root).parts)
         with suppress(OSError), os.scandir(folder) as entries:
             for entry in entries:
-                if SECRET.fullmatch(entry.name):
+                is_folder = entry.is_dir(follow_symlinks=False)
+                name = prefix + entry.name + ("/" if is_folder else "")
+                if has_secret_name(name) or name in self.ignored:
                     continue
-                if entry.is_dir(follow_symlinks=False):
+                if is_folder:
                     path = Path(entry)
-                    junk = JUNK.fullmatch(entry.name) or os.access(path / "pyvenv.cfg", os.F_OK)
+                    junk = JUNK.fullmatch(entry.name) or is_environment(path)
                     # A junction on Windows passes for a plain folder until it is resolved.
-                    if not junk and path.resolve() == path and not _ignored(entry, "/", rules):
-                        yield from self._walk(path, rules)
-                elif self._is_file(entry) and not _ignored(entry, "", rules):
-                    yield prefix + entry.name
+                    if not junk and path.resolve() == path:
+                        yield from self._walk(path)
+                elif self._is_file(name) if entry.is_symlink() else entry.is_file():
+                    yield name
 
-    def _is_file(self, entry: os.DirEntry[str]) -> bool:
+    def _is_file(self, name: str) -> bool:
+        """Whether a name, which may be a link's, leads to a file that may be read."""
         try:
-            return self.resolve(entry.path).is_file() if entry.is_symlink() else entry.is_file()
+            target = self.relative(name)
+            hidden = target in self.ignored and target not in self.named
+            return not hidden and (self.root / target).is_file()
         except (ToolError, OSError):
             return False
-
-    def _rules(self, folder: Path) -> Rules:
-        if not os.access(folder / ".gitignore", os.R_OK):
-            return []
-        try:
-            patterns = self.read(folder / ".gitignore").split("\n")
-        except ToolError:
-            return []
-        return [(folder, GitIgnoreSpec.from_lines(filter(_is_pattern, patterns)))]
 
     def _suggest(self, name: str) -> str:
         files = self.files()
@@ -122,19 +127,3 @@ class Sandbox:
         close = [file for file in files if file.rsplit("/", 1)[-1].lower() == base]
         close = close[:3] or get_close_matches(name, files[:2000], n=2)
         return f"Did you mean {' or '.join(close)}?" if close else "Use list_files to find it."
-
-
-def _is_pattern(line: str) -> bool:
-    """Git passes over a malformed line of .gitignore, where pathspec raises."""
-    with suppress(ValueError, re.error):
-        return GitIgnoreSpec.from_lines([line]) is not None
-    return False
-
-
-def _ignored(entry: os.DirEntry[str], slash: str, rules: Rules) -> bool:
-    """The nearest .gitignore that mentions a path decides."""
-    for folder, spec in reversed(rules):
-        verdict = spec.check_file(Path(entry).relative_to(folder).as_posix() + slash).include
-        if verdict is not None:
-            return verdict
-    return False

@@ -5,7 +5,8 @@ from collections import Counter
 from difflib import SequenceMatcher
 
 from lessonkit.errors import ToolError
-from lessonkit.project.text import decode, lines
+from lessonkit.project.masking import unmasked
+from lessonkit.project.text import decode, lines, text_of
 
 BYTE_ORDER_MARKS = {
     codecs.BOM_UTF8: "utf-8",
@@ -16,8 +17,12 @@ BYTE_ORDER_MARKS = {
 }
 
 
-def saved_like(old: bytes, text: str) -> bytes:
-    """`text`, saved as `old` was: the same encoding, byte order mark and line ends."""
+def saved_like(old: bytes, text: str, path: str = "") -> bytes:
+    """`text`, saved as `old` was: the same encoding, byte order mark and line ends.
+
+    If it was written from the masked text of the file at `path`, it gets its credentials back.
+    """
+    text = unmasked(text, text_of(old) or "", path) if path else text
     if not old:
         return text.encode()
     mark = next((mark for mark in BYTE_ORDER_MARKS if old.startswith(mark)), b"")

@@ -2,12 +2,14 @@
 
 import json
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, Self
+
+from lessonkit.project.walking import is_left_out
 
 Place = tuple[str, int]  # a path inside the project, and a line
 EVERYTHING = "."  # stands for all tests, when pytest didn't get as far as listing them
@@ -25,6 +27,8 @@ class Outcome:
     frames: list[Place] = field(default_factory=list)  # the traceback, innermost last
     lines: set[Place] = field(default_factory=set)  # what it ran, when traced
     calls: dict[Place, str] = field(default_factory=dict)  # each function's last call, in words
+    causes: str = ""  # the errors that led to the one in `message`
+    wanted: set[tuple[str, str]] = field(default_factory=set)  # when watched: ("path", "/a/b")
 
 
 @dataclass
@@ -57,6 +61,13 @@ class Results:
         counts = [f"{len(self.named(s))} {s}" for s in statuses if self.named(s)]
         ending = f"; the run {ENDINGS[self.ended]}" if self.ended else ""
         return (", ".join(counts) or "no tests") + ending
+
+    def mask(self, masked: Callable[[str], str]) -> None:
+        """Pass all that the tests said through `masked`."""
+        self.output = masked(self.output)
+        for outcome in self.tests.values():
+            outcome.message = outcome.message and masked(outcome.message)
+            outcome.calls = {place: masked(words) for place, words in outcome.calls.items()}
 
     def ending(self, name: str) -> tuple[object, ...]:
         """How a test ended, in a form that is equal for two runs that went the same way."""
@@ -108,13 +119,15 @@ def read_log(log: bytes, root: Path, limit: str | None, now: float) -> Results:
     @cache
     def inside(file: str) -> str | None:
         path = root / file
-        found = path.is_relative_to(root) and not file.startswith("<")
+        # An environment may be inside the project, and what is installed there is no part of it.
+        found = path.is_relative_to(root) and file[:1] != "<" and not is_left_out(root, path)
         return path.relative_to(root).as_posix() if found else None
 
     def places(pairs: Iterable[Place]) -> list[Place]:
         return [(path, line) for file, line in pairs if (path := inside(file)) and line]
 
     results, hanging, starts = Results(), [], list[float]()
+    wanted: dict[str, set[tuple[str, str]]] = {}
     for line in log.splitlines():
         event: Any = None  # A kill may cut the last line short.
         with suppress(ValueError):
@@ -136,6 +149,9 @@ def read_log(log: bytes, root: Path, limit: str | None, now: float) -> Results:
                 outcome = results.tests.setdefault(test, Outcome())
                 if not outcome.message:
                     outcome.message, outcome.frames = message, places(frames)
+                    outcome.causes = event.get("causes", "")
+            case {"event": "wanted", "test": test, "kind": kind, "what": what}:
+                wanted.setdefault(test, set()).add((kind, what))
             case {"event": "traced", "test": test, "lines": lines, "calls": calls}:
                 outcome = results.tests.setdefault(test, Outcome())
                 outcome.lines.update(places(lines))
@@ -144,6 +160,10 @@ def read_log(log: bytes, root: Path, limit: str | None, now: float) -> Results:
                 hanging = places(frames)
             case {"event": "finished", "status": 0 | 1 | 5}:
                 results.ended = None
+    # A variable is often read at import, long before the test that depends on it.
+    variables = {want for wants in wanted.values() for want in wants if want[0] == "variable"}
+    for name in results.failed if wanted else []:
+        results.tests[name].wanted = wanted.get(name, set()) | variables
     results.in_tests = starts[-1] - starts[0] if starts else 0.0
     if results.ended and limit:
         results.ended = limit

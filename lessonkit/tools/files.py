@@ -34,7 +34,7 @@ def file_tools(sandbox: Sandbox, page: int = PAGE) -> list[Tool]:
 
     def read_file(path: str, start_line: int = 1, end_line: int | None = None) -> str:
         """Read a text file."""
-        return _page(lines(sandbox.read(path)), max(start_line, 1), end_line, page)
+        return _page(lines(sandbox.shown(path)), max(start_line, 1), end_line, page)
 
     def search_code(pattern: str) -> str:
         """Find the files and lines that contain an exact text, such as a name."""
@@ -53,7 +53,7 @@ def file_tools(sandbox: Sandbox, page: int = PAGE) -> list[Tool]:
 
     def analyze_code(path: str) -> str:
         """Count the lines, functions, classes and TODOs in a file."""
-        return json.dumps(counts(sandbox.relative(path), sandbox.read(path)), ensure_ascii=False)
+        return json.dumps(counts(sandbox.relative(path), sandbox.shown(path)), ensure_ascii=False)
 
     return [
         tool(list_files).with_example("What is in the folder app?", directory="app"),
@@ -98,7 +98,7 @@ def _definitions_first(matches: list[Match], name: str, page: int, sandbox: Sand
 def _row(match: Match, sandbox: Sandbox) -> str:
     """A match as `path:line: text`, and the function that it is in."""
     path, line, text = match
-    source = sandbox.read(path) if path.endswith(".py") else ""
+    source = sandbox.shown(path) if path.endswith(".py") else ""
     for piece in pieces(path, source if len(source) <= MAX_BYTES else ""):
         if piece.kind == "function" and piece.start < line <= piece.end:
             return f"{path}:{line}: {text}  [in {piece.name}]"
@@ -126,7 +126,7 @@ def _page(rows: list[str], start: int, end: int | None, page: int) -> str:
 def _matches(sandbox: Sandbox, wanted: re.Pattern[str], skipped: set[str]) -> Iterator[Match]:
     for name in sandbox.files():
         try:
-            text = sandbox.read(name)
+            text = sandbox.shown(name)
         except ToolError:
             skipped.add(name)
             continue

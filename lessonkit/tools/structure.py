@@ -15,7 +15,7 @@ def structure_tools(code: CodeMap, page: int = PAGE) -> list[Tool]:
 
     def outline_file(path: str) -> str:
         """List the classes, functions or headings of a file, with their lines."""
-        parts = split(code.sandbox.relative(path), code.sandbox.read(path))
+        parts = split(code.sandbox.relative(path), code.sandbox.shown(path))
         rows = [f"{p.start}-{p.end} {p.title}" for p in parts if p.title]
         return first_rows(rows, page, "Use search_code.") or "It has none. Use read_file."
 

@@ -87,9 +87,10 @@ class ChatView(View):
             return button(text, lambda: self._on_click(approval, action), style)
 
         self.waiting, self.question.value = approval, block(approval.question)
+        always = choice(f"Always allow {approval.scope}", lambda: self.approve(always=True))
         self.choices.children = [
             choice("Approve", self.approve, "success"),
-            choice(f"Always allow {approval.scope}", lambda: self.approve(always=True)),
+            *([] if approval.must_be_read else [always]),
             choice("Refuse", lambda: self.refuse(self.reason.value), "danger"),
             self.reason,
         ]

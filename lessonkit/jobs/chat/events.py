@@ -7,6 +7,7 @@ from typing import Literal
 from lessonkit.agent import loop
 
 RIGHTS = "It runs with your rights, and can do anything that you can."
+CONFINED = "It runs confined, because a change was written unread."
 
 
 @dataclass
@@ -27,10 +28,14 @@ class Approval:
     approved: bool = False
     always: bool = False
     reason: str = ""
+    unread: bool = False  # It was approved without a look of its own, so it runs confined.
+    must_be_read: bool = False  # It can't be confined here.
 
-    def approve(self, always: bool = False) -> None:
+    def approve(self, always: bool = False, *, unread: bool = False) -> None:
         """Say yes. With `always`, this chat won't ask again about anything in the same `scope`."""
-        self.approved, self.always = True, always
+        self.always, self.unread = always and not self.must_be_read, unread
+        self.unread |= self.always
+        self.approved = not (self.unread and self.must_be_read)
 
     def refuse(self, reason: str = "") -> None:
         """Say no. The model is told the reason."""
@@ -39,8 +44,11 @@ class Approval:
     @property
     def scope(self) -> str:
         """What "always" would allow, in words."""
-        scopes = {"change": "every change to a file", "tests": "the tests after every change"}
-        return scopes.get(self.kind, f"this exact {self.kind}")
+        return {
+            "change": "every change to a file",
+            "tests": "the tests after every change, confined",
+            "command": "this exact command, confined",
+        }.get(self.kind, "this exact call")
 
     @property
     def refusal(self) -> str:
@@ -63,7 +71,7 @@ class Permissions:
         if key not in self._allowed:
             yield approval
         else:
-            approval.approve()
+            approval.approve(unread=True)
             if approval.kind == "change":
                 yield Note(approval.shown, "diff")
         if approval.always:

@@ -4,27 +4,29 @@ import ast
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 
+from lessonkit.jobs.chat.runners import Runners
 from lessonkit.patching.edits import indent
 from lessonkit.patching.workspace import Workspace
+from lessonkit.project.masking import MASK
+from lessonkit.project.saving import saved_like
 from lessonkit.project.syntax import parse
-from lessonkit.testing.runner import find_python, run_pytest
+from lessonkit.testing.runner import pytest_with
 
 
-def with_true_values(root: Path, path: str, text: str, tests: list[str]) -> str:
+def with_true_values(runners: Runners, path: str, text: str, tests: list[str]) -> str:
     """The test file, with each `assert x == guess` in these tests set to what `x` really is."""
     lines, probe = text.split("\n"), text.split("\n")
     guesses = {row: sides for row, *sides in _comparisons(text, tests)}
     for row, (left, _) in guesses.items():
         probe[row] = f"{indent(lines[row])}print('\\nSEEN', {row}, repr(({left})))"
-    with Workspace(root) as copy:
-        (copy.root / path).write_text("\n".join(probe), "utf-8")
-        ran = run_pytest(copy.root, path, python=find_python(root), only=tests, original=root)
+    with Workspace(runners.root, runners.environment.python, runners.confinement) as copy:
+        copy.put({path: saved_like(copy.original(path) or b"", "\n".join(probe), path)})
+        ran = pytest_with(copy.runner, path, only=tests)
     for number, value in re.findall(r"(?m)^SEEN (\d+) (.{1,200}?)\r?$", ran.output):
         with suppress(KeyError, ValueError, SyntaxError):  # Only a plain value can be written down.
             left, guess = guesses[row := int(number)]
-            if ast.literal_eval(value) != ast.literal_eval(guess):
+            if ast.literal_eval(value) != ast.literal_eval(guess) and not MASK.search(value):
                 lines[row] = f"{indent(lines[row])}assert {left} == {value}"
     return "\n".join(lines)
 

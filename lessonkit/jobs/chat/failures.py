@@ -1,16 +1,23 @@
 """Run the project's tests, and tell the failures that a change caused from those it found."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from lessonkit.codemap.roles import is_test
+from lessonkit.confine import Level, Runner
+from lessonkit.errors import ToolError
 from lessonkit.jobs.chat.changes import Change
+from lessonkit.patching.applying import store
 from lessonkit.patching.workspace import Workspace
 from lessonkit.project.sandbox import Sandbox
+from lessonkit.testing.blocked import blocked_tests
 from lessonkit.testing.results import Results
-from lessonkit.testing.runner import find_python, run_pytest
+from lessonkit.testing.runner import pytest_with
 
 MOST_TOLD = 3  # failures that the model is shown
 
@@ -24,15 +31,22 @@ def has_tests(sandbox: Sandbox) -> bool:
     return any(path.endswith(".py") and is_test(path) for path in sandbox.files())
 
 
-def run_tests(root: Path, changes: Sequence[Change] = (), target: str | None = None) -> Tested:
-    """Run pytest in the project. A failure that is the same without `changes` is left out."""
-    results = run_pytest(root, target, python=find_python(root))
-    old = _failed_before(root, changes, results) if changes and results.failed else []
-    new = [name for name in results.failed if name not in old]
+def run_tests(runner: Runner, changes: Sequence[Change] = (), target: str | None = None) -> Tested:
+    """Run pytest in the project.
+
+    A failure is left out if it is the same without `changes`, or if confinement causes it.
+    """
+    results = pytest_with(runner, target)
+    blocked = _blocked(runner, results)
+    counted = results.without(blocked)
+    old = _failed_before(runner, changes, counted) if changes and counted.failed else []
+    new = [name for name in counted.failed if name not in old]
     summary = f"Tests: {results.summary()}."
     if old:
         summary += f" {len(old)} failed in the same way before this change."
-    failures = {name: _describe(root, name, results) for name in new[:200]}
+    for option, count in Counter(blocked.values()).items():
+        summary += f"\n{count} failed only because the tests ran confined. Start with {option}"
+    failures = {name: runner.masked(_describe(runner.folder, name, results)) for name in new[:200]}
     if results.ended and not results.failed:  # pytest itself failed, and only its output says why
         summary += f"\n{results.output.strip()[-600:]}"
     return Tested(f"{summary}\n{in_brief(failures)}".strip(), failures)
@@ -43,15 +57,21 @@ def in_brief(failures: dict[str, str]) -> str:
     return "\n".join([*list(failures.values())[:MOST_TOLD], *more])
 
 
-def _failed_before(root: Path, changes: Sequence[Change], now: Results) -> list[str]:
-    with Workspace(root) as copy:
+def _blocked(runner: Runner, results: Results) -> dict[str, str]:
+    if runner.confinement.level == Level.OFF or not results.failed:
+        return {}
+    again = partial(pytest_with, runner, only=results.failed)
+    return blocked_tests(again(watch=True), runner, lambda more: again(variables=more))
+
+
+def _failed_before(runner: Runner, changes: Sequence[Change], now: Results) -> list[str]:
+    root = runner.project
+    with Workspace(root, runner.python, runner.confinement) as copy:
         for change in reversed(changes):
             file = copy.root / change.path
-            if change.before is None:
-                file.unlink(missing_ok=True)
-            elif file.is_file():
-                file.write_bytes(change.before)
-        before = run_pytest(copy.root, python=find_python(root), only=now.failed, original=root)
+            if file.is_file() and file.resolve() == file:  # A link may lead back to the project.
+                store(file, change.before)
+        before = pytest_with(copy.runner, only=now.failed)
     return [
         name
         for name in now.failed
@@ -69,6 +89,7 @@ def _describe(root: Path, name: str, results: Results) -> str:
     outcome = results.tests[name]
     lines = [f"{name} fails:"]
     for path, number in outcome.frames[-1:]:
-        source = (root / path).read_bytes().splitlines()[number - 1 : number]
-        lines += [f"    {line.decode(errors='replace').strip()[:200]}" for line in source]
+        with suppress(ToolError):
+            source = Sandbox(root).shown(path).split("\n")[number - 1 : number]
+            lines += [f"    {line.strip()[:200]}" for line in source]
     return "\n".join([*lines, outcome.message.partition("\n")[0][:300]])

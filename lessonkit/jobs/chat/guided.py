@@ -59,7 +59,7 @@ class GuidedTurn(Turn):
             yield Note(f"That reply can't be used. {error}")
             return self._again(answer, str(error))
         if self.failures and order.may_record:
-            recorded = with_true_values(chat.sandbox.root, order.path, text, list(self.failures))
+            recorded = with_true_values(chat.runners, order.path, text, list(self.failures))
             if recorded != text:
                 yield Note(RECORDED)
                 if not (yield from self._save(recorded)):

@@ -11,6 +11,7 @@ from lessonkit.agent.memory import Memory
 from lessonkit.agent.run import Run
 from lessonkit.codemap.map import CodeMap
 from lessonkit.codemap.pieces import Piece
+from lessonkit.confine import Confinement
 from lessonkit.errors import LessonkitError, ToolError
 from lessonkit.jobs.assistant import reading_tools, strategy_for
 from lessonkit.jobs.briefing import instructions
@@ -18,6 +19,7 @@ from lessonkit.jobs.chat import slash
 from lessonkit.jobs.chat.changes import ChangeLog
 from lessonkit.jobs.chat.events import Approval, Event, Note, Permissions
 from lessonkit.jobs.chat.guided import GuidedTurn
+from lessonkit.jobs.chat.runners import Runners
 from lessonkit.jobs.chat.subject import kind_of
 from lessonkit.jobs.chat.turn import Turn
 from lessonkit.jobs.common import real_model
@@ -48,10 +50,13 @@ class Chat:
         memory: Memory | None = None,
         max_steps: int = 20,
         time_limit: float | None = None,
+        python: str | Path | None = None,
+        confinement: Confinement | None = None,
     ) -> None:
         self.sandbox, self.model = Sandbox(project), model or real_model()
         self.strategy = strategy_for(self.model, strategy, tools)
         self.codemap, self.changes = CodeMap(self.sandbox), ChangeLog(self.sandbox)
+        self.runners = Runners(self.sandbox.root, python, confinement or Confinement())
         self.tools = self._tools(tools)
         offered = list(self.tools.values()) if self.strategy == "loop" else []
         system = SYSTEM[self.strategy] + instructions(self.sandbox, self.model)
@@ -77,12 +82,17 @@ class Chat:
         except (LessonkitError, ToolError, OSError) as error:
             yield Note(str(error), "result")
 
-    def say(self, message: str, approve: Callable[[Approval], bool] | None = None) -> Run:
-        """The record of one turn. `approve` answers each question: without it, all is refused."""
+    def say(
+        self, message: str, approve: Callable[[Approval], bool] | None = None, unread: bool = False
+    ) -> Run:
+        """The record of one turn. `approve` answers each question: without it, all is refused.
+
+        With `unread`, as with `--yes`, what it approves runs confined.
+        """
         with closing(self._turn(message)) as events, suppress(KeyboardInterrupt):
             for event in events:
                 if isinstance(event, Approval) and approve and approve(event):
-                    event.approve()
+                    event.approve(unread=unread)
         return self.runs[-1]
 
     def command(self, line: str) -> str:
@@ -92,6 +102,7 @@ class Chat:
 
     def _turn(self, message: str) -> Generator[Event, None, None]:
         self.changes.next_turn()
+        self.sandbox.admit_named_in(message)
         run = self.agent.start(message, learned=self.conversation.learned)
         self.runs.append(run)
         try:
@@ -128,7 +139,7 @@ class Chat:
         editing = [
             replace(t, changes=False) for t in edit_tools(self.sandbox, self.changes.propose)
         ]
-        run_command = command_tool(self.sandbox.root, self.model.page)
+        run_command = command_tool(self.runners.for_command, self.model.page)
         tools: dict[str, Tool] = {}
         for tool in [*reading_tools(self.codemap, self.model), *editing, run_command, *extra]:
             if tools.setdefault(tool.name, tool) is not tool:

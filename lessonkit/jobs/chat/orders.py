@@ -219,7 +219,7 @@ def _module(chat: "Chat", path: str) -> str:
 
 def _read(chat: "Chat", path: str) -> str:
     chat.changes.saw(path)
-    return chat.sandbox.read(path) if chat.sandbox.resolve(path).exists() else ""
+    return chat.sandbox.shown(path) if chat.sandbox.resolve(path).exists() else ""
 
 
 def _bare(piece: Piece) -> str:

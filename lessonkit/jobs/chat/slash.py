@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 
 from lessonkit.agent.conversation import Conversation
 from lessonkit.errors import ToolError
-from lessonkit.jobs.chat.events import RIGHTS, Note
+from lessonkit.jobs.chat.events import Note
 from lessonkit.jobs.chat.failures import in_brief, run_tests
 
 if TYPE_CHECKING:
     from lessonkit.jobs.chat.job import Chat
 
+RIGHTS = "A command that you type, or approve by itself, has your rights. Others are confined."
 COMMAND = re.compile(r"(/\w*)(?:\s+(.*))?", re.DOTALL)  # not /a/path, which starts a message
 # A small model has no tool for these, and would invent an answer.
 IN_WORDS = {
@@ -31,9 +32,10 @@ def add(chat: "Chat", path: str) -> Iterator[Note]:
     """/add PATH: Show the model a file, from your next message on."""
     if path:
         name = chat.sandbox.relative(path.strip("\"'"))
+        chat.sandbox.named.add(name)
         added = [name, *(other for other in chat.added if other != name)]
         page, room = chat.model.page, chat.model.context_tokens * 3 // 2
-        if sum(min(len(chat.sandbox.read(each)), page) for each in added) > room:
+        if sum(min(len(chat.sandbox.shown(each)), page) for each in added) > room:
             raise ToolError(f"There is no room for {name} too. /clear drops the other files.")
         chat.added = added
     yield Note(f"Added: {', '.join(chat.added) or 'nothing yet. Type /add PATH'}.", "result")
@@ -55,7 +57,7 @@ def undo(chat: "Chat", _: str) -> Iterator[Note]:
 def test(chat: "Chat", target: str) -> Iterator[Note]:
     """/test [TARGET]: Run the tests. Failures go to the model with your next message."""
     yield Note("Running the tests", "waiting")
-    tested = run_tests(chat.sandbox.root, target=target or None)
+    tested = run_tests(chat.runners.get(chat.runners.wrote_unread), target=target or None)
     if tested.failures:
         chat.news.append(f"I ran the tests.\n{in_brief(tested.failures)}")
     yield Note(tested.summary, "result")
@@ -67,6 +69,7 @@ def run(chat: "Chat", command: str) -> Iterator[Note]:
         yield Note("Type the command too, as in /run git status.", "result")
         return
     yield Note("Running the command", "waiting")
+    chat.runners.command_was_read = True
     output = chat.tools["run_command"].run({"command": command}).text
     chat.news.append(f"I ran `{command}`:\n{output}")
     yield Note(output, "result")
@@ -82,7 +85,7 @@ def show_help(chat: "Chat", _: str) -> Iterator[Note]:
     """/help: Show this."""
     rows = [str(command.__doc__).split(": ", 1) for command in COMMANDS.values()]
     table = "\n".join(f"{usage:16}{job}" for usage, job in rows)
-    yield Note(f"{table}\nA command or a test is not confined. {RIGHTS}", "result")
+    yield Note(f"{table}\n{RIGHTS}\n{chat.runners.confinement}", "result")
 
 
 def leave(chat: "Chat", _: str) -> Iterator[Note]:

@@ -4,11 +4,12 @@ from collections.abc import Generator, Iterator
 from typing import TYPE_CHECKING
 
 from lessonkit.agent.run import Run, Step, ToolUse
+from lessonkit.confine import Level
 from lessonkit.errors import LessonkitError, ToolError
 from lessonkit.jobs.assistant import GUIDED_TOKENS
 from lessonkit.jobs.briefing import brief
 from lessonkit.jobs.chat.changes import Change
-from lessonkit.jobs.chat.events import RIGHTS, Approval, Event, Note
+from lessonkit.jobs.chat.events import CONFINED, RIGHTS, Approval, Event, Note
 from lessonkit.jobs.chat.failures import has_tests, in_brief, run_tests
 from lessonkit.jobs.chat.subject import named_in, refers_back
 from lessonkit.jobs.citing import NO_EVIDENCE, cite
@@ -71,9 +72,12 @@ class Turn:
             command = use.arguments.get("command")
             if use.name == "run_command" and isinstance(command, str):
                 approval = Approval("command", f"Run this command? {RIGHTS}", command)
+                approval.must_be_read = self.chat.runners.confinement.level == Level.GUARD
             else:
                 approval = Approval("call", "Allow this call? It may change something.", str(use))
             use.approved = yield from self.ask(approval)
+            was_read = approval.kind == "command" and use.approved and not approval.unread
+            self.chat.runners.command_was_read = was_read
             yield Note(f"Running {use.name}", "waiting")
 
     def after_call(self, use: ToolUse) -> Iterator[Event]:
@@ -102,10 +106,12 @@ class Turn:
         chat, untested, self.untested = self.chat, self.untested, False
         if not (untested and has_tests(chat.sandbox)):
             return {}
-        if not (yield from self.ask(Approval("tests", f"Run pytest? {RIGHTS}"))):
+        rights = CONFINED if chat.runners.wrote_unread else RIGHTS
+        if not (yield from self.ask(Approval("tests", f"Run pytest? {rights}"))):
             return {}
         yield Note("Running the tests", "waiting")
-        tested = run_tests(chat.sandbox.root, chat.changes.turns[-1])
+        runner = chat.runners.get(confined=self.asked.unread or chat.runners.wrote_unread)
+        tested = run_tests(runner, chat.changes.turns[-1])
         yield Note(tested.summary, "result")
         return tested.failures
 
@@ -123,4 +129,5 @@ class Turn:
     def ask(self, approval: Approval) -> Generator[Event, None, bool]:
         self.asked = approval
         yield from self.chat.permissions.ask(approval)
+        self.chat.runners.wrote_unread |= approval.unread and approval.kind != "tests"
         return approval.approved

@@ -9,10 +9,12 @@ from typing import Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from lessonkit.codemap.pieces import Function, pieces
+from lessonkit.confine import Confinement
 from lessonkit.patching.workspace import Workspace
+from lessonkit.paths import write_whole
 from lessonkit.project.sandbox import Sandbox
 from lessonkit.project.syntax import parse
-from lessonkit.testing.runner import run_pytest
+from lessonkit.testing.runner import pytest_with
 
 CHECK = "test_lessonkit_check.py"
 
@@ -49,20 +51,21 @@ class Requests(BaseModel):
     changes: list[Request] = Field(min_length=1)
 
 
-def fault_in(root: Path, original: Path, request: Request) -> str:
-    """Why the changed copy at `root` doesn't meet the request. Empty if it does."""
-    old, new = (Sandbox(folder).read(request.file) for folder in (original, root))
+def fault_in(copy: Workspace, request: Request) -> str:
+    """Why the changed copy doesn't meet the request. Empty if it does."""
+    root, runner = copy.root, copy.runner
+    old, new = (Sandbox(folder).read(request.file) for folder in (copy.project, root))
     if request.kind == "docstring":
         return _docstring_fault(old, new, request)
     if request.check:
         body = "".join(f"    {line}\n" for line in request.check.splitlines())
-        (root / CHECK).write_text(f"def test_check():\n{body}", "utf-8")
-        checked = run_pytest(root, CHECK)
+        write_whole(root / CHECK, f"def test_check():\n{body}".encode())
+        checked = pytest_with(runner, CHECK)
         (root / CHECK).unlink()
         if not checked.passed:
             messages = "".join(outcome.message for outcome in checked.tests.values())
             return "the check fails: " + messages.partition("\n")[0]
-    before, now = _statuses(original), run_pytest(root)
+    before, now = _statuses(copy.project, runner.python, copy.confinement), pytest_with(runner)
     if broken := [n for n, status in before.items() if status == "passed" and n not in now.passed]:
         return f"{broken[0]} no longer passes"
     if request.kind != "test":
@@ -72,15 +75,15 @@ def fault_in(root: Path, original: Path, request: Request) -> str:
         return "the code under test was changed" if new != old else "there is no new test"
     if failing := [name for name in added if name not in now.passed]:
         return f"{failing[0]} does not pass"
-    (root / request.file).write_text(f"{new}\n{request.sabotage}", "utf-8")
-    caught = set(run_pytest(root, only=added).failed) & set(added)
+    write_whole(Sandbox(root).resolve(request.file), f"{new}\n{request.sabotage}".encode())
+    caught = set(pytest_with(runner, only=added).failed) & set(added)
     return "" if caught else "the new test passes on sabotaged code too"
 
 
 @cache
-def _statuses(original: Path) -> dict[str, str]:
-    with Workspace(original) as copy:
-        return {name: outcome.status for name, outcome in run_pytest(copy.root).tests.items()}
+def _statuses(original: Path, python: Path, confinement: Confinement) -> dict[str, str]:
+    with Workspace(original, python, confinement) as copy:
+        return {name: outcome.status for name, outcome in pytest_with(copy.runner).tests.items()}
 
 
 def _docstring_fault(old: str, new: str, request: Request) -> str:

@@ -3,10 +3,12 @@
 import hashlib
 import os
 import shutil
+import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from lessonkit.confine import Confinement
 from lessonkit.errors import LessonkitError
 from lessonkit.jobs.evaluation.reverting import changed_statements, save_task, tests_that_notice
 from lessonkit.patching.rules import is_protected
@@ -15,8 +17,9 @@ from lessonkit.paths import home
 from lessonkit.process import scratch_folder
 from lessonkit.project.repository import Repository, git
 from lessonkit.project.text import text_of
+from lessonkit.testing.environment import find_environment
 from lessonkit.testing.results import Results
-from lessonkit.testing.runner import find_python, run_pytest
+from lessonkit.testing.runner import pytest_with
 
 TASKS = 20  # unless a limit is given
 COMMITS, TRIED = 1000, 100  # the newest commits that are read, and the most whose tests are run
@@ -31,13 +34,18 @@ class Commit(NamedTuple):
 
 
 def tasks_from_git(
-    project: str | Path, limit: int | None = None, progress: Callable[[str], object] = print
+    project: str | Path,
+    limit: int | None = None,
+    progress: Callable[[str], object] = print,
+    python: str | Path | None = None,
+    confinement: Confinement | None = None,
 ) -> list[Path]:
     """A task's folder for each small fix, the newest first. The repository is only read."""
     root = Path(project).expanduser().resolve()
     if not (root.is_dir() and (repository := Repository.around(root))):
         cure = "Give --from-git a folder in a Git repository, and check that git is installed."
         raise LessonkitError(f"{project} is not in a Git repository.", cure)
+    python = find_environment(root, python).python
     place = home() / "tasks" / hashlib.sha256(os.fsencode(root)).hexdigest()[:8]
     commits = sorted(_small_commits(root), key=lambda commit: not commit.tests)[:TRIED]
     found, why = list[Path](), "none is small, and changes Python code that was there before"
@@ -45,7 +53,7 @@ def tasks_from_git(
         folder = place / commit.id[:10]
         if not (folder / "task.toml").exists():
             progress(f"Trying {folder.name}: {commit.subject}")
-            why = _make(commit, repository, root, folder) or why
+            why = _make(commit, repository, root, folder, python, confinement) or why
         found += [folder] if (folder / "task.toml").exists() else []
         if len(found) == (limit or TASKS):
             break
@@ -53,7 +61,8 @@ def tasks_from_git(
         raise LessonkitError(
             f"No commit in {root} makes a task: {why}.",
             f"A task needs a commit of about {SMALL_LINES // 2} lines of code, and a pytest test "
-            "that fails without them. The tests run in the project's .venv, if it has one.",
+            f"that fails without them. The tests ran confined, with {python}. If they need "
+            "more, use --python, --allow, --allow-network or --pass-env.",
         )
     return found
 
@@ -79,7 +88,14 @@ def _small_commits(root: Path) -> Iterator[Commit]:
             yield Commit(name, subject, code, [t for t in tests if not t.endswith("conftest.py")])
 
 
-def _make(commit: Commit, repository: Repository, root: Path, folder: Path) -> str | None:
+def _make(
+    commit: Commit,
+    repository: Repository,
+    root: Path,
+    folder: Path,
+    python: Path,
+    confinement: Confinement | None,
+) -> str | None:
     """Save the commit as a task in `folder`, or say why it is none."""
     buggy = {}
     for path in commit.code:
@@ -93,20 +109,20 @@ def _make(commit: Commit, repository: Repository, root: Path, folder: Path) -> s
         (scratch / ".git/index").unlink(missing_ok=True)
         if not buggy or git(scratch, "read-tree", "--reset", "-u", commit.id) is None:
             return None
-        project, python = scratch / root.relative_to(repository.top), find_python(root)
+        project = scratch / root.relative_to(repository.top)
         shutil.rmtree(scratch / ".git", ignore_errors=True)  # Its history would give the fix away.
-        with Workspace(project) as copy:
+        with Workspace(project, python, confinement) as copy:
             tests = [path for path in commit.tests if (project / path).exists()]
-            fixed = run_pytest(copy.root, tests, python=python)
+            fixed = pytest_with(copy.runner, tests)
             if fixed.ended or not fixed.passed:
                 return f"with {folder.name}, pytest gave: {fixed.summary()}"
             copy.tidy()
             copy.put(buggy)
-            failing = tests_that_notice(fixed, run_pytest(copy.root, tests, python=python))
+            failing = tests_that_notice(fixed, pytest_with(copy.runner, tests))
         if not failing:
             return "without their code changes, no test fails, or too many do"
         shutil.rmtree(folder, ignore_errors=True)
         shutil.copytree(project, folder / "project", symlinks=True)
-    own_python = str(python) if python.is_relative_to(root) else ""
+    own_python = "" if python == Path(sys.executable) else str(python)
     save_task(folder, buggy, failing, commit.subject, own_python)
     return None

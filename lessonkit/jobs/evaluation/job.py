@@ -8,6 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from lessonkit.confine import Confinement
 from lessonkit.errors import LessonkitError
 from lessonkit.jobs.common import real_model
 from lessonkit.jobs.evaluation.history import tasks_from_git
@@ -42,25 +43,32 @@ def evaluate(
     time_limit: float = 300,
     results: str | Path | None = None,
     progress: Callable[[str], object] | None = None,
+    python: str | Path | None = None,
+    confinement: Confinement | None = None,
 ) -> Scores:
     """Score a model on a folder of tasks: by default, the course's reporting tasks.
 
     `from_git` makes the tasks from the small fixes in that repository's history instead.
     `agent` is the folder of a learner's agent, which then takes the place of lessonkit's.
     `time_limit` is in seconds, for each task. After Ctrl-C you get the tasks that were finished.
-    The fix and change suites run the tasks' tests and the model's code with your rights.
+    The tasks' tests, the model's code and a learner's agent all run confined.
     """
     _check_options(suite, strategy, limit=limit, max_steps=max_steps, time_limit=time_limit)
     own = find_agent(agent) if agent else None
     strategy = edition_of(own, suite, strategy, max_steps) if own else strategy
-    tell = progress or (lambda line: None)
+    tell, confinement = progress or (lambda line: None), confinement or Confinement()
     if from_git and (tasks or suite not in ("fix", "investigate")):
         cure = "Leave out --tasks, and use the fix or the investigate suite."
         raise LessonkitError("--from-git makes tasks of its own, which are bugs.", cure)
     if from_git:
-        everything = read_tasks(suite, tasks_from_git(from_git, limit, tell))
+        everything = read_tasks(suite, tasks_from_git(from_git, limit, tell, python, confinement))
     else:
         everything = load_tasks(suite, tasks, tell)
+    for task in everything:
+        task.chosen_python, task.confinement = python, confinement
+    if own or suite in ("fix", "change"):
+        pythons = dict.fromkeys(str(task.environment) for task in everything[:limit])
+        tell("\n".join([*pythons, str(confinement)]))
     planned, chosen = everything[:limit], None if strategy == "edits" else _open(model)
     setup = Setup(
         suite=suite,

@@ -2,14 +2,14 @@
 
 import re
 import shutil
-from pathlib import Path
 
 from lessonkit.agent.run import Source
 from lessonkit.jobs.evaluation.questions import Question
 from lessonkit.jobs.evaluation.real_fix import mark_against_real_fix
 from lessonkit.jobs.evaluation.scores import Outcome
 from lessonkit.jobs.evaluation.tasks import Bug, Task
-from lessonkit.testing.runner import run_pytest
+from lessonkit.patching.workspace import Changes
+from lessonkit.testing.runner import pytest_with
 
 Mark = tuple[Outcome, str]  # and why, when it isn't a pass
 
@@ -73,14 +73,16 @@ def mark_report(file: str, line: int, bug: Bug) -> Mark:
     return "passed", ""
 
 
-def mark_patch(patched: Path, task: Task, python: Path) -> Mark:
-    """Lay the hidden tests over a copy whose visible tests pass, and run them."""
+def mark_patch(changes: Changes, task: Task) -> Mark:
+    """Lay the hidden tests over a patch that passes the visible ones, and run them."""
     if task.fixed.is_dir():
-        return mark_against_real_fix(patched, task, python)
-    shutil.copytree(task.hidden, patched, dirs_exist_ok=True)
-    # Naming each file runs it whatever the project's settings would have collected.
-    for file in task.hidden_tests():
-        results = run_pytest(patched, file, python=python, original=task.project)
-        if results.ended or results.failed or not results.passed:
-            return "visible_only", f"the hidden {file} gave: {results.summary()}"
+        return mark_against_real_fix(changes, task)
+    with task.workspace() as copy:
+        copy.put(changes)
+        shutil.copytree(task.hidden, copy.root, dirs_exist_ok=True)
+        # Naming each file runs it whatever the project's settings would have collected.
+        for file in task.hidden_tests():
+            results = pytest_with(copy.runner, file)
+            if results.ended or results.failed or not results.passed:
+                return "visible_only", f"the hidden {file} gave: {results.summary()}"
     return "passed", ""

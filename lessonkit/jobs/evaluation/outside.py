@@ -32,10 +32,16 @@ def find_agent(folder: str | Path) -> Path:
 def run_agent(
     agent: Path, arguments: Sequence[str], env: Mapping[str, str], seconds: float, typed: str = ""
 ) -> Ended:
-    """How `python -m my_agent ARGUMENTS` ends, with `typed` as its input. No process is left."""
+    """How `python -m my_agent ARGUMENTS` ends, with the user's rights and `typed` as its input."""
     command = [sys.executable, "-B", "-X", "utf8", "-m", agent.name, *arguments]
-    pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with started(command, agent.parent, {**os.environ, **env}, **pipes) as child:
+    return run_to_its_end(command, agent.parent, {**os.environ, **env}, seconds, typed)
+
+
+def run_to_its_end(
+    command: Sequence[str], folder: Path, env: Mapping[str, str], seconds: float, typed: str = ""
+) -> Ended:
+    """No process is left afterwards."""
+    with started(command, folder, env, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as child:
         try:
             out, err = child.communicate(typed.encode(), seconds)
             status = child.returncode

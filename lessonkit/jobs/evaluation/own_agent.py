@@ -6,19 +6,19 @@ from typing import Any
 
 from lessonkit.errors import LessonkitError
 from lessonkit.jobs.evaluation.changing import Request, fault_in
+from lessonkit.jobs.evaluation.confined_agent import run_confined_agent
 from lessonkit.jobs.evaluation.marking import Mark, mark_answer, mark_patch
-from lessonkit.jobs.evaluation.outside import Ended, run_agent
+from lessonkit.jobs.evaluation.outside import Ended
 from lessonkit.jobs.evaluation.questions import Question
 from lessonkit.jobs.evaluation.scores import Result, Setup
 from lessonkit.jobs.evaluation.tasks import Bug, Task, digest
 from lessonkit.model.chat import Model
 from lessonkit.patching.diffs import file_diff
 from lessonkit.patching.rules import is_protected
-from lessonkit.patching.workspace import Workspace
 from lessonkit.process import scratch_folder
 from lessonkit.project.sandbox import Sandbox
 from lessonkit.testing.results import Results
-from lessonkit.testing.runner import run_pytest
+from lessonkit.testing.runner import pytest_with
 
 
 def edition_of(agent: Path, suite: str, *others: object) -> str:
@@ -31,11 +31,12 @@ def edition_of(agent: Path, suite: str, *others: object) -> str:
 
 def attempt_with(agent: Path, task: Task, model: Model, setup: Setup) -> Result:
     goal = task.goal
-    with Workspace(task.project) as copy, scratch_folder() as scratch:
+    with task.workspace() as copy, scratch_folder() as scratch:
         log = scratch / "log.jsonl"
         options = ["--project", str(copy.root), "--log", str(log), "--tool-mode", model.tool_mode]
         options += [] if isinstance(goal, Question) else ["--yes"]
-        ended = run_agent(agent, [_in_words(task), *options], _variables(model), setup.time_limit)
+        arguments = [_in_words(task), *options]
+        ended = run_confined_agent(agent, arguments, model, copy, scratch, setup.time_limit)
         record = _last_record(log)
         stop = _stop(ended, record)
         changes = _changes(copy.root, task.project)
@@ -44,7 +45,7 @@ def attempt_with(agent: Path, task: Task, model: Model, setup: Setup) -> Result:
         elif isinstance(goal, Question):
             mark = mark_answer(ended.out, goal) if stop == "answered" else ("failed", "no answer")
         elif isinstance(goal, Request):
-            why = fault_in(copy.root, task.project, goal) if changes else "no change"
+            why = fault_in(copy, goal) if changes else "no change"
             mark = ("failed" if why else "passed", why)
         else:
             mark = _mark_fix(changes, task, goal)
@@ -71,19 +72,10 @@ def _in_words(task: Task) -> str:
     return f"Fix this bug, and leave the tests as they are. {task.goal.report}"
 
 
-def _variables(model: Model) -> dict[str, str]:
-    return {
-        "LESSONKIT_BASE_URL": str(model.client.base_url),
-        "LESSONKIT_API_KEY": model.client.api_key,
-        "LESSONKIT_MODEL": model.name,
-        "LESSONKIT_CONTEXT": str(model.context_tokens),
-    }
-
-
 def _last_record(log: Path) -> dict[str, Any]:
     """The stop and the costs that the agent logged. One that keeps no log has none."""
     try:
-        entry = json.loads(log.read_bytes().splitlines()[-1])
+        entry = json.loads((_read(log) or b"").splitlines()[-1])
         costs = {key: int(entry[key]) for key in ("prompt_tokens", "completion_tokens")}
         return {"stop": str(entry["stop"]), **costs}
     except (OSError, ValueError, LookupError, TypeError):
@@ -111,9 +103,9 @@ def _mark_fix(changes: dict[str, bytes], task: Task, bug: Bug) -> Mark:
     code = {path: data for path, data in changes.items() if not is_protected(path, Results())}
     if not code:
         return "failed", "it changed no code"
-    with Workspace(task.project) as fresh:
+    with task.workspace() as fresh:
         fresh.put(code)
-        visible = run_pytest(fresh.root, bug.tests, python=task.python, original=task.project)
-        if visible.ended or visible.failed or not visible.passed:
-            return "failed", "the visible tests still fail"
-        return mark_patch(fresh.root, task, task.python)
+        visible = pytest_with(fresh.runner, bug.tests)
+    if visible.ended or visible.failed or not visible.passed:
+        return "failed", "the visible tests still fail"
+    return mark_patch(code, task)

@@ -1,37 +1,35 @@
 """Mark a patch against the real fix that its task was made from."""
 
-from pathlib import Path
-
 from lessonkit.codemap.pieces import pieces
 from lessonkit.jobs.evaluation.reverting import statements
 from lessonkit.jobs.evaluation.scores import Outcome
 from lessonkit.jobs.evaluation.tasks import Bug, Task
-from lessonkit.jobs.fixer.locating import read, source_of_test
+from lessonkit.jobs.fixer.locating import source_of_test
 from lessonkit.patching.diffs import file_diff
 from lessonkit.patching.doubts import special_case
 from lessonkit.patching.rules import is_protected
 from lessonkit.patching.suite import is_within
-from lessonkit.patching.workspace import Workspace
+from lessonkit.patching.workspace import Changes
 from lessonkit.project.sandbox import Sandbox
 from lessonkit.project.text import text_of
 from lessonkit.testing import results
-from lessonkit.testing.runner import run_pytest
+from lessonkit.testing.runner import pytest_with
 
 WHOLE_SUITE = 600.0  # seconds
 
 
-def mark_against_real_fix(patched: Path, task: Task, python: Path) -> tuple[Outcome, str]:
+def mark_against_real_fix(changes: Changes, task: Task) -> tuple[Outcome, str]:
     """A pass is the real fix, or a change in the same place that passes every test that it does."""
     assert isinstance(task.goal, Bug)
-    if is_the_real_fix(patched, task):
+    if is_the_real_fix(changes, task):
         return "passed", ""
-    mine, real = _changed(patched, task), _changed(task.fixed, task)
-    with Workspace(task.project) as copy:  # It has the tests as they were, whatever the agent did.
+    mine, real = _code_in(changes, task), _real_fix(task)
+    with task.workspace() as copy:  # It has the tests as they were, whatever the agent did.
         copy.put(mine)
-        after = run_pytest(copy.root, python=python, timeout=WHOLE_SUITE)
+        after = pytest_with(copy.runner, timeout=WHOLE_SUITE)
         copy.tidy()
         copy.put(real)
-        wanted = run_pytest(copy.root, python=python, timeout=WHOLE_SUITE)
+        wanted = pytest_with(copy.runner, timeout=WHOLE_SUITE)
     passed = set(after.with_ids_of(wanted).passed)
     missed = [name for name in wanted.passed if name not in passed]
     if not mine or any(is_within(name, task.goal.tests) for name in missed):
@@ -49,20 +47,24 @@ def mark_against_real_fix(patched: Path, task: Task, python: Path) -> tuple[Outc
     return "passed", ""
 
 
-def is_the_real_fix(patched: Path, task: Task) -> bool:
+def is_the_real_fix(changes: Changes, task: Task) -> bool:
     """Whether the code is the same, apart from comments, docstrings, annotations and layout."""
-    mine, real = _changed(patched, task), _changed(task.fixed, task)
+    mine, real = _code_in(changes, task), _real_fix(task)
     return mine.keys() == real.keys() and all(
-        statements(read(Sandbox(patched), path)) == statements(read(Sandbox(task.fixed), path))
+        statements(text_of(mine[path]) or "") == statements(text_of(real[path]) or "")
         for path in real
     )
 
 
-def _changed(folder: Path, task: Task) -> dict[str, bytes]:
-    """The files of code in `folder` that differ from the task's project."""
-    paths = [p for p in Sandbox(folder).files() if not is_protected(p, results.Results())]
-    files = {path: (folder / path).read_bytes() for path in paths if path.endswith(".py")}
-    return {path: data for path, data in files.items() if data != _original(path, task)}
+def _real_fix(task: Task) -> dict[str, bytes]:
+    paths = Sandbox(task.fixed).files()
+    return _code_in({path: (task.fixed / path).read_bytes() for path in paths}, task)
+
+
+def _code_in(files: Changes, task: Task) -> dict[str, bytes]:
+    """Those of the files that are code, and differ from the task's project."""
+    paths = [p for p in files if p.endswith(".py") and not is_protected(p, results.Results())]
+    return {path: files[path] for path in paths if files[path] != _original(path, task)}
 
 
 def _original(path: str, task: Task) -> bytes | None:

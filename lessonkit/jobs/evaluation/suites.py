@@ -15,7 +15,6 @@ from lessonkit.jobs.evaluation.tasks import Bug, Task
 from lessonkit.jobs.fixer import fix
 from lessonkit.jobs.investigator import investigate
 from lessonkit.model.chat import Model
-from lessonkit.patching.workspace import Workspace
 from lessonkit.testing.results import file_of
 
 
@@ -52,20 +51,20 @@ def _investigate(task: Task, bug: Bug, model: Model, setup: Setup) -> Result:
 
 
 def _fix(task: Task, bug: Bug, model: Model | None, setup: Setup) -> Result:
-    python, log = task.python, list[str]()
-    options = _given(strategy=setup.strategy, max_steps=setup.max_steps)
-    options |= {"time_limit": setup.time_limit, "python": python, "progress": log.append}
+    log, options = list[str](), _given(strategy=setup.strategy, max_steps=setup.max_steps)
+    options |= {"time_limit": setup.time_limit, "progress": log.append}
+    options |= {"python": task.environment.python, "confinement": task.confinement}
     options |= {"tests": bug.tests, "guard": list(dict.fromkeys(map(file_of, bug.tests)))}
-    # The hidden tests enter this copy only after the agent has finished with it.
-    with Workspace(task.project) as copy:
-        done = fix(copy.root, model, task="" if bug.tests else bug.report, apply=True, **options)
-        if done.stop == "already_green" and not bug.tests:
-            cure = "A task needs a visible test that its bug makes fail."
-            raise LessonkitError(f"The tests of {task.project} pass as they are.", cure)
-        mark: Mark = ("failed", done.error or "the visible tests still fail")
-        if done.applied:
-            mark = mark_patch(copy.root, task, python)
-        same = is_the_real_fix(copy.root, task) if bug.tests else None
+    done = fix(task.project, model, task="" if bug.tests else bug.report, **options)
+    if done.stop == "already_green" and not bug.tests:
+        cure = "A task needs a visible test that its bug makes fail."
+        raise LessonkitError(f"The tests of {task.project} pass as they are.", cure)
+    mark: Mark = ("failed", done.error or "the visible tests still fail")
+    if done.stop == "fixed":  # A doubted patch is marked too, and its result has the doubts.
+        mark = mark_patch(done.changes, task)
+    elif done.stop == "set_aside":
+        mark = ("failed", "; ".join(f"{name} {why}" for name, why in done.set_aside.items()))
+    same = done.fixed and is_the_real_fix(done.changes, task) if bug.tests else None
     kept = ("diff", "attempts", "by", "doubts", "prompt_tokens", "completion_tokens")
     details = {name: getattr(done, name) for name in kept}
     return _result(task, mark, done.stop, log=log, same_as_real=same, **details)
@@ -73,11 +72,12 @@ def _fix(task: Task, bug: Bug, model: Model | None, setup: Setup) -> Result:
 
 def _change(task: Task, request: Request, model: Model, setup: Setup) -> Result:
     options = _given(strategy=setup.strategy, max_steps=setup.max_steps)
-    with Workspace(task.project) as copy:
+    options |= {"python": task.environment.python, "confinement": task.confinement}
+    with task.workspace() as copy:
         chat = Chat(copy.root, model, time_limit=setup.time_limit, **options)
-        run = chat.say(request.request, approve=lambda approval: approval.kind != "command")
+        run = chat.say(request.request, lambda approval: approval.kind != "command", unread=True)
         diff = chat.changes.diff()
-        why = fault_in(copy.root, task.project, request) if diff else run.error or "no change"
+        why = fault_in(copy, request) if diff else run.error or "no change"
     mark: Mark = ("failed" if why else "passed", why)
     return _result(task, mark, run.stop, answer=run.answer, diff=diff, **_record(run))
 

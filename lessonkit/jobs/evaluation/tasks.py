@@ -7,15 +7,17 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
 from lessonkit import stored
+from lessonkit.confine import Confinement
 from lessonkit.errors import LessonkitError, ToolError
 from lessonkit.jobs.evaluation.archives import source_of
 from lessonkit.jobs.evaluation.changing import Request, Requests
 from lessonkit.jobs.evaluation.questions import FORMAT, Question, Text, load_questions
 from lessonkit.jobs.evaluation.releases import tasks_from_releases
 from lessonkit.model.reply import Message
+from lessonkit.patching.workspace import Workspace
 from lessonkit.paths import material
 from lessonkit.project.sandbox import Sandbox
-from lessonkit.testing.runner import find_python
+from lessonkit.testing.environment import Environment, find_environment
 
 VERSION = 1
 TASK_VERSION = 2
@@ -36,11 +38,15 @@ class Bug(BaseModel):
 
 
 class Task(BaseModel):
+    model_config = ConfigDict(arbitrary_types_allowed=True)
+
     name: str
     project: Path
     goal: Question | Bug | Request
     fingerprint: str  # changes when anything does that the agent is shown or is marked by
     history: list[Message] = []  # the turn that a follow-up follows
+    chosen_python: str | Path | None = None
+    confinement: Confinement | None = None
 
     @property
     def hidden(self) -> Path:
@@ -52,8 +58,15 @@ class Task(BaseModel):
         return self.project.parent / "fixed"
 
     @property
-    def python(self) -> Path:
-        return find_python(self.project, self.goal.python if isinstance(self.goal, Bug) else None)
+    def environment(self) -> Environment:
+        if not self.chosen_python and isinstance(self.goal, Bug) and self.goal.python:
+            found = find_environment(self.project, self.goal.python)
+            return found._replace(origin="the task's own")
+        return find_environment(self.project, self.chosen_python)
+
+    def workspace(self) -> Workspace:
+        """A fresh copy of its project."""
+        return Workspace(self.project, self.environment.python, self.confinement)
 
     def hidden_tests(self) -> list[str]:
         found = {*self.hidden.rglob("test_*.py"), *self.hidden.rglob("*_test.py")}

@@ -5,10 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
-from lessonkit.codemap.pieces import Function, Piece
+from lessonkit.codemap.pieces import Piece
 from lessonkit.jobs.fixer.locating import Suspect
 from lessonkit.project.syntax import parse
-from lessonkit.testing.warm import Swap
 
 
 class Change(NamedTuple):
@@ -56,18 +55,6 @@ class Candidate:
                 return None
         return replace(self, changes=self.changes + other.changes, doubt=self.doubt or other.doubt)
 
-    def swaps(self) -> list[Swap] | None:
-        """The new text of each function. None if anything changes that runs at import."""
-        found = []
-        for piece in dict.fromkeys(change.piece for change in self.changes):
-            changes = [change for change in self.changes if change.piece == piece]
-            text = applied(piece.text, changes, piece.start)
-            inside = all(change.is_inside_its_piece for change in changes)
-            if not inside or piece.kind != "function" or _heading(text) != _heading(piece.text):
-                return None
-            found.append(Swap(piece.path, piece.start, piece.owner, text))
-        return found
-
 
 def applied(text: str, changes: Iterable[Change], first_line: int = 1) -> str:
     lines = text.split("\n")
@@ -79,11 +66,3 @@ def applied(text: str, changes: Iterable[Change], first_line: int = 1) -> str:
 def tree_of(text: str) -> ast.Module | None:
     """The syntax of a piece's text, which may be indented. Its first line is line 2."""
     return parse(("if True:\n" if text[:1].isspace() else "\n") + text)
-
-
-def _heading(text: str) -> list[str]:
-    """The name, parameters and decorators, if the text is one function and nothing else."""
-    match tree_of(text):
-        case ast.Module([ast.If(body=[only])]) | ast.Module([only]) if isinstance(only, Function):
-            return [only.name, *map(ast.dump, [only.args, *only.decorator_list])]
-    return []

@@ -10,15 +10,14 @@ from lessonkit.jobs.fixer.locating import Suspect, locate, source_of_test
 from lessonkit.jobs.fixer.nearby import Nearby
 from lessonkit.jobs.fixer.replies import candidates_in
 from lessonkit.jobs.fixer.sampling import samples
-from lessonkit.jobs.fixer.screening import screen_for
+from lessonkit.jobs.fixer.screening import Screen
 from lessonkit.jobs.fixer.search import Search
 from lessonkit.jobs.fixer.simple_edits import simple_edits
 from lessonkit.jobs.fixer.source import POINTED_TO
-from lessonkit.project.sandbox import Sandbox
+from lessonkit.process import scratch_folder
 
 SUSPECTS = 200
 LIKELY = 25  # The other suspects get only the edits that something points to.
-EDITS, COLD_EDITS = 2000, 30  # the most to try, with a warm process and without
 SHARE_FOR_EDITS = 1 / 3  # of the time that is left
 PAIRS = 40  # edits of each kind that are tried beside a half fix
 SAMPLES = 120
@@ -50,10 +49,10 @@ def in_rounds(job: Job, explore: Callable[[Search], str]) -> str:
         if not (suspects := locate(referee, job.task)[:SUSPECTS]):
             return "no_suspect"
         job.progress(f"Suspects: {', '.join(map(str, suspects[:5]))}.")
-        sandbox, results = Sandbox(referee.workspace.root), referee.best.verdict.results
+        sandbox, results = referee.workspace.sandbox, referee.best.verdict.results
         tests = [source_of_test(sandbox, n, results.tests[n]) for n in suspects[0].failing[:5]]
-        with screen_for(referee) as screen:
-            search = Search(screen, suspects, "\n\n".join(dict.fromkeys(tests)))
+        with scratch_folder() as bytecode:
+            search = Search(Screen(referee, bytecode), suspects, "\n\n".join(dict.fromkeys(tests)))
             try:
                 stop = explore(search)
             finally:  # When the time is up, a doubtful patch is better than none.
@@ -62,6 +61,8 @@ def in_rounds(job: Job, explore: Callable[[Search], str]) -> str:
                     referee.best = leader.patch
                     job.authors.append(leader.candidate.by)
                     job.doubts += leader.doubts
+                    if not job.doubts and leader.makes_sense_alone:
+                        job.partial = leader.patch
         if not search.leader:
             return stop
     return "fixed"
@@ -70,7 +71,7 @@ def in_rounds(job: Job, explore: Callable[[Search], str]) -> str:
 def try_edits(job: Job, search: Search, share: float) -> str:
     """The likeliest simple edits, for at most this share of the time that is left."""
     until = time.monotonic() + share * job.referee.suite.seconds_left()
-    queue = _likeliest_edits(search, search.suspects)[: EDITS if search.screen.warm else COLD_EDITS]
+    queue = _likeliest_edits(search, search.suspects)
     for number, candidate in enumerate(queue):
         if search.has_sure_fix or time.monotonic() > until:
             break

@@ -7,7 +7,7 @@ from functools import cached_property
 from lessonkit.agent.run import Step
 from lessonkit.model.chat import Model
 from lessonkit.model.reply import Reply
-from lessonkit.patching.referee import Referee
+from lessonkit.patching.referee import Patch, Referee
 
 
 @dataclass
@@ -25,6 +25,7 @@ class Job:
     tried: int = 0  # candidates, of which the referee sees few
     authors: list[str] = field(default_factory=list)  # of each part of the patch: edits or model
     doubts: list[str] = field(default_factory=list)
+    partial: Patch | None = None  # what is worth showing if there is no whole fix
 
     @cached_property
     def model(self) -> Model:

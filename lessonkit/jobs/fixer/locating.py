@@ -49,7 +49,7 @@ def locate(referee: Referee, task: str = "", changes: Changes | None = None) -> 
     They are traced with `changes` in the copy: by default, the best patch so far.
     """
     referee.workspace.put(changes or referee.best.changes)
-    results, sandbox = referee.best.verdict.results, Sandbox(referee.workspace.root)
+    results, sandbox = referee.best.verdict.results, referee.workspace.sandbox
     failing, passing = _trace(referee, results)
     code = _code_in_reach(sandbox, failing, results)
     ran = list(_ran(code, failing, passing))
@@ -78,7 +78,7 @@ def locate(referee: Referee, task: str = "", changes: Changes | None = None) -> 
 
 def read(sandbox: Sandbox, path: str) -> str:
     try:
-        return sandbox.read(path)
+        return sandbox.shown(path)
     except ToolError:
         return ""
 

@@ -7,7 +7,6 @@ from lessonkit.jobs.fixer.job import Job
 from lessonkit.patching.referee import Referee
 from lessonkit.patching.suite import OutOfTime
 from lessonkit.patching.verdict import Verdict
-from lessonkit.project.sandbox import Sandbox
 from lessonkit.testing.results import Outcome
 from lessonkit.tools.editing import edit_tools
 from lessonkit.tools.files import file_tools
@@ -26,7 +25,11 @@ def loop(job: Job) -> str:
 
     def still_failing(*_: object) -> str | None:
         verdict = referee.offer(space.changes)
-        return None if verdict.fixed else f"It is not fixed yet.\n{describe(verdict, page // 4)}"
+        return (
+            None
+            if verdict.fixed
+            else f"It is not fixed yet.\n{describe(verdict, referee, page // 4)}"
+        )
 
     agent = Agent(
         job.model,
@@ -39,6 +42,7 @@ def loop(job: Job) -> str:
     )
     run = agent.start(_brief(job, page))
     for event in agent.play(run):
+        job.partial = referee.best
         if isinstance(event, Step):
             job.count(event)
         elif event.result is not None:
@@ -49,14 +53,15 @@ def loop(job: Job) -> str:
             )
             if referee.best.verdict.fixed:
                 return "fixed"
-    if not referee.offer(space.changes).fixed and run.stop == "error":
+    verdict, job.partial = referee.offer(space.changes), referee.best
+    if not verdict.fixed and run.stop == "error":
         raise LessonkitError(*str(run.error).partition("\n")[::2])
     return run.stop
 
 
 def fixer_tools(referee: Referee, page: int = 20_000) -> list[Tool]:
     """Tools that read, edit and test the referee's copy of the project."""
-    space, sandbox = referee.workspace, Sandbox(referee.workspace.root)
+    space, sandbox = referee.workspace, referee.workspace.sandbox
 
     def save(path: str, data: bytes) -> None:
         if why := referee.objection({path: data}):
@@ -67,7 +72,7 @@ def fixer_tools(referee: Referee, page: int = 20_000) -> list[Tool]:
     def run_tests() -> str:
         """Run the project's tests, and see which still fail."""
         try:
-            return describe(referee.offer(space.changes), page)
+            return describe(referee.offer(space.changes), referee, page)
         except OutOfTime:
             raise ToolError("The time is up.") from None
 
@@ -75,7 +80,7 @@ def fixer_tools(referee: Referee, page: int = 20_000) -> list[Tool]:
     return [*readers, *edit_tools(sandbox, save), run_tests]
 
 
-def describe(verdict: Verdict, page: int) -> str:
+def describe(verdict: Verdict, referee: Referee, page: int) -> str:
     """A test run as a model needs it: which tests fail, where and why."""
     if verdict.fixed:
         return "The tests pass."
@@ -88,17 +93,17 @@ def describe(verdict: Verdict, page: int) -> str:
             f"{label} {name}",
             *(f"  {text}" for text in (where, outcome.message[:400]) if text),
         ]
-    return "\n".join(lines)[:page]
+    return referee.workspace.runner.masked("\n".join(lines))[:page]  # An id may hold a value.
 
 
 def _brief(job: Job, page: int) -> str:
-    space = job.referee.workspace
-    sources = [path for path in Sandbox(space.root).files() if path.endswith(".py")]
+    referee, space = job.referee, job.referee.workspace
+    sources = [path for path in space.sandbox.files() if path.endswith(".py")]
     parts = [
         job.task,
-        f"Make the failing tests pass.\n{describe(job.referee.best.verdict, page // 2)}",
+        f"Make the failing tests pass.\n{describe(referee.best.verdict, referee, page // 2)}",
         f"Files: {', '.join(sources)}" if len(sources) <= 30 else "",
-        job.objection and f"You already made this change:\n{space.diff()[:page]}",
+        job.objection and f"You already made this change:\n{space.shown_diff()[:page]}",
         job.objection and f"A reviewer rejected it: {job.objection}\nReplace it with a real fix.",
     ]
     return "\n\n".join(filter(None, parts))

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from lessonkit.confine import Confinement
 from lessonkit.errors import LessonkitError
 from lessonkit.jobs.common import real_model
 from lessonkit.jobs.fixer.guided import edits, guided
@@ -17,10 +18,9 @@ from lessonkit.model.chat import Model
 from lessonkit.model.faults import ContextFull
 from lessonkit.patching.applying import undo_unfinished
 from lessonkit.patching.doubts import doubts
-from lessonkit.patching.referee import Referee
+from lessonkit.patching.referee import Patch, Referee
 from lessonkit.patching.suite import OutOfTime
-from lessonkit.patching.workspace import Workspace
-from lessonkit.project.sandbox import Sandbox
+from lessonkit.patching.workspace import Changes, Workspace
 
 STRATEGIES: dict[str, Callable[[Job], str]] = {"guided": guided, "loop": loop, "edits": edits}
 TIME_LIMIT = 600.0
@@ -45,6 +45,8 @@ class Fix:
     set_aside: dict[str, str] = field(default_factory=dict)  # tests that didn't count, and why
     by: str = ""  # who made the fix: "model", or "edits" if it took only simple edits
     doubts: list[str] = field(default_factory=list)  # reasons to distrust it
+    confinement: str = ""  # the level that the tests ran at
+    changes: Changes = field(default_factory=dict)  # the diff, as each file's new bytes
 
     def __repr__(self) -> str:
         return f"Fix(fixed={self.fixed}, stop={self.stop!r}, attempts={self.attempts})"
@@ -65,35 +67,35 @@ def fix(
     time_limit: float | None = TIME_LIMIT,
     python: str | Path | None = None,
     progress: Callable[[str], object] | None = None,
+    confinement: Confinement | None = None,
 ) -> Fix:
     """Find a patch that makes the failing tests pass. Only `apply` writes to the project.
 
     `tests` are the ones to mend. Those in `guard` must still pass if they passed before.
-    The tests run the model's code with your rights. `model` may be a function that opens one:
-    it is called only if there is something to fix.
+    They run confined, in a copy. `model` may be a function that opens one: it is called only if
+    there is something to fix.
     """
     _check_options(strategy, max_steps=max_steps, test_timeout=test_timeout, time_limit=time_limit)
     deadline = time.monotonic() + min(time_limit, 1e6) if time_limit else None
-    result, tell, job = Fix(), progress or (lambda line: None), None
+    confinement = confinement or Confinement()
+    result, tell, job = Fix(confinement=confinement.level), progress or (lambda line: None), None
     with ExitStack() as stack:
         try:
             if undone := undo_unfinished(Path(project).expanduser().resolve()):
                 tell(f"An earlier --apply was cut short. Put back: {', '.join(undone)}")
-            space = stack.enter_context(Workspace(project))
+            space = stack.enter_context(Workspace(project, python, confinement))
+            space.sandbox.admit_named_in(task)
             if left_out := ", ".join(space.skipped[:5]):
                 tell(f"Not copied (too large, special or unreadable): {left_out}")
             tell("Running the tests.")
             referee = Referee(
-                space,
-                tests,
-                guard=guard,
-                python=python,
-                test_timeout=test_timeout,
-                deadline=deadline,
+                space, tests, guard=guard, test_timeout=test_timeout, deadline=deadline
             )
             tell(f"Before: {referee.before.summary()}.")
             if not referee.before.failed:
-                return Fix(stop="already_green", set_aside=referee.set_aside)
+                result.set_aside = referee.set_aside
+                result.stop = "set_aside" if result.set_aside else "already_green"
+                return result
             job = Job(referee, _opener(model), task, max_steps, tell)
             result.stop = _attempt(job, STRATEGIES[strategy], review, result)
         except KeyboardInterrupt:
@@ -135,7 +137,7 @@ def _attempt(job: Job, strategy: Callable[[Job], str], review: bool, result: Fix
 
 def _failed_tests(job: Job) -> str:
     """The source of the first tests that failed."""
-    sandbox, before = Sandbox(job.referee.workspace.root), job.referee.before
+    sandbox, before = job.referee.workspace.sandbox, job.referee.before
     sources = (source_of_test(sandbox, name, before.tests[name]) for name in before.failed[:3])
     return "\n\n".join(dict.fromkeys(sources))
 
@@ -144,7 +146,7 @@ def _review(job: Job) -> Review:
     space = job.referee.workspace
     space.put(job.referee.best.changes)
     verdict = review_patch(
-        space.diff(),
+        space.shown_diff(),
         job.model,
         task=job.task,
         tests=_failed_tests(job),
@@ -161,34 +163,60 @@ def _review(job: Job) -> Review:
 
 
 def _conclude(job: Job, result: Fix, apply: bool, review: bool) -> None:
-    space, (changes, verdict) = job.referee.workspace, job.referee.best
+    referee, space = job.referee, job.referee.workspace
+    space.tidy()
+    changes, verdict = _worth_showing(job)
+    space.put(changes)
     result.fixed, result.mended, result.remaining = verdict.fixed, verdict.mended, verdict.remaining
-    result.attempts = max(job.tried, job.referee.attempts)
+    result.attempts = max(job.tried, referee.attempts)
     result.model = job.model.label if "model" in vars(job) else ""
     result.prompt_tokens, result.completion_tokens = job.prompt_tokens, job.completion_tokens
-    result.blocking = [] if result.fixed else job.referee.blocking
-    result.set_aside = job.referee.set_aside
-    space.tidy()
-    space.put(changes)
-    result.diff = space.diff() or result.diff
+    result.blocking = [] if result.fixed else referee.blocking
+    result.set_aside = referee.set_aside
+    result.changes, result.diff = changes, space.diff() or result.diff
     if result.stop == "interrupted":
         return
     if not result.fixed:
         result.stop = "rejected" if job.objection and not changes else result.stop
+        if not referee.before.failed:  # They all turned out to be flaky.
+            result.stop = "set_aside"
         return
     result.stop = "error" if result.stop == "error" else "fixed"
     result.by = "edits" if set(job.authors) == {"edits"} else "model"
-    result.doubts = list(dict.fromkeys([*job.doubts, *doubts(result.diff, _failed_tests(job))]))
-    if apply and review and not (result.reviews and result.reviews[-1].approved):
-        result.error = result.error or (
-            "The reviewer gave no verdict, so nothing was written. Read the diff yourself."
-        )
-    elif apply and result.stop == "fixed":
-        try:
-            space.apply()
-            result.applied = True
-        except LessonkitError as error:
-            result.error = str(error)
+    result.doubts = list(dict.fromkeys([*job.doubts, *_doubts(job)]))
+    if apply and result.stop == "fixed":
+        result.error = _apply(space, result, review)
+        result.applied = not result.error
+
+
+def _worth_showing(job: Job) -> Patch:
+    """A whole fix, doubted or not. A part of one only if there is no reason to doubt it."""
+    referee = job.referee
+    if referee.best.verdict.fixed:
+        return referee.best
+    if job.partial and job.partial.verdict.harmless:
+        referee.workspace.put(job.partial.changes)
+        if not _doubts(job):
+            return job.partial
+    return referee.no_patch()
+
+
+def _doubts(job: Job) -> list[str]:
+    """About the patch that is in the copy."""
+    return doubts(job.referee.workspace.shown_diff(), _failed_tests(job))
+
+
+def _apply(space: Workspace, result: Fix, review: bool) -> str | None:
+    """Write the patch to the project, or else say why not."""
+    if review and not (result.reviews and result.reviews[-1].approved):
+        return "The reviewer gave no verdict, so nothing was written. Read the diff yourself."
+    if result.doubts:
+        return "The patch is doubtful, so nothing was written. If it is right, use `git apply`."
+    try:
+        space.apply()
+    except LessonkitError as error:
+        return str(error)
+    return None
 
 
 def _check_options(strategy: str, **limits: float | None) -> None:

@@ -10,7 +10,6 @@ from lessonkit.jobs.fixer.job import Job
 from lessonkit.jobs.fixer.locating import Suspect, piece_of_test
 from lessonkit.jobs.fixer.search import Search
 from lessonkit.model.reply import Message, Reply
-from lessonkit.project.sandbox import Sandbox
 
 SUSPECTS = 10
 TEMPERATURE = 0.7
@@ -49,7 +48,7 @@ def samples(job: Job, search: Search) -> Iterator[Sample]:
         turns[rank] += 1
         if (piece, line) not in view.lines:
             view = prompts.view(suspect, line, worth_showing, outcome, room)
-            test = piece_of_test(Sandbox(job.referee.workspace.root), suspect.failing[0], outcome)
+            test = piece_of_test(job.referee.workspace.sandbox, suspect.failing[0], outcome)
             briefing = prompts.briefing(job.task, test, outcome, job.objection)
         tokens = LINE_TOKENS
         if form == prompts.REWRITE:

@@ -28,6 +28,12 @@ class Leader(NamedTuple):
     def merit(self) -> tuple[float, ...]:
         return _merit(len(self.patch.verdict.mended), self.doubts, self.candidate)
 
+    @property
+    def makes_sense_alone(self) -> bool:
+        """Only tests speak for a simple edit. So none that runs its function may still fail."""
+        its_own = self.candidate.suspect.failing
+        return self.candidate.by == "model" or set(self.patch.verdict.remaining).isdisjoint(its_own)
+
 
 class Search:
     """One round, for the tests that the screen's base leaves failing."""
@@ -102,7 +108,7 @@ class Search:
     def _breaks(self, candidate: Candidate) -> str | None:
         """A passing test that runs the changed code, and now fails."""
         guards = [*self._broken, *candidate.suspect.passing]
-        failed = self.screen.run(candidate, guards, guarding=True).failed if guards else []
+        failed = self.screen.run(candidate, guards).failed if guards else []
         return next((name for name in failed if name in guards), None)
 
     def _note_progress(self, candidate: Candidate, after: Results) -> str:

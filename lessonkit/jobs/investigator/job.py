@@ -17,6 +17,7 @@ from lessonkit.jobs.investigator.report import Objection, Report, checked, quota
 from lessonkit.jobs.investigator.suspects import suspects
 from lessonkit.model.chat import Model
 from lessonkit.model.faults import ToolsRefused
+from lessonkit.project.masking import masked_output
 from lessonkit.project.sandbox import Sandbox
 from lessonkit.project.text import without_terminal_codes
 from lessonkit.tools.files import file_tools
@@ -61,6 +62,7 @@ def investigate(
         raise LessonkitError(f"There is no strategy {strategy!r}.", "Use guided or loop.")
     sandbox, model = Sandbox(project), model or real_model()
     report = without_terminal_codes(report.encode(errors="replace").decode()).strip()
+    report = masked_output(report)  # It is often a log.
     code, started = CodeMap(sandbox, progress), time.monotonic()
     ranked, notes = suspects(report, code)
     leads = leads_from(ranked, report, code)

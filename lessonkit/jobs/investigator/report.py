@@ -48,7 +48,7 @@ def checked(answer: str, run: Run, sandbox: Sandbox, leads: Sequence[Lead]) -> R
     try:
         report = Report.model_validate(fields)
         report.file = sandbox.relative(sandbox.resolve(report.file))
-        lines = sandbox.read(report.file).removesuffix("\n").split("\n")
+        lines = sandbox.shown(report.file).removesuffix("\n").split("\n")
     except ValidationError as error:
         faults = "; ".join(f"{fault['loc'][0]}: {fault['msg']}" for fault in error.errors())
         raise Objection(f"{faults}. Answer with {FORM}") from error

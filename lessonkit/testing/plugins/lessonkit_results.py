@@ -41,6 +41,15 @@ def frames_of(error: BaseException) -> list[tuple[str, int]]:
     return frames[-100:]
 
 
+def causes(error: BaseException | None) -> str:
+    """The system's errors that were turned into this one, such as a refused connection."""
+    found = []
+    for _ in range(10):
+        error = error and (error.__cause__ or error.__context__)
+        found += [str(error)[:500]] if isinstance(error, OSError) else []
+    return "\n".join(found)
+
+
 def write_error(test: str, error: BaseException) -> None:
     # pytest wraps what a test file or a conftest.py raised while it was imported.
     if type(error).__name__ in ("CollectError", "ConftestImportFailure"):
@@ -49,7 +58,7 @@ def write_error(test: str, error: BaseException) -> None:
         message = f"fixture {error.argname!r} not found"
     else:
         message = "".join(traceback.format_exception_only(type(error), error)).strip()
-    write("error", test=test, message=message[:2000], frames=frames_of(error))
+    write("error", test=test, message=message[:2000], frames=frames_of(error), causes=causes(error))
 
 
 def watch_the_clock(seconds: float) -> None:

@@ -19,6 +19,8 @@ import pytest
 from lessonkit_results import ORDERS, clock, write
 
 ROOT = str(Path.cwd()) + os.sep
+INSTALLED = sys.prefix + os.sep if sys.prefix.startswith(ROOT) else ()  # the project's own .venv
+FIRST, SECONDS = ORDERS["trace"]
 LINES_A_TEST = 50_000  # By then a test is going round a loop, and tracing would only slow it.
 CALLS_A_TEST = 1_000
 PAUSES = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
@@ -30,13 +32,13 @@ started: list[float] = []
 def pytest_runtest_protocol(item: pytest.Item) -> Generator[None, Any, None]:
     started.append(clock())
     yield
-    if clock() - started[0] > ORDERS["trace_seconds"] and len(started) >= ORDERS["trace_first"]:
+    if clock() - started[0] > SECONDS and len(started) >= FIRST:
         item.session.shouldstop = "traced enough"
 
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_call(item: pytest.Item) -> Generator[None, Any, None]:
-    earlier, tracer = sys.gettrace(), Tracer(item.nodeid, len(started) <= ORDERS["trace_first"])
+    earlier, tracer = sys.gettrace(), Tracer(item.nodeid, len(started) <= FIRST)
     sys.settrace(tracer.on_call)
     yield
     sys.settrace(earlier)
@@ -59,7 +61,7 @@ class Tracer:
         code = frame.f_code
         if self.explaining:  # A `__repr__` that runs only because the test failed is no cause.
             return None
-        if not code.co_filename.startswith(ROOT):
+        if not code.co_filename.startswith(ROOT) or code.co_filename.startswith(INSTALLED):
             self.explaining = code.co_name in EXPLAINERS
             return self.on_explanation if self.explaining else None
         if self.calls_to_describe and code.co_name.isidentifier() and not code.co_flags & PAUSES:

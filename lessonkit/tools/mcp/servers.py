@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from lessonkit.errors import LessonkitError
+from lessonkit.project.masking import masked_output, refuse_masks
 from lessonkit.project.text import printable
 from lessonkit.tools.mcp.commands import Launch, from_command
 from lessonkit.tools.mcp.config import from_config
@@ -115,7 +116,8 @@ def distinct_names(tools: list[tuple[str, str]]) -> list[str]:
 
 def _tool(name: str, server: "Connection", listed: "types.Tool") -> Tool:
     def call(**arguments: Any) -> str:
-        return server.call(listed.name, mend(arguments, listed.input_schema))
+        refuse_masks("" if read_only else str(arguments))
+        return masked_output(server.call(listed.name, mend(arguments, listed.input_schema)))
 
     read_only = listed.annotations is not None and listed.annotations.read_only_hint
     description = " ".join((listed.description or "").split())

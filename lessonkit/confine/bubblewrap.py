@@ -1,0 +1,37 @@
+"""Linux: a process gets namespaces of its own, in which only the policy's paths exist."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from lessonkit.confine.policy import Access, Policy
+
+ROOT, TMP = Path("/"), Path("/tmp")
+# These are made afresh, so that they show nothing of other processes.
+FRESH = {Path("/proc"): "--proc", Path("/dev"): "--dev"}
+
+
+def wrap(command: Sequence[str], policy: Policy, folder: Path) -> list[str]:
+    """The command line that runs `command` in `folder`, under the policy."""
+    # Root would keep the power to mount, and a shared session would let it type at the terminal.
+    words = ["--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
+    words += ["--share-net"] if policy.network else []
+    words += ["--tmpfs", str(TMP)] if policy.access(TMP) == Access.HIDDEN else []
+    mounted, empty = dict[Path, Access](), [] if ROOT in policy.paths else [ROOT]
+    for path, access in policy.outermost_first():
+        around = next((mounted[up] for up in path.parents if up in mounted), Access.HIDDEN)
+        if path in FRESH:
+            words += [FRESH[path], str(path)]
+        elif access == around or (path.resolve() != path and around != Access.HIDDEN):
+            continue  # A link that can be seen leads to its target, which has a rule of its own.
+        elif access != Access.HIDDEN:
+            words += ["--bind" if access == Access.WRITE else "--ro-bind", str(path), str(path)]
+        elif path.is_dir():
+            words += ["--tmpfs", str(path)]
+            empty.append(path)
+        else:  # A device can't be opened here, so this reads as "Permission denied".
+            words += ["--ro-bind", "/dev/null", str(path)]
+        mounted[path] = access
+    for path in empty:  # Or a write there would seem to work.
+        words += ["--remount-ro", str(path)]
+    return [shutil.which("bwrap") or "bwrap", *words, "--chdir", str(folder), "--", *command]

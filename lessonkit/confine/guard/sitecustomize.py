@@ -1,0 +1,136 @@
+"""The guard: an audit hook that refuses what the policy doesn't allow.
+
+It runs in the project's own Python, which may be older than lessonkit's. Python's audit hooks are
+no sandbox. Compiled code and other programs pass them by, so this only stops accidents.
+"""
+
+from __future__ import annotations
+
+import errno
+import json
+import os
+import re
+import sys
+from importlib.machinery import PathFinder
+from importlib.util import module_from_spec
+from os import getcwd, lstat, readlink  # Tests may replace these, so take hold of them first.
+from os.path import dirname, join, normcase, split
+from typing import Any
+
+with open(os.environ["LESSONKIT_GUARD"], encoding="utf-8") as file:
+    POLICY = json.load(file)
+PYTHON_ONLY = "LESSONKIT_GUARD_PYTHON_ONLY" in os.environ
+WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
+# For each event: where its arguments have a path that it changes, and that path's `dir_fd`.
+CHANGES = {
+    "os.remove": [(0, 1)],
+    "os.rmdir": [(0, 1)],
+    "os.mkdir": [(0, 2)],
+    "os.rename": [(0, 2), (1, 3)],
+    "os.link": [(0, 2), (1, 3)],
+    "os.symlink": [(1, 2)],
+    "shutil.rmtree": [(0, 1)],
+    "_winapi.CopyFile2": [(1, 9)],
+}
+# These follow a link at the path's end, and change what it leads to.
+CHANGES_THROUGH_LINKS = ("os.chmod", "os.chown", "os.utime", "os.truncate", "sqlite3.connect")
+LOOPBACK = ("", "localhost", "::1", "::", "0.0.0.0")
+
+
+def real(path: str, follow: bool = True, depth: int = 0) -> str:
+    """Like `os.path.realpath`, which a test's mocks could mislead. It may leave the last link."""
+    folder, name = split(path)
+    if folder == path:
+        return path
+    folder = real(folder, True, depth)
+    path = folder if name in ("", ".") else dirname(folder) if name == ".." else join(folder, name)
+    try:
+        target = readlink(path) if follow and depth < 40 else ""
+    except (OSError, ValueError):
+        return path
+    return real(join(folder, target.replace("\\\\?\\", "")), True, depth + 1) if target else path
+
+
+def access(path: str) -> str:
+    path = normcase(path)
+    while path not in POLICY["paths"] and dirname(path) != path:
+        path = dirname(path)
+    return str(POLICY["paths"].get(path, "hidden"))
+
+
+def exists(path: str) -> bool:
+    try:
+        return bool(lstat(path))
+    except (OSError, ValueError):
+        return False
+
+
+def check_path(given: Any, writes: bool, follow: bool = True, dir_fd: Any = None) -> None:
+    if not isinstance(given, (str, bytes, os.PathLike)):
+        return  # It is a file that is open already.
+    name = os.fsdecode(given)
+    if name.lower() in ("", "nul", ":memory:") or name.startswith(("\\\\.\\", "file:", "/dev/")):
+        return
+    start = getcwd() if dir_fd in (None, -1) else f"/proc/self/fd/{dir_fd}"
+    if not exists(start):
+        return  # Only Linux can say which folder that is.
+    path = real(join(start, name), follow)
+    refused = access(path) != "write" if writes else access(path) == "hidden" and exists(path)
+    if refused:
+        sys.audit("lessonkit.refused", "path", path)
+        raise PermissionError(errno.EACCES, "Permission denied by lessonkit's guard", path)
+
+
+def check_address(host: Any, port: Any = None) -> None:
+    host = os.fsdecode(host or "").lower()
+    is_local = host in LOOPBACK or host.startswith(("127.", "::ffff:127.")) or host in own_names()
+    if not POLICY["network"] and (not is_local or port in POLICY["closed_ports"]):
+        sys.audit("lessonkit.refused", "address", f"{host}:{port or ''}")
+        raise OSError(errno.ENETUNREACH, "Network is unreachable under lessonkit's guard")
+
+
+def check_program(event: str, arguments: tuple[Any, ...]) -> None:
+    """An agent runs what a model asks for. Only another Python would be guarded as it is."""
+    # On Windows, `subprocess` gives no program, and one line of text in place of the words.
+    program = arguments[0] or re.split(r'(?<=\.exe)"? |(?<=^python) ', arguments[1].lstrip('"'))[0]
+    is_python = re.fullmatch(r"python[\d.]*(\.exe)?", split(os.fsdecode(program))[1].lower())
+    if event == "os.system" or not is_python:
+        raise PermissionError("Only Python may be started here, since a shell can't be guarded.")
+
+
+def own_names() -> list[str]:
+    return [sys.modules["_socket"].gethostname().lower()]
+
+
+def guard(event: str, arguments: tuple[Any, ...]) -> None:
+    if event == "open":
+        path, _, flags = arguments
+        if flags & WRITING or isinstance(path, int) or not os.path.isdir(path):
+            check_path(path, writes=bool(flags & WRITING))
+    elif event in CHANGES:
+        for at, fd_at in CHANGES[event]:
+            if not (event == "os.mkdir" and exists(arguments[0])):  # That one fails by itself.
+                check_path(arguments[at], True, False, dict(enumerate(arguments)).get(fd_at))
+    elif event in CHANGES_THROUGH_LINKS:
+        check_path(arguments[0], writes=True)
+    elif event in ("socket.connect", "socket.sendto", "socket.sendmsg") and arguments[1]:
+        if isinstance(arguments[1], tuple):
+            check_address(*arguments[1][:2])
+        elif not POLICY["network"]:
+            check_path(arguments[1], writes=True)
+    elif event in ("socket.getaddrinfo", "socket.gethostbyname"):
+        check_address(arguments[0])
+    elif PYTHON_ONLY and event in ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn"):
+        check_program(event, arguments)
+
+
+def run_the_next_sitecustomize() -> None:
+    """This file has taken the place of any that the environment has of its own."""
+    others = [entry for entry in sys.path if entry != dirname(__file__)]
+    spec = PathFinder.find_spec("sitecustomize", others)
+    if spec and spec.loader:
+        spec.loader.exec_module(module_from_spec(spec))
+
+
+sys.addaudithook(guard)
+run_the_next_sitecustomize()

@@ -1,0 +1,88 @@
+"""Name the option that would have let a confined process reach what it wanted."""
+
+import os
+import re
+import shlex
+import shutil
+import socket
+from collections.abc import Iterator
+from pathlib import Path
+
+from lessonkit.confine.levels import Level
+from lessonkit.confine.policy import Access, is_too_wide, listening_ports
+from lessonkit.confine.runner import Runner
+from lessonkit.project.walking import is_left_out
+
+NETWORK = "--allow-network"
+MISSING = re.compile(r"(?i)no such file|not found|can(not|'t) (find|open)|does not exist")
+DENIED = re.compile(r"(?i)permission denied|read-only file system|not permitted|resource busy")
+NO_NETWORK = re.compile(
+    r"(?i)network is unreachable|name resolution|name or service not known|nodename nor servname"
+    r"|could not (resolve|translate) host|EAI_AGAIN|ENOTFOUND"
+)
+NO_CONNECTION = re.compile(r"(?i)refused|(fail\w* to|can't|cannot|couldn't|could not) connect")
+# The home folder that `make_home` made, and what is in it.
+IN_SCRATCH_HOME = re.compile(r"[\\/]lessonkit-\w+[\\/]home[\\/](.+)")
+
+
+def options_for_errors(text: str, runner: Runner) -> Iterator[str]:
+    """The options that the errors in a program's output call for."""
+    ports = re.findall(r"(?:port\W*|[:,] ?)(\d{2,5})\b", text) if NO_CONNECTION.search(text) else []
+    addresses = ["somewhere:"] if NO_NETWORK.search(text) else [f"localhost:{p}" for p in ports]
+    yield from filter(None, (option_for_address(address, runner) for address in addresses[:20]))
+    for line in [row for row in text.split("\n") if MISSING.search(row) or DENIED.search(row)][:20]:
+        for found in re.findall(r"""['"‘`]([^'"’`]+)['"’`]|([^\s:'"]+)""", line[:1000]):
+            name = "".join(found).replace("\\\\", "\\")
+            if re.fullmatch(r"[\w-]+", name):  # It may be a program, and otherwise it's a word.
+                is_program = re.search(rf"{name}: (command )?not found|directory: '{name}'", line)
+                name = (is_program and shutil.which(name)) or ""
+            if name and (option := option_for_path(name, runner, bool(DENIED.search(line)))):
+                yield option
+
+
+def option_for_address(address: str, runner: Runner) -> str | None:
+    """`address` is `host:port`. A port that no program outside listens on is the process's own."""
+    host, _, port = address.rpartition(":")
+    if runner.confinement.allow_network or runner.confinement.level == Level.OFF:
+        return None
+    if re.fullmatch(r"|localhost|127\..*|::1?|0\.0\.0\.0", host) or host == socket.gethostname():
+        return NETWORK if port.isdecimal() and int(port) in listening_ports() else None
+    return NETWORK
+
+
+def option_for_path(name: str, runner: Runner, denied: bool = False) -> str | None:
+    """`--allow`, with the user's own file that `name` stood for, if that was out of reach.
+
+    `denied` says that the process was refused, and so may have wanted to write.
+    """
+    wanted = Path(os.path.normpath(runner.folder / name))
+    real = Path(os.path.realpath(_unconfined(wanted, runner)))
+    if denied and not os.path.lexists(real):
+        real = real.parent
+    if not os.path.lexists(real) or runner.allows(real) or (is_too_wide(real) and not denied):
+        return None
+    access = runner.policy().access(real)
+    if wanted.is_relative_to(runner.folder) and real.is_relative_to(runner.project):
+        was_not_copied = is_left_out(runner.project, real) and not os.path.lexists(wanted)
+        is_read_only = denied and runner.policy().access(wanted) == Access.READ
+        out_of_reach = access == Access.HIDDEN or was_not_copied or is_read_only
+    elif _unconfined(wanted, runner) != wanted:
+        out_of_reach = True
+    else:
+        is_confined = runner.confinement.level != Level.OFF
+        needed = [Access.WRITE] if denied else [Access.READ, Access.WRITE]
+        out_of_reach = is_confined and access not in needed
+    return f"--allow {_as_typed(real)}" if out_of_reach else None
+
+
+def _unconfined(path: Path, runner: Runner) -> Path:
+    """What the same code would have looked for in the real project, with the real home folder."""
+    if found := IN_SCRATCH_HOME.search(str(path)):
+        return Path.home() / found[1]
+    if os.path.lexists(path) or path.anchor != runner.folder.anchor:
+        return path
+    return Path(os.path.normpath(runner.project / os.path.relpath(path, runner.folder)))
+
+
+def _as_typed(path: Path) -> str:
+    return f'"{path}"' if os.name == "nt" else shlex.quote(str(path))

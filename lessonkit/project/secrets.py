@@ -1,0 +1,78 @@
+"""Which files are secret: by their name, or because Git ignores them and they hold a credential."""
+
+import os
+import re
+import stat
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from lessonkit.project.ignoring import Ignored
+from lessonkit.project.masking import credentials_in
+from lessonkit.project.text import text_of
+from lessonkit.project.walking import walk
+
+DATA = r"(toml|json|ya?ml|ini|cfg|conf|properties|xml|csv)"
+# A path is secret if this fits anywhere in `/path`. A folder's path ends with a slash.
+SECRET = re.compile(
+    r"/(\.env[^/]*|\.git|\.git-credentials|\.ssh|\.aws|\.azure|\.kube|\.gnupg|\.secrets?"
+    r"|[._]netrc|\.pypirc|\.npmrc|\.pgpass|\.my\.cnf|\.htpasswd|\.dockercfg|\.vault-token"
+    r"|id_(rsa|dsa|ecdsa|ed25519)[^/]*)(/|$)"
+    r"|\.(env|pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfvars|tfstate(\.backup)?)$"
+    rf"|[/._-](secrets?|credentials?|service[_-]?account)([._-][^/]*)?\.{DATA}$"
+    rf"|/(secrets?|credentials)(\.txt|/[^/.]+(\.txt|\.{DATA})?)?$"
+    r"|/(kubeconfig|token\.json|\.docker/config\.json)$",
+    re.IGNORECASE,
+)
+# These have a secret's name, but a project's tests need them, and they are made to be shared.
+SHARED = re.compile(r"(^|/)(tests?|testdata|fixtures)/|[._-](example|sample|template)\b[^/]*$")
+LARGEST_SCANNED = 200_000  # bytes
+
+
+def has_secret_name(path: str) -> bool:
+    """`path` starts from the project's top. Windows reads "a.pem." and "a.pem::$DATA" as a.pem."""
+    return bool(SECRET.search("/" + re.sub(r"[. ]*(:[^/]*)?(?=/|$)", "", path)))
+
+
+class Secrets(NamedTuple):
+    files: set[str]  # and folders. Confined code can't read them.
+    values: set[str]  # the credentials in any file, to mask wherever they are printed
+
+
+def secrets_in(root: Path) -> Secrets:
+    ignored, found = Ignored(root), Secrets({".git"}, set())
+    for name in walk(root):
+        path = root / name
+        if os.path.isdir(path):  # noqa: PTH112
+            name += "/"
+            found.files.update([f"{name}.git"] if os.path.lexists(path / ".git") else [])
+        # Deep in an ignored folder are builds and data: too much to read, and no settings.
+        is_deep = name.count("/") > 1 and f"{name.rsplit('/', 2)[0]}/" in ignored
+        values = _credentials(path) if has_secret_name(name) or not is_deep else frozenset()
+        found.values.update(values)
+        if _is_secret(name, bool(values), ignored):
+            found.files.add(name.removesuffix("/"))
+    return found
+
+
+def _is_secret(name: str, holds_a_credential: bool, ignored: Ignored) -> bool:
+    if not has_secret_name(name):
+        return holds_a_credential and name in ignored
+    is_certificate = name.endswith(".pem") and not holds_a_credential
+    return name in ignored or not (SHARED.search(name) or is_certificate)
+
+
+def _credentials(file: Path) -> frozenset[str]:
+    with suppress(OSError):
+        status = file.stat()
+        if stat.S_ISREG(status.st_mode) and status.st_size <= LARGEST_SCANNED:
+            return _scanned(file, status.st_mtime_ns, status.st_size)
+    return frozenset()
+
+
+@lru_cache(maxsize=100_000)
+def _scanned(file: Path, *version: int) -> frozenset[str]:
+    data = file.read_bytes()
+    is_binary = b"\0\0\0" in data  # Text never has these, and they save decoding a picture.
+    return frozenset(() if is_binary else credentials_in(text_of(data) or "", file.name))

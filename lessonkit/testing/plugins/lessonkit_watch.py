@@ -1,0 +1,90 @@
+"""A pytest plugin that writes down what each test looks for and can't get.
+
+That is a path, a network address or an environment variable. Only lessonkit, outside, can tell
+whether it would have been there for a test that was not confined.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from os import R_OK, access, getcwd  # Tests may replace these, so take hold of them first.
+from typing import Any
+
+from lessonkit_results import write
+
+LOOKS = ("os.listdir", "os.scandir", "os.chdir", "sqlite3.connect")
+running = "."
+seen: set[tuple[str, str, str]] = set()
+real_stat, real_lookup = os.stat, type(os.environ).__getitem__
+
+
+def note(kind: str, what: str) -> None:
+    if (running, kind, what) not in seen and len(seen) < 100_000:
+        seen.add((running, kind, what))
+        write("wanted", test=running, kind=kind, what=what)
+
+
+def note_if_missing(path: Any) -> None:
+    try:
+        if not access(path, R_OK):
+            note("path", os.path.join(getcwd(), os.fsdecode(path)))
+    except (OSError, TypeError, ValueError):  # An error here would fail the test.
+        pass
+
+
+def watch(event: str, arguments: tuple[Any, ...]) -> None:
+    if event in LOOKS or (event == "open" and not arguments[2] & os.O_CREAT):
+        note_if_missing(arguments[0])
+    elif event == "subprocess.Popen":
+        words = arguments[1].split() if isinstance(arguments[1], str) else arguments[1]
+        for word in " ".join(map(str, words)).split() + list(map(str, words)):
+            if os.sep in word:
+                note_if_missing(word.strip("'\""))
+    elif event in ("socket.connect", "socket.sendto") and isinstance(arguments[1], tuple):
+        note("address", f"{arguments[1][0]}:{arguments[1][1]}")
+    elif event == "socket.connect":
+        note_if_missing(arguments[1])
+    elif event == "socket.getaddrinfo" and isinstance(arguments[0], str):
+        note("address", f"{arguments[0]}:")
+    elif event == "lessonkit.refused":  # from the guard
+        note(*arguments)
+
+
+def stat(path: Any, **options: Any) -> os.stat_result:
+    """`os.path.exists` and the like end here, and there is no audit event for them."""
+    if options.get("dir_fd") is None:
+        note_if_missing(path)
+    return real_stat(path, **options)
+
+
+def lookup(environ: Any, name: Any) -> Any:
+    try:
+        return real_lookup(environ, name)
+    except KeyError:
+        note("variable", os.fsdecode(name))
+        raise
+
+
+def pytest_collectstart(collector: Any) -> None:
+    global running
+    running = collector.nodeid or "."
+
+
+def pytest_runtest_logstart(nodeid: str) -> None:
+    global running
+    running = nodeid
+
+
+def pytest_exception_interact(call: Any) -> None:
+    """An import that fails may have counted on a folder that was added to `sys.path`."""
+    if isinstance(call.excinfo.value.__cause__ or call.excinfo.value, ImportError):
+        for entry in sys.path:
+            note_if_missing(entry)
+
+
+for able in (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks):
+    able.update([stat] if real_stat in able else [])
+vars(os)["stat"] = stat
+type(os.environ).__getitem__ = lookup  # type: ignore[method-assign]
+sys.addaudithook(watch)
