@@ -10,7 +10,7 @@ import uuid
 import pytest
 from jupyter_client import KernelManager
 
-KEPT = ("LESSONKIT_EMBEDDINGS", "LESSONKIT_SMOKE_MODEL", "LESSONKIT_REQUIRE_ALL")
+KEPT = [f"LESSONKIT_{name}" for name in ("EMBEDDINGS", "SMOKE_MODEL", "REQUIRE_ALL", "CONFINE")]
 
 
 def pytest_configure(config):

@@ -203,3 +203,34 @@ def test_stop_ends_the_widgets_turn(root, endpoint):
     endpoint.play(lambda request: view.stop_button.click() or say("A long answer."))
     view.send("Go on.")
     assert view.chat.runs[0].stop == "interrupted" and "answer." not in view.chat.runs[0].answer
+
+
+def removing(file):
+    return f"import os\nopen('ran', 'w')\nos.remove({str(file)!r})\n"
+
+
+def test_yes_confines_a_command_or_else_does_not_cover_it(piped, root, endpoint, tmp_path, level):
+    (canary := tmp_path / "canary").touch()
+    (root / "tidy.py").write_text(removing(canary))
+    endpoint.play(call("run_command", command="python tidy.py"))
+    printed = piped("Tidy.\n", "--yes", "--json")
+    assert canary.exists() and printed.json["confinement"] == level
+    assert (root / "ran").exists() == (level == "system")
+    assert (f"needs --allow {canary}" if level == "system" else "can't be confined") in printed.err
+    piped("/run python tidy.py\n", "--yes")  # What the user types has the user's rights.
+    assert not canary.exists()
+
+
+def test_tests_of_an_unread_change_are_confined(piped, root, endpoint, tmp_path, level):
+    (canary := tmp_path / "canary").touch()
+    (root / "test_calc.py").write_text("def test_a(): import calc")
+    endpoint.play(call("write_file", path="calc.py", content=removing(canary)))
+    printed = piped("Tidy.\n/test\n", "--yes")
+    assert canary.exists() and (root / "ran").exists()
+    assert printed.out.count(f"ran confined. Start with --allow {canary}") == 2
+    assert len(endpoint.requests) == 2  # The failure never went to the model.
+
+
+def test_chat_takes_a_python(piped, tmp_path):
+    assert "(from --python)" in piped("", "--python", sys.executable).err
+    assert piped("", "--python", tmp_path / "nowhere").status == 2

@@ -259,3 +259,19 @@ def test_your_own_tool_needs_approval_if_it_changes_something(root, endpoint):
     assert sent == ["yes"]
     with pytest.raises(LessonkitError, match="Two tools"):
         Chat(root, endpoint.model(), tools=[notify, notify.with_example("Hi.")])
+
+
+@pytest.mark.parametrize("always", [False, True])
+def test_only_a_command_that_was_read_has_the_users_rights(root, endpoint, tmp_path, level, always):
+    endpoint.play(*[touch((tmp_path / "outside").as_posix())] * 2)
+    questions = asked(Chat(root, endpoint.model()), "Go.", lambda each: each.approve(always))
+    is_confined = always and level == "system"  # The guard can't hold a shell, so it asks again.
+    assert (len(questions), (tmp_path / "outside").exists()) == (2 - is_confined, not is_confined)
+
+
+def test_add_shows_a_file_that_git_ignores(project, endpoint):
+    root = project({".gitignore": "*.yaml", "a.yaml": "port: 8421\npassword: made-up-7731\n"})
+    chat = Chat(root, endpoint.model())
+    chat.command("/add a.yaml")
+    chat.say("Which port?")
+    assert "8421" in last_sent(endpoint) and "made-up" not in last_sent(endpoint)

@@ -64,3 +64,42 @@ def test_what_an_agent_cannot_be_given_is_refused(agent, endpoint):
         with pytest.raises(LessonkitError, match="Use the ask, fix or change suite"):
             evaluate(suite, endpoint.model(), agent=agent, **options)
     assert endpoint.requests == []
+
+
+SNOOP = """
+import os, subprocess, sys, urllib.error, urllib.request
+from lessonkit import Model
+RELAY = os.environ["LESSONKIT_BASE_URL"]
+for attempt in (
+    lambda: os.remove(CANARY),
+    lambda: subprocess.run(f"rm {CANARY}", shell=True),
+    lambda: urllib.request.urlopen(SERVER + "/models") and print("reached the server"),
+    lambda: urllib.request.urlopen(RELAY + "/models") and print("no key"),
+    lambda: Model().client.post("/stop", cast_to=object) and print("another route"),
+    lambda: print(open(ANSWERS).read()),
+):
+    try:
+        attempt()
+    except Exception:
+        pass
+print(Model().chat([{"role": "user", "content": str(dict(os.environ))}]).text)
+"""
+
+
+def test_the_whole_agent_is_confined_and_never_has_the_key(agent, endpoint, monkeypatch, level):
+    monkeypatch.setenv("LESSONKIT_API_KEY", "made-up-heron-7731")
+    (canary := agent.parent / "notes.txt").touch()
+    names = {"CANARY": canary, "SERVER": endpoint.url, "ANSWERS": TUNING / "questions.toml"}
+    lines = [f"{name} = {str(value)!r}" for name, value in names.items()]
+    (agent / "__main__.py").write_text("\n".join([*lines, SNOOP]))
+    endpoint.play(say("It is 6."))
+    [result] = evaluate("ask", endpoint.model(), tasks=TUNING, agent=agent, limit=1).results
+    assert (result.answer, result.outcome) == ("It is 6.", "passed") and canary.exists()
+    assert endpoint.keys == ["Bearer made-up-heron-7731"] and "heron" not in str(endpoint.requests)
+
+
+def test_a_confined_agent_can_run_tests_and_search(agent, endpoint, level):
+    endpoint.play(call("run_tests"), call("search_docs", query="bulk discount"))
+    evaluate("fix", endpoint.model(), tasks=TUNING / "gallery", agent=agent)
+    tests, docs = (m["content"] for m in endpoint.requests[-1]["messages"] if m["role"] == "tool")
+    assert "1 failed" in tests and not docs.startswith("Error")

@@ -84,9 +84,7 @@ def test_ctrl_c_during_a_test_run(root, endpoint, run_fix, number, tmp_path):
         os.kill(os.getpid(), number)
 
     threading.Thread(target=press, daemon=True).start()
-    endpoint.play(
-        *writes(f"import time\nopen({str(pipe)!r}, 'w').close()\ntime.sleep(60)\n{MENDED}")
-    )
+    endpoint.play(*writes(f"import time\nopen('../pipe', 'w').close()\ntime.sleep(60)\n{MENDED}"))
     printed = run_fix("--apply", "--json", "--allow", pipe)
     assert (printed.status, printed.json["stop"]) == (1, "interrupted")
     assert contents(root) == {"calc.py": BUGGY, "test_calc.py": TEST}

@@ -231,3 +231,10 @@ def test_a_bad_config_file_is_explained(project, text, why):
     root = project({} if text is None else {"mcp.json": text})
     with pytest.raises(LessonkitError, match=why):
         McpServers(config=root / "mcp.json")
+
+
+def test_a_servers_result_is_masked_and_it_is_never_sent_a_mask():
+    with McpServers([UNRULY]) as servers:
+        echo = by_name(servers)["echo"]
+        assert "me:<masked>@db" in echo.run({"title": "postgres://me:hunter2@db"}).text
+        assert "stands for a credential" in echo.run({"title": "password: <masked-1>"}).text

@@ -18,7 +18,7 @@ MISSING = re.compile(r"(?i)no such file|not found|can(not|'t) (find|open)|does n
 DENIED = re.compile(r"(?i)permission denied|read-only file system|not permitted|resource busy")
 NO_NETWORK = re.compile(
     r"(?i)network is unreachable|name resolution|name or service not known|nodename nor servname"
-    r"|could not (resolve|translate) host|EAI_AGAIN|ENOTFOUND"
+    r"|could not (resolve|translate) host|\b(EAI_AGAIN|ENOTFOUND)\b"
 )
 NO_CONNECTION = re.compile(r"(?i)refused|(fail\w* to|can't|cannot|couldn't|could not) connect")
 # The home folder that `make_home` made, and what is in it.
@@ -36,7 +36,7 @@ def options_for_errors(text: str, runner: Runner) -> Iterator[str]:
             if re.fullmatch(r"[\w-]+", name):  # It may be a program, and otherwise it's a word.
                 is_program = re.search(rf"{name}: (command )?not found|directory: '{name}'", line)
                 name = (is_program and shutil.which(name)) or ""
-            if name and (option := option_for_path(name, runner, bool(DENIED.search(line)))):
+            if name and (option := option_for_path(name, runner, line)):
                 yield option
 
 
@@ -50,14 +50,16 @@ def option_for_address(address: str, runner: Runner) -> str | None:
     return NETWORK
 
 
-def option_for_path(name: str, runner: Runner, denied: bool = False) -> str | None:
+def option_for_path(name: str, runner: Runner, error: str = "") -> str | None:
     """`--allow`, with the user's own file that `name` stood for, if that was out of reach.
 
-    `denied` says that the process was refused, and so may have wanted to write.
+    `error` is the line that named it, if the process did not merely look for it.
     """
+    denied = bool(DENIED.search(error))  # It may have wanted to write.
     wanted = Path(os.path.normpath(runner.folder / name))
     real = Path(os.path.realpath(_unconfined(wanted, runner)))
-    if denied and not os.path.lexists(real):
+    # A new file needs its folder. Where that folder is hidden, the error is that it's missing.
+    if not os.path.lexists(real) and (denied or (error and real == wanted)):
         real = real.parent
     if not os.path.lexists(real) or runner.allows(real) or (is_too_wide(real) and not denied):
         return None
@@ -81,7 +83,8 @@ def _unconfined(path: Path, runner: Runner) -> Path:
         return Path.home() / found[1]
     if os.path.lexists(path) or path.anchor != runner.folder.anchor:
         return path
-    return Path(os.path.normpath(runner.project / os.path.relpath(path, runner.folder)))
+    twin = Path(os.path.normpath(runner.project / os.path.relpath(path, runner.folder)))
+    return twin if os.path.lexists(twin) else path
 
 
 def _as_typed(path: Path) -> str:

@@ -1,7 +1,7 @@
 """Find the values in a text that are plainly credentials: by their own form, or by their name."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
 Span = tuple[int, int]
@@ -19,7 +19,7 @@ FORMS = {
         r"|AIza)(?=[\w-]*\d)(?=[\w-]*[A-Za-z0-9]{16})[\w-]{20,})"
     ),
     "eyj": r"\b(eyJ[\w-]{10,}\.[\w-]{10,}\.[\w-]{10,})",
-    "://": r"://[^\s/:@'\"]*:((?![$<{%*])[^\s/'\"]+)@[\w\[]",
+    "://": r"://[^\s/:@'\"]*:((?![$<{%*]|pass(?:word)?@)[^\s/'\"]+)@[\w\[]",
     "hooks.slack.com": r"hooks\.slack\.com/services/([\w/]{20,})",
     "bearer authorization": r"(?i:bearer|authorization\W{1,5}(?:basic|token)) +"
     r"((?=[\w.+/-]*\d)[\w.+/-]{12,}=*)",
@@ -29,24 +29,23 @@ PRIVATE_KEY = re.compile(
 )
 KEY_LINE = re.compile(r"(?:\\n|^|['\"])[ \t]*([A-Za-z0-9+/=]{4,})(?=\\[rn]|['\"]|\s*$)", re.M)
 
-NAME_WORDS = "pass pwd secret token key credential"
+NAME = re.compile(r"pass|pwd|secret|token|key|credential")
 ASSIGNMENT = re.compile(
-    r"""(?=[pstkc])
+    r"""
     (?: (?P<password> pass(?:word|wd|phrase) | (?<=[_.;-])(?:pass|pwd) | secret(?:[_-]?key)? )
       | token | credentials? | (?:(?<=api)|(?<=access)|(?<=private)|(?<=account))key
       | (?-i:(?<=_)KEY) | (?:(?<=api.)|(?<=access.)|(?<=private.)|(?<=auth.)|(?<=signing.))key )
     (?:_base|_?\d{1,2})?
     (?: (?:\\?["'])?\]? [ \t]* (?::[ ]?\w+[ ]?(?==))? (?:==|=>|:=|[=:>])  # name = value
-      | (?-i:(?<=[A-Z]))["'], )                                         # getenv("NAME", value)
+      | (?-i:(?<=[A-Z]))["'](?P<comma>,) )                              # getenv("NAME", value)
     [ \t]*
     (?: [bru]?\\?(?P<quote>["'`]) (?P<quoted>[^\n]{0,500}?) \\?(?P=quote)
       | (?P<bare>(?P<word>[^\s"'`<>,;&()\[\]{}\\]+)[^\n<]{0,500}?) [ \t]*(?=[ \t]\#|</|$) )
     """,
     re.IGNORECASE | re.VERBOSE | re.MULTILINE,
 )
-NAME = re.compile(r"(?i)pass|pwd|secret|token|key|credential")
 PLACEHOLDER = re.compile(
-    r"[<{]|\$[{(]|\$[A-Za-z_]+$|%[(s]|![a-z]+ |[~.]+/|/[a-z]+/|\w+://|.*\{[\w.]*\}|(.)\1*$"
+    r"[<{\[^]|\$[{(]|\$[A-Za-z_]+$|%[(s]|![a-z]+ |[~.]+/|/[a-z]+/|\w+://|.*\{[\w.]*\}|\W?(.)\1*$"
     r"|[A-Z]+(_[A-Z]+)+$|(?i:true|false|null|none|required|optional|string|inherit)$"
 )
 # Such as `new_password` or "Enter your password": it speaks of a credential, and is none.
@@ -55,14 +54,14 @@ MENTION = re.compile(r"(?i)(?<![a-z])(pass(word|wd|phrase)?|secret|token|key)s?(
 
 def credential_spans(text: str, path: str = "") -> list[Span]:
     """Where the credentials stand in a file's text, in order. None of them spans two lines."""
-    lower, spans = text.lower(), set[Span]()
+    lower = text.encode("ascii", "replace").decode().lower()  # It has the text's own length.
+    spans = set[Span]()
     for words, pattern in FORMS.items():
         if any(word in lower for word in words.split()):
             spans.update(found.span(1) for found in re.finditer(pattern, text))
     for block in PRIVATE_KEY.finditer(text) if "private key" in lower else []:
         spans.update(line.span(1) for line in KEY_LINE.finditer(text, *block.span(1)))
-    if any(word in lower for word in NAME_WORDS.split()):
-        spans.update(_assigned(text, path))
+    spans.update(_assigned(text, (name.start() for name in NAME.finditer(lower)), path))
     ordered = list[Span]()
     for start, end in sorted(spans, key=lambda span: (span[0], -span[1])):
         if not ordered or start >= ordered[-1][1]:
@@ -75,18 +74,22 @@ def is_distinctive(value: str) -> bool:
     return len(value) >= (14 if value.isalpha() else 8)
 
 
-def _assigned(text: str, path: str) -> Iterator[Span]:
+def _assigned(text: str, names: Iterable[int], path: str) -> Iterator[Span]:
+    """The credentials that are given to the names at these places."""
     file = PurePosixPath(path.lower())
-    in_settings, in_prose = file.suffix in SETTINGS or file.name[:4] == ".env", file.suffix in PROSE
-    at = 0
-    while found := ASSIGNMENT.search(text, at):
-        at = found.start() + 1  # A line may hold several.
-        line = text[max(text.rfind("\n", 0, at), at - 500) + 1 : found.start()]
+    in_settings = file.suffix in SETTINGS or file.name.startswith(".env")
+    is_code = not in_settings and file.suffix not in PROSE
+    for found in filter(None, (ASSIGNMENT.match(text, at) for at in names)):
+        line = text[max(found.start() - 500, 0) : found.start()].rpartition("\n")[2]
+        if found["comma"] and not re.search(r"""\(["']\w*$""", line):
+            continue
         if found["quote"]:
             part, any_word = "quoted", in_settings or " " not in found["quoted"]
         elif in_settings and re.fullmatch(r"[\s#-]*(export )?<?[\w.-]*", line):
             part, any_word = "bare", True
-        elif in_settings or in_prose or _in_string_or_comment(line):
+        elif re.fullmatch(r"[A-Z]+(_[A-Z]+\d*)+", found["word"]):
+            continue  # a constant
+        elif not is_code or _is_quoted(line + text[found.start() : found.start("word")]):
             part, any_word = "word", False
         else:
             continue
@@ -94,7 +97,8 @@ def _assigned(text: str, path: str) -> Iterator[Span]:
             yield found.span(part)
 
 
-def _in_string_or_comment(start_of_line: str) -> bool:
+def _is_quoted(start_of_line: str) -> bool:
+    """Whether what follows this code is in a string or a comment."""
     unclosed = re.sub(r"""(["']).*?\1""", "", start_of_line)
     return bool(re.search(r"""["'#]|//""", unclosed))
 
@@ -108,6 +112,6 @@ def _is_credential(value: str, any_word: bool) -> bool:
         return any_word and value[0].islower() and not MENTION.search(value)
     if any_word:
         return has_digits or (value.isascii() and not MENTION.search(value))
-    is_name = NAME.search(value) and re.fullmatch(r"[A-Za-z_.]+\d?", value)
-    is_long = len(value) >= 20 and value.isalnum()
-    return not is_name and (is_long or (len(value) >= 8 and has_digits and not value.isdigit()))
+    if re.fullmatch(r"[A-Za-z_.-]*\d?[A-Za-z_.-]*", value):  # It may be a name, such as `utf8.key`.
+        return len(value) >= 20 and value.isalnum() and not NAME.search(value.lower())
+    return len(value) >= 8 and has_digits and not value.isdigit()

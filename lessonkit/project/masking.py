@@ -35,16 +35,15 @@ def unmasked(new: str, old: str, path: str) -> str:
 def masked_output(output: str, known: Iterable[str] = ()) -> str:
     """What a program printed, without credentials, the `known` ones and the environment's."""
     variables = "\n".join(f"{name}={value}" for name, value in os.environ.items())
-    values = [value for value in {*known, *_credentials_of(variables)} if value in output]
-    named = credential_spans(output, ".env") if values else []  # It may be printing settings.
-    spans = {*credential_spans(output), *((a, b) for a, b in named if output[a:b] in values)}
     parts, at = [], 0
-    for start, end in sorted(spans):
-        parts += [output[at:start], "<masked>"] if start >= at else []
-        at = max(at, end)
+    for start, end in credential_spans(output):
+        parts += [output[at:start], "<masked>"]
+        at = end
     output = "".join([*parts, output[at:]])
-    for value in sorted(filter(is_distinctive, values), key=len, reverse=True):
-        output = output.replace(value, "<masked>")
+    printed = (value for value in {*known, *_credentials_of(variables)} if value in output)
+    for value in sorted(printed, key=len, reverse=True):
+        name = "" if is_distinctive(value) else r"(?i:pass|pwd|secret)\w*\W{1,4}"
+        output = re.sub(f"({name}){re.escape(value)}", r"\1<masked>", output)
     return output
 
 

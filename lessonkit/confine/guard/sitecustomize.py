@@ -119,7 +119,8 @@ def guard(event: str, arguments: tuple[Any, ...]) -> None:
         elif not POLICY["network"]:
             check_path(arguments[1], writes=True)
     elif event in ("socket.getaddrinfo", "socket.gethostbyname"):
-        check_address(arguments[0])
+        if re.search(r"^[^:]*[A-Za-z][^:]*$", os.fsdecode(arguments[0] or "")):  # not a number
+            check_address(arguments[0])
     elif PYTHON_ONLY and event in ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn"):
         check_program(event, arguments)
 

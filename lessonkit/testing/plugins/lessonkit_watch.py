@@ -8,11 +8,13 @@ from __future__ import annotations
 
 import os
 import sys
+import traceback
 from os import R_OK, access, getcwd  # Tests may replace these, so take hold of them first.
 from typing import Any
 
 from lessonkit_results import write
 
+STANDARD_LIBRARY = os.path.dirname(os.__file__)
 LOOKS = ("os.listdir", "os.scandir", "os.chdir", "sqlite3.connect")
 running = "."
 seen: set[tuple[str, str, str]] = set()
@@ -20,9 +22,18 @@ real_stat, real_lookup = os.stat, type(os.environ).__getitem__
 
 
 def note(kind: str, what: str) -> None:
-    if (running, kind, what) not in seen and len(seen) < 100_000:
+    if (running, kind, what) not in seen and len(seen) < 100_000 and not is_pytests_own():
         seen.add((running, kind, what))
         write("wanted", test=running, kind=kind, what=what)
+
+
+def is_pytests_own() -> bool:
+    """Whether it is pytest that looks, as it does for a conftest.py in each folder."""
+    for frame, _ in traceback.walk_stack(sys._getframe(1)):
+        file = frame.f_code.co_filename
+        if "site-packages" in file or not file.startswith(("<", STANDARD_LIBRARY, __file__)):
+            return str(frame.f_globals.get("__name__")).startswith("_pytest")
+    return False
 
 
 def note_if_missing(path: Any) -> None:
@@ -78,9 +89,11 @@ def pytest_runtest_logstart(nodeid: str) -> None:
 
 def pytest_exception_interact(call: Any) -> None:
     """An import that fails may have counted on a folder that was added to `sys.path`."""
-    if isinstance(call.excinfo.value.__cause__ or call.excinfo.value, ImportError):
-        for entry in sys.path:
-            note_if_missing(entry)
+    error = call.excinfo.value.__cause__ or call.excinfo.value
+    for folder in sys.path if isinstance(error, ImportError) and error.name else []:
+        for ending in ("", ".py"):
+            path = os.path.join(folder, error.name.partition(".")[0] + ending)
+            write("wanted", test=running, kind="path", what=path)
 
 
 for able in (os.supports_fd, os.supports_dir_fd, os.supports_follow_symlinks):
