@@ -3,9 +3,8 @@
     python benchmarks/confining.py [--rounds 5] [PACKAGE...]
 
 Each package is fetched from PyPI, and installed as editable in a .venv of its own, beside what its
-tests need. The levels take turns. At `off` its tests run with your rights, and a few of HTTPX's
-try the network. To prevent that on Linux, install once, and then run this under `unshare -n` with
-only loopback up.
+tests need. The levels take turns. At `off` its tests run with your rights, so those that are
+marked as needing the network are left out.
 """
 
 import argparse
@@ -34,6 +33,7 @@ PACKAGES = {
         "trio trustme uvicorn==0.32.1 chardet==5.2.0 h2 socksio brotli zstandard click==8.1.8 rich",
     ),
 }
+OFFLINE = {"PYTEST_ADDOPTS": "-m 'not network'"}
 
 
 def installed(name: str) -> Path:
@@ -53,7 +53,7 @@ def compare(name: str, rounds: int) -> None:
     for level in [*Level] * rounds:
         with Workspace(project, confinement=Confinement(level=level)) as copy:
             runner, started = copy.runner, time.monotonic()
-            results[level] = pytest_with(runner, timeout=600)
+            results[level] = pytest_with(runner, timeout=600, variables=OFFLINE)
             seconds[level].append(time.monotonic() - started)
     free = results[Level.OFF]
     print(f"{name}: {free.summary()}, in {median(seconds[Level.OFF]):.1f} s")

@@ -15,6 +15,7 @@ from importlib.machinery import PathFinder
 from importlib.util import module_from_spec
 from os import getcwd, lstat, readlink  # Tests may replace these, so take hold of them first.
 from os.path import dirname, join, normcase, split
+from stat import S_ISDIR
 from typing import Any
 
 with open(os.environ["LESSONKIT_GUARD"], encoding="utf-8") as file:
@@ -58,11 +59,11 @@ def access(path: str) -> str:
     return str(POLICY["paths"].get(path, "hidden"))
 
 
-def exists(path: str) -> bool:
+def kind_of(path: str) -> str | None:
     try:
-        return bool(lstat(path))
+        return "folder" if S_ISDIR(lstat(path).st_mode) else "file"
     except (OSError, ValueError):
-        return False
+        return None
 
 
 def check_path(given: Any, writes: bool, follow: bool = True, dir_fd: Any = None) -> None:
@@ -71,12 +72,13 @@ def check_path(given: Any, writes: bool, follow: bool = True, dir_fd: Any = None
     name = os.fsdecode(given)
     if name.lower() in ("", "nul", ":memory:") or name.startswith(("\\\\.\\", "file:", "/dev/")):
         return
+    if not writes and ".." not in name and access(name) == "read":
+        return  # An import, most often. Confined code can't have put a link there.
     start = getcwd() if dir_fd in (None, -1) else f"/proc/self/fd/{dir_fd}"
-    if not exists(start):
+    if not kind_of(start):
         return  # Only Linux can say which folder that is.
     path = real(join(start, name), follow)
-    refused = access(path) != "write" if writes else access(path) == "hidden" and exists(path)
-    if refused:
+    if access(path) != "write" if writes else access(path) == "hidden" and kind_of(path) == "file":
         sys.audit("lessonkit.refused", "path", path)
         raise PermissionError(errno.EACCES, "Permission denied by lessonkit's guard", path)
 
@@ -104,12 +106,10 @@ def own_names() -> list[str]:
 
 def guard(event: str, arguments: tuple[Any, ...]) -> None:
     if event == "open":
-        path, _, flags = arguments
-        if flags & WRITING or isinstance(path, int) or not os.path.isdir(path):
-            check_path(path, writes=bool(flags & WRITING))
+        check_path(arguments[0], writes=bool(arguments[2] & WRITING))
     elif event in CHANGES:
         for at, fd_at in CHANGES[event]:
-            if not (event == "os.mkdir" and exists(arguments[0])):  # That one fails by itself.
+            if not (event == "os.mkdir" and kind_of(arguments[0])):  # That one fails by itself.
                 check_path(arguments[at], True, False, dict(enumerate(arguments)).get(fd_at))
     elif event in CHANGES_THROUGH_LINKS:
         check_path(arguments[0], writes=True)
