@@ -76,7 +76,7 @@ def test_broken_code_is_not_tested_and_the_first_turns_are_kept(project, endpoin
     root, log = project({"shop.py": SHOP, "test_shop.py": TOTAL}), []
     result = fix(root, endpoint.model(), task="One price is lost.", progress=log.append)
     assert (result.fixed, result.by, result.doubts) == (True, "model", [])
-    assert [line.partition(": ")[2] for line in log[-3::2]] == ["nothing new", "fixed"]
+    assert [line.partition(": ")[2] for line in log[-3::2]] == ["nothing new", "the tests pass"]
     sent = str(endpoint.requests[-1]["messages"])
     assert "One price is lost." in sent and "assert 2 == 3" in sent
     assert "total(prices=[1, 2]) returned 2" in sent
@@ -201,7 +201,7 @@ def test_it_looks_past_a_patch_that_copies_the_test(project, endpoint):
     root, log = project({"shop.py": SHOP, "test_shop.py": TOTAL}), []
     endpoint.play(answering(total=[cheat, GOOD_TOTAL]))
     result = fix(root, endpoint.model(), progress=log.append)
-    assert any(line.endswith("fixed, but doubtful") for line in log)
+    assert any(line.endswith("the tests pass, but doubtful") for line in log)
     assert changed_lines(result.diff)[1:] == ["+        return sum(wanted)"] and not result.doubts
     endpoint.play(answering(total=[cheat]))
     result = fix(root, endpoint.model(), max_steps=2)

@@ -181,6 +181,11 @@ def test_a_tracked_file_and_a_project_in_an_ignored_folder_are_not_ignored(proje
     assert Sandbox(root / "mine/app").files() == ["c.py"]
 
 
+def test_instructions_that_git_ignores_are_still_sent(project, endpoint):
+    ask(QUESTION, project({".gitignore": "AGENTS.md", "AGENTS.md": "larch-64"}), endpoint.model())
+    assert "larch-64" in sent(endpoint)
+
+
 def test_evidence_tools_and_named_files_are_masked(project, endpoint):
     code = f"def connect(password='{TOKEN}'):\n    return 'database host and port'\n"
     root = project({"app.yaml": YAML, "db.py": code, "secrets.toml": "host = 'alder-29'"})

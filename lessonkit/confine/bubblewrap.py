@@ -24,6 +24,8 @@ def wrap(command: Sequence[str], policy: Policy, folder: Path) -> list[str]:
             words += [FRESH[path], str(path)]
         elif access == around or (path.resolve() != path and around != Access.HIDDEN):
             continue  # A link that can be seen leads to its target, which has a rule of its own.
+        elif access != Access.HIDDEN and path.resolve() != path:
+            words += ["--symlink", str(path.resolve()), str(path)]
         elif access != Access.HIDDEN:
             words += ["--bind" if access == Access.WRITE else "--ro-bind", str(path), str(path)]
         elif path.is_dir():

@@ -4,6 +4,7 @@ import json
 import os
 import site
 import sys
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -78,9 +79,13 @@ def _folders_of_links(program: Path) -> list[Path]:
 
 def _editable_installs(packages: Path) -> list[Path]:
     """Those that work by an import hook are not on `sys.path`."""
-    notes = (json.loads(f.read_bytes()) for f in packages.glob("*.dist-info/direct_url.json"))
-    editable = (note for note in notes if note.get("dir_info", {}).get("editable"))
-    return [Path(url2pathname(urlsplit(note["url"]).path)) for note in editable]
+    folders = []
+    for file in packages.glob("*.dist-info/direct_url.json"):
+        with suppress(OSError, ValueError):
+            match json.loads(file.read_bytes()):
+                case {"dir_info": {"editable": True}, "url": str(url)}:
+                    folders.append(Path(url2pathname(urlsplit(url).path)))
+    return folders
 
 
 def _narrow(folders: list[Path]) -> list[Path]:

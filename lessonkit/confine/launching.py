@@ -2,13 +2,14 @@
 
 import json
 import os
+import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from lessonkit.confine.levels import Level, wrap
 from lessonkit.confine.policy import Policy
 
-GUARD = Path(__file__).parent / "guard"
+GUARD = Path(__file__).parent / "guard.py"
 Launch = tuple[list[str], dict[str, str]]
 
 
@@ -29,8 +30,9 @@ def enforced(
         "network": policy.network,
         "closed_ports": policy.closed_ports(),
     }
-    (scratch / "guard.json").write_text(json.dumps(rules), encoding="utf-8")
     # Every Python imports `sitecustomize` as it starts, so a child Python is guarded too.
-    search = os.pathsep.join(filter(None, [str(GUARD), env.get("PYTHONPATH")]))
-    guarded = {"PYTHONPATH": search, "LESSONKIT_GUARD": str(scratch / "guard.json")}
-    return list(command), {**env, **guarded}
+    (guard := scratch / "guard").mkdir()
+    shutil.copyfile(GUARD, guard / "sitecustomize.py")
+    (guard / "policy.json").write_text(json.dumps(rules), encoding="utf-8")
+    search = os.pathsep.join(filter(None, [str(guard), env.get("PYTHONPATH")]))
+    return list(command), {**env, "PYTHONPATH": search}

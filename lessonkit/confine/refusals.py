@@ -57,24 +57,23 @@ def option_for_path(name: str, runner: Runner, error: str = "") -> str | None:
     """
     denied = bool(DENIED.search(error))  # It may have wanted to write.
     wanted = Path(os.path.normpath(runner.folder / name))
-    real = Path(os.path.realpath(_unconfined(wanted, runner)))
+    meant = _unconfined(wanted, runner)
+    is_elsewhere = meant != wanted
     # A new file needs its folder. Where that folder is hidden, the error is that it's missing.
-    if not os.path.lexists(real) and (denied or (error and real == wanted)):
-        real = real.parent
+    if not os.path.lexists(meant) and (denied or (error and not is_elsewhere)):
+        meant = meant.parent
+    real, policy = Path(os.path.realpath(meant)), runner.policy()
     if not os.path.lexists(real) or runner.allows(real) or (is_too_wide(real) and not denied):
         return None
-    access = runner.policy().access(real)
     if wanted.is_relative_to(runner.folder) and real.is_relative_to(runner.project):
         was_not_copied = is_left_out(runner.project, real) and not os.path.lexists(wanted)
-        is_read_only = denied and runner.policy().access(wanted) == Access.READ
-        out_of_reach = access == Access.HIDDEN or was_not_copied or is_read_only
-    elif _unconfined(wanted, runner) != wanted:
-        out_of_reach = True
+        is_read_only = denied and policy.access(wanted) == Access.READ
+        out_of_reach = policy.access(real) == Access.HIDDEN or was_not_copied or is_read_only
     else:
+        enough = [Access.WRITE] if denied else [Access.READ, Access.WRITE]
         is_confined = runner.confinement.level != Level.OFF
-        needed = [Access.WRITE] if denied else [Access.READ, Access.WRITE]
-        out_of_reach = is_confined and access not in needed
-    return f"--allow {_as_typed(real)}" if out_of_reach else None
+        out_of_reach = is_elsewhere or (is_confined and policy.access(real) not in enough)
+    return f"--allow {_as_typed(meant)}" if out_of_reach else None
 
 
 def _unconfined(path: Path, runner: Runner) -> Path:

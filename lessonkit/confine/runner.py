@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from lessonkit.confine.interpreter import interpreter, own_interpreter, user_packages
-from lessonkit.confine.launching import GUARD, Launch, enforced
+from lessonkit.confine.launching import Launch, enforced
 from lessonkit.confine.levels import Level
 from lessonkit.confine.options import Confinement
 from lessonkit.confine.policy import Access, Paths, Policy, system_paths, with_targets
@@ -76,10 +76,15 @@ class Runner:
 
     def policy(self, paths: Paths | None = None, open_port: int | None = None) -> Policy:
         """What a command may reach, given these further `paths`."""
-        table = {**self.paths, GUARD: Access.READ, **(paths or {})}
+        table = {**self.paths, **(paths or {})}
         table = {path: access for path, access in table.items() if not self.allows(path)}
         table |= with_targets(self.confinement.allow, Access.WRITE)
         return Policy(table, self.confinement.allow_network, open_port)
+
+    @property
+    def has_own_python(self) -> bool:
+        """Whether its Python is lessonkit's, and not the project's."""
+        return self.python == Path(sys.executable)
 
     def allows(self, path: Path) -> bool:
         return self.confinement.allows(path, self.project)
@@ -91,7 +96,8 @@ class Runner:
         else:
             env = user_packages() | kept_variables(self.confinement)
         folder, first = self.python.parent, [self.python.parent]
-        if is_environment(prefix := folder if is_environment(folder) else folder.parent):
+        prefix = folder if is_environment(folder) else folder.parent
+        if is_environment(prefix) and not self.has_own_python:
             is_conda = (prefix / "conda-meta").exists()
             env["CONDA_PREFIX" if is_conda else "VIRTUAL_ENV"] = str(prefix)
             first += [p for p in (prefix / "Scripts", prefix / "Library/bin") if p.is_dir()]

@@ -21,6 +21,7 @@ COUNTING = re.compile(r"(?i)\b(how many|count|number of) (the )?(lines|functions
 
 def instructions(sandbox: Sandbox, model: Model) -> str:
     """The project's `AGENTS.md`, to add to a system message. It gets an eighth of the window."""
+    sandbox.named.add("AGENTS.md")  # It is written for a model, even where git ignores it.
     try:
         text, most = sandbox.shown("AGENTS.md").strip(), model.context_tokens // 2
     except ToolError:

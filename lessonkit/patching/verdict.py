@@ -25,7 +25,7 @@ class Verdict:
         counts = (
             f"{len(self.mended)} mended, {len(self.remaining)} to go, {len(self.broken)} broken"
         )
-        return self.objection or ("fixed" if self.fixed else counts)
+        return self.objection or ("the tests pass" if self.fixed else counts)
 
 
 def judge(before: Results, after: Results) -> Verdict:

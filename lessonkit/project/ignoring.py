@@ -2,6 +2,8 @@
 
 import os
 import re
+import sys
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -13,6 +15,8 @@ from lessonkit.project.text import text_of
 
 # A file's patterns, and what to put before a path to make it start from that file's folder.
 Rules = tuple[GitIgnoreSpec, str]
+# On these systems `LOCAL.yaml` opens local.yaml, and git ignores case too.
+FOLD: Callable[[str], str] = str.lower if sys.platform in ("darwin", "win32") else str
 
 
 class Ignored:
@@ -40,11 +44,11 @@ class Ignored:
         while True:
             if folder not in self._specs:
                 self._specs[folder] = _spec(_patterns(self.root / folder / ".gitignore"))
-            verdict = self._specs[folder].check_file(path.removeprefix(folder)).include
+            verdict = self._specs[folder].check_file(FOLD(path.removeprefix(folder))).include
             if verdict is not None or not folder:
                 break
             folder = _folder_of(folder)
-        outer = (spec.check_file(prefix + path).include for spec, prefix in self._outer_rules)
+        outer = (spec.check_file(FOLD(prefix + path)).include for spec, prefix in self._outer_rules)
         return next((v for v in outer if v is not None), False) if verdict is None else verdict
 
     @cached_property
@@ -59,7 +63,9 @@ class Ignored:
         for file, folder in files:
             prefix = "".join(f"{part}/" for part in self.root.relative_to(folder).parts)
             # The user chose this project, so a pattern that covers all of it doesn't count.
-            kept = [p for p in _patterns(file) if not (prefix and _spec((p,)).match_file(prefix))]
+            kept = [
+                p for p in _patterns(file) if not (prefix and _spec((p,)).match_file(FOLD(prefix)))
+            ]
             rules.append((_spec(tuple(kept)), prefix))
         return rules
 
@@ -90,7 +96,7 @@ def _patterns(file: Path) -> tuple[str, ...]:
 
 @lru_cache(maxsize=1024)
 def _spec(patterns: tuple[str, ...]) -> GitIgnoreSpec:
-    return GitIgnoreSpec.from_lines(filter(_is_pattern, patterns))
+    return GitIgnoreSpec.from_lines(map(FOLD, filter(_is_pattern, patterns)))
 
 
 def _is_pattern(line: str) -> bool:

@@ -42,7 +42,7 @@ class Sandbox:
         if not real.is_relative_to(self.root):
             raise ToolError(f"{name} is outside the project. Use a path from list_files.")
         inside = [p.relative_to(self.root) for p in (named, real) if p.is_relative_to(self.root)]
-        ending = "/" if os.path.isdir(real) else ""  # noqa: PTH112
+        ending = "/" if os.path.isdir(real) else ""
         if any(has_secret_name(each.as_posix() + ending) for each in inside):
             raise ToolError(f"{name} may hold secrets, so no tool opens it. Use other files.")
         return real

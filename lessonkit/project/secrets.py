@@ -44,7 +44,7 @@ def secrets_in(root: Path) -> Secrets:
     ignored, found = Ignored(root), Secrets({".git"}, set())
     for name in walk(root):
         path = root / name
-        if os.path.isdir(path):  # noqa: PTH112
+        if os.path.isdir(path):
             name += "/"
             found.files.update([f"{name}.git"] if os.path.lexists(path / ".git") else [])
         # Deep in an ignored folder are builds and data: too much to read, and no settings.

@@ -4,9 +4,12 @@ import os
 import shutil
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from lessonkit.confine.interpreter import interpreter
+from lessonkit.confine.levels import level_in_force
 from lessonkit.errors import LessonkitError
 from lessonkit.project.repository import Repository
 from lessonkit.project.walking import is_environment
@@ -29,7 +32,14 @@ def find_environment(project: Path, chosen: str | Path | None = None) -> Environ
     for folder, origin in _candidates(project):
         if python := _python_in(folder):
             return Environment(python, origin)
-    return Environment(Path(sys.executable), "lessonkit's own: no other was found")
+    origin = "lessonkit's own: no other was found"
+    for folder in (os.environ.get(name) for name in ("VIRTUAL_ENV", "CONDA_PREFIX")):
+        if folder and (python := _python_in(Path(folder))) and python.is_absolute():
+            # One with no pytest is meant for other work: conda activates `base` in every terminal.
+            if _has_pytest(python, Path(folder)):
+                return Environment(python, "the activated environment")
+            origin = "lessonkit's own: the activated environment has no pytest"
+    return Environment(Path(sys.executable), origin)
 
 
 def _candidates(project: Path) -> Iterator[tuple[Path, str]]:
@@ -38,11 +48,15 @@ def _candidates(project: Path) -> Iterator[tuple[Path, str]]:
         for folder in _environments_in(workspace):
             if folder != Path(sys.prefix).resolve():  # The course's folder is no workspace.
                 yield folder, "the environment of the workspace above"
-    for variable in ("VIRTUAL_ENV", "CONDA_PREFIX"):
-        folder = Path(os.environ.get(variable, ""))
-        # One with no pytest is not meant for this: conda activates `base` in every terminal.
-        if folder.is_absolute() and any(any(folder.glob(pattern)) for pattern in PYTEST):
-            yield folder, "the activated environment"
+
+
+def _has_pytest(python: Path, folder: Path) -> bool:
+    if any(any(folder.glob(pattern)) for pattern in PYTEST):
+        return True
+    with suppress(LessonkitError):  # It may share the packages of another Python.
+        found = interpreter(python, folder, level_in_force())
+        return any((each / "pytest").is_dir() for each in [*found.installed, *found.sources])
+    return False
 
 
 def _workspaces(project: Path) -> Iterator[Path]:

@@ -1,9 +1,10 @@
 """The `run_command` tool. Its runner decides whether a command is confined."""
 
+import os
 import sys
 from collections.abc import Callable
 
-from lessonkit.confine import Runner
+from lessonkit.confine import Level, Runner
 from lessonkit.confine.refusals import options_for_errors
 from lessonkit.errors import ToolError
 from lessonkit.project.masking import refuse_masks
@@ -29,6 +30,9 @@ def command_tool(runner: Callable[[], Runner], page: int = PAGE, seconds: float 
         shell, env, chosen = ["/bin/sh", "-c", command], {"PYTHONUNBUFFERED": "1"}, runner()
         if sys.platform == "win32":  # As an argument, its quotes would be escaped in C's way.
             shell, env["LESSONKIT_RUN"] = ["cmd", "/d", "/c", "%LESSONKIT_RUN%"], command
+        is_confined = chosen.confinement.level != Level.OFF
+        if chosen.has_own_python and not is_confined:  # `pip install` is not meant for the course.
+            env["PATH"] = os.pathsep.join([*os.get_exec_path(), str(chosen.python.parent)])
         ended = chosen.run(shell, seconds, env)
         output = chosen.masked(without_terminal_codes(ended.output.decode(errors="replace")))
         if len(output := output.strip("\n")) > page:
@@ -39,7 +43,7 @@ def command_tool(runner: Callable[[], Runner], page: int = PAGE, seconds: float 
             raise ToolError(f"It was stopped for using too much memory.\n{output}")
         if ended.status:
             options = " ".join(sorted(set(options_for_errors(output, chosen))))
-            hint = f"\n{CONFINED.format(options)}" if options else ""
+            hint = f"\n{CONFINED.format(options)}" if options and is_confined else ""
             raise ToolError(f"It ended with exit status {ended.status}.\n{output}{hint}")
         return output or "It succeeded, and printed nothing."
 

@@ -1,6 +1,6 @@
 """The guard: an audit hook that refuses what the policy doesn't allow.
 
-It runs in the project's own Python, which may be older than lessonkit's. Python's audit hooks are
+It runs as `sitecustomize` in the project's own Python, which may be an old one. Audit hooks are
 no sandbox. Compiled code and other programs pass them by, so this only stops accidents.
 """
 
@@ -14,11 +14,11 @@ import sys
 from importlib.machinery import PathFinder
 from importlib.util import module_from_spec
 from os import getcwd, lstat, readlink  # Tests may replace these, so take hold of them first.
-from os.path import dirname, join, normcase, split
+from os.path import dirname, isabs, join, normcase, split
 from stat import S_ISDIR
 from typing import Any
 
-with open(os.environ["LESSONKIT_GUARD"], encoding="utf-8") as file:
+with open(join(dirname(__file__), "policy.json"), encoding="utf-8") as file:
     POLICY = json.load(file)
 PYTHON_ONLY = "LESSONKIT_GUARD_PYTHON_ONLY" in os.environ
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
@@ -34,13 +34,16 @@ CHANGES = {
     "_winapi.CopyFile2": [(1, 9)],
 }
 # These follow a link at the path's end, and change what it leads to.
-CHANGES_THROUGH_LINKS = ("os.chmod", "os.chown", "os.utime", "os.truncate", "sqlite3.connect")
+CHANGES_THROUGH_LINKS = ("os.chmod", "os.chown", "os.utime", "os.truncate")
+NO_FILE = re.compile(
+    r"$|(?i:nul)$|:memory:|\\\\\.\\pipe|/dev/(null|zero|full|tty|pt|shm|std|fd/|u?random)"
+)
 LOOPBACK = ("", "localhost", "::1", "::", "0.0.0.0")
 
 
 def real(path: str, follow: bool = True, depth: int = 0) -> str:
     """Like `os.path.realpath`, which a test's mocks could mislead. It may leave the last link."""
-    folder, name = split(path)
+    folder, name = split(path := path if isabs(path) else join(getcwd(), path))
     if folder == path:
         return path
     folder = real(folder, True, depth)
@@ -70,14 +73,15 @@ def check_path(given: Any, writes: bool, follow: bool = True, dir_fd: Any = None
     if not isinstance(given, (str, bytes, os.PathLike)):
         return  # It is a file that is open already.
     name = os.fsdecode(given)
-    if name.lower() in ("", "nul", ":memory:") or name.startswith(("\\\\.\\", "file:", "/dev/")):
+    if NO_FILE.match(name):
         return
     if not writes and ".." not in name and access(name) == "read":
         return  # An import, most often. Confined code can't have put a link there.
-    start = getcwd() if dir_fd in (None, -1) else f"/proc/self/fd/{dir_fd}"
-    if not kind_of(start):
-        return  # Only Linux can say which folder that is.
-    path = real(join(start, name), follow)
+    if dir_fd not in (None, -1) and not isabs(name):
+        name = f"/proc/self/fd/{dir_fd}/{name}"
+        if not kind_of("/proc/self/fd"):
+            return  # Only Linux can say which folder that is.
+    path = real(name, follow)
     if access(path) != "write" if writes else access(path) == "hidden" and kind_of(path) == "file":
         sys.audit("lessonkit.refused", "path", path)
         raise PermissionError(errno.EACCES, "Permission denied by lessonkit's guard", path)
@@ -113,6 +117,9 @@ def guard(event: str, arguments: tuple[Any, ...]) -> None:
                 check_path(arguments[at], True, False, dict(enumerate(arguments)).get(fd_at))
     elif event in CHANGES_THROUGH_LINKS:
         check_path(arguments[0], writes=True)
+    elif event == "sqlite3.connect":  # It may only read, as from a library's own database.
+        name = re.sub(r"^file:(//)?|\?.*", "", os.fsdecode(arguments[0]))
+        check_path(name, writes=access(real(name)) != "read")
     elif event in ("socket.connect", "socket.sendto", "socket.sendmsg") and arguments[1]:
         if isinstance(arguments[1], tuple):
             check_address(*arguments[1][:2])
