@@ -7,6 +7,8 @@ import socket
 import pytest
 
 from lessonkit import fix
+from lessonkit.patching.workspace import Workspace
+from lessonkit.testing.stand_ins import for_secret_files
 
 pytestmark = pytest.mark.skipif(os.name == "nt", reason="Some of these need links, or `cat`.")
 IMPORTS = "import os, pathlib, socket, sqlite3, subprocess, sys\n"
@@ -21,6 +23,7 @@ def world(tmp_path, monkeypatch):
         (tmp_path / name).touch()
     monkeypatch.setenv("HOME", str(tmp_path / "user"))
     monkeypatch.setenv("SHOP_MODE", "integration")
+    monkeypatch.setenv("SHOP_TOKEN", "made-up-7731")
     with socket.create_server(("127.0.0.1", 0), backlog=99) as server:
         yield {"top": tmp_path, "port": server.getsockname()[1]}
 
@@ -28,7 +31,7 @@ def world(tmp_path, monkeypatch):
 FILES = {
     ".env": "SHOP_URL=somewhere",
     ".gitignore": "local_settings.py",
-    "local_settings.py": "PASSWORD = 'made-up-7731'",
+    "local_settings.py": "FEE = 1\nPASSWORD = 'made-up-7731'",
     "node_modules/a/index.js": "",
 }
 DOTENV = "os.path.exists('.env') and os.environ.update([open('.env').read().split('=')])"
@@ -44,6 +47,9 @@ NEEDS = {
     "import local_settings": "--allow '{top}/a project/local_settings.py'",
     "assert os.listdir('node_modules')": "--allow '{top}/a project/node_modules'",
     "socket.create_connection(('localhost', {port}))": "--allow-network",
+    "assert os.getenv('SHOP_MODE') and os.getenv('SHOP_TOKEN')": (
+        "--pass-env SHOP_MODE --pass-env SHOP_TOKEN"
+    ),
     "os.environ['SHOP_MODE']": "--pass-env SHOP_MODE",
     "assert os.environ.get('SHOP_MODE') == 'integration'": "--pass-env SHOP_MODE",
 }
@@ -87,9 +93,42 @@ def test_a():
     os.path.exists(os.path.expanduser('~/.shoprc')), os.path.exists('not there')
     with socket.create_server(('127.0.0.1', 0)) as own:
         socket.create_connection(own.getsockname())
+    assert not os.environ.get('SHOP_TOKEN')
     assert m.f(3)
 def test_b():
     open({str(world["top"] / "data/a.txt")!r})
 """
     result = fix(project(FILES | BUG | {"test_a.py": test}), strategy="edits", apply=True)
     assert result.applied and list(result.set_aside) == ["test_a.py::test_b"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "option"),
+    [
+        ("try:\n    from local_settings import *\nexcept ImportError:\n    FEE = 0", "local_"),
+        ("FEE = int(os.getenv('SHOP_MODE') == 'integration')", "--pass-env SHOP_MODE"),
+        ("FEE = int(os.path.exists('../data'))", "data"),
+    ],
+)
+def test_a_setting_that_is_missed_in_silence_gets_no_patch(project, world, settings, option):
+    code = f"import os\n{settings}\ndef affords(price):\n    return price + FEE <= 5\n"
+    test = "import m\ndef test_a(): assert m.affords(4) and not m.affords(5)"
+    result = fix(project(FILES | {"m.py": code, "test_m.py": test}), strategy="edits", apply=True)
+    assert (result.stop, result.diff) == ("set_aside", "")
+    assert option in result.set_aside["test_m.py::test_a"]
+
+
+def test_a_test_that_skips_itself_when_confined_is_not_green(project, world):
+    skips = "import os, pytest\n@pytest.mark.skipif(not os.getenv({!r}), reason='')\n"
+    files = {f"test_{n}.py": skips.format(n) + "def test_a(): 1 / 0" for n in ("SHOP_MODE", "NO")}
+    result = fix(project(files))
+    assert result.stop == "set_aside"
+    assert result.set_aside == {"test_SHOP_MODE.py::test_a": "needs --pass-env SHOP_MODE"}
+
+
+def test_a_stand_in_keeps_the_shape_and_no_secret(project):
+    lines = ["MODE=test", "DB=postgres://me:pw@db:5432/a", "PASSWORD=plum", "aGVyb24=", "plum"]
+    with Workspace(project({".env": "\n".join(lines)})) as copy:
+        [stand_in] = for_secret_files(copy.runner)
+    scrambled = ["MODE=test", "DB=postgres://xx:xx@xx:1111/x", "PASSWORD=xxxx", "xxxxx11=", "xxxx"]
+    assert stand_in.files[".env"].split("\n") == scrambled

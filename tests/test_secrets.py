@@ -6,7 +6,17 @@ import random
 import pytest
 from scripted import call, say
 
-from lessonkit import Chat, Confinement, Sandbox, ToolError, ask, edit_tools, file_tools, fix
+from lessonkit import (
+    Chat,
+    Confinement,
+    Sandbox,
+    ToolError,
+    ask,
+    edit_tools,
+    file_tools,
+    fix,
+    run_pytest,
+)
 from lessonkit.patching.workspace import Workspace
 from lessonkit.project.masking import masked, masked_output, unmasked
 from lessonkit.project.repository import git
@@ -57,6 +67,7 @@ def test_a_secret_by_convention(path):
         "docs/secrets.md",
         "env.py",
         "secretary.json",
+        "credentials.schema.json",
         "keys.py",
         "docs/passwords.txt",
         ".github/ci.yml",
@@ -82,6 +93,16 @@ CREDENTIALS = [
     ("a.py", 'config["token"] = "{}"', TOKEN),
     ("a.py", 'DSN = "host=db password={} port=1"', TOKEN),
     ("a.py", 'URL = "postgres://me:{}@db/shop"', "hun@ter"),
+    ("a.py", "SECRET_KEY = (\n    '{}'\n)", "^%(x1$" + LONG),
+    ("a.py", "env(\n    'DB_PASSWORD',\n    default='{}',\n)", "hunter2"),
+    ("a.py", "os.environ.get('DB_PASSWORD') or '{}'", "hunter2"),
+    ("a.py", "password: str | None = SecretStr('{}')", "hunter2"),
+    ("a.py", "API_KEY_PROD = '{}'", LONG),
+    ("a.yml", "MYSQL_ROOT_PASSWORD: {}", "my-secret-pw"),
+    ("a.yml", "- name: DB_PASSWORD\n  value: {}", "hunter"),
+    ("a.yml", "command: redis-server --requirepass {}", "hunter2"),
+    ("Dockerfile.prod", "ENV DB_PASSWORD={}", "hunter"),
+    ("a.sql", "CREATE USER me WITH PASSWORD '{}';", "hunter"),
     ("a.js", "headers = {{Authorization: 'Bearer {}'}}", LONG),
     ("a.go", 'client := New("{}")', "ghp_" + LONG),
     ("a.md", "Use {} for now.", "AKIA" + "MADEUP00" * 2),
@@ -106,6 +127,10 @@ ORDINARY = [
     ("a.py", '{"secret": V1Secret.from_dict(obj), "token": DATA_BASE64}'),
     ("a.py", 'fields = ["USER", "PASSWORD", "HOST"]; password = input("Password: ")'),
     ("a.py", 'url = f"postgres://{user}:{password}@{host}:5432"; password = f"{a}{b}"'),
+    ("a.py", "SORT_KEY = 'address_line_12'; S3_KEY = 'exports/2024/report.csv'"),
+    ("a.py", "errors = {'password': 'too_short'}; first_pass = 'tokenize'"),
+    ("a.py", "if kind == 'password': shown = 'text'"),
+    ("a.js", "type = hide ? 'password' : 'text'"),
     ("a.yaml", "password: ${DB_PASSWORD}\ntoken: ${{ secrets.TOKEN }}\nid-token: write"),
     ("a.yaml", "password: null\nmax_tokens: 12345678\nsecret: /run/secrets/db"),
     ("a.md", "Your password: choose a long one. See https://example.org:8080/a@b."),
@@ -113,7 +138,8 @@ ORDINARY = [
 
 
 @pytest.mark.parametrize(("path", "text"), ORDINARY)
-def test_code_that_only_speaks_of_passwords_is_left_alone(path, text):
+def test_code_that_only_speaks_of_passwords_is_left_alone(path, text, monkeypatch):
+    monkeypatch.delenv("PYTEST_CURRENT_TEST")  # It holds this very text.
     assert masked(text, path) == masked_output(text) == text
 
 
@@ -227,6 +253,14 @@ def test_a_fix_beside_a_credential(project, endpoint, monkeypatch, strategy):
     endpoint.play(*replies, say("APPROVE"))
     assert fix(root, endpoint.model(), strategy=strategy, apply=True, review=True).applied
     assert (root / "m.py").read_text() == right and "heron" not in sent(endpoint)
+
+
+def test_a_credential_that_pytest_has_shortened(project):
+    value = "q8Zr4Lm9Xv2TbN5cd1Wp6Hs3Jf0YaK7e"
+    test = "import m\ndef test_a(): assert m.SECRET_KEY == 'x'"
+    results = run_pytest(project({"m.py": f"SECRET_KEY = '{value}'", "test_m.py": test}))
+    said = results.output + results.tests["test_m.py::test_a"].message
+    assert "<masked>...<masked>" in said and value[:5] not in said and value[-5:] not in said
 
 
 def test_the_copy_has_no_secrets_unless_they_are_allowed(project):

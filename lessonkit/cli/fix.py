@@ -17,7 +17,7 @@ CURES = {
     "time_limit": "Raise --time-limit, or describe the bug in TASK.",
     "step_limit": "Raise --max-steps, describe the bug in TASK, or try a larger model.",
     "stuck": "The model kept repeating itself. Describe the bug in TASK, or try a larger model.",
-    "set_aside": "Every test that fails is set aside, so no patch could be judged.",
+    "set_aside": "Each test that doesn't pass is set aside, so no patch could be judged.",
     "no_suspect": "The failures lead to no code that may be changed. Try --strategy loop.",
     "no_simple_edit": "No simple edit mends it. Leave out --strategy, and a model will try too.",
     "rejected": "The patch above passes the tests, but the reviewer objects to it.",

@@ -22,7 +22,7 @@ with open(join(dirname(__file__), "policy.json"), encoding="utf-8") as file:
     POLICY = json.load(file)
 PYTHON_ONLY = "LESSONKIT_GUARD_PYTHON_ONLY" in os.environ
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
-# For each event: where its arguments have a path that it changes, and that path's `dir_fd`.
+# For each event: where its arguments have a path that it changes, and its `dir_fd` if any.
 CHANGES = {
     "os.remove": [(0, 1)],
     "os.rmdir": [(0, 1)],
@@ -31,7 +31,7 @@ CHANGES = {
     "os.link": [(0, 2), (1, 3)],
     "os.symlink": [(1, 2)],
     "shutil.rmtree": [(0, 1)],
-    "_winapi.CopyFile2": [(1, 9)],
+    "_winapi.CopyFile2": [(1, 3)],
 }
 # These follow a link at the path's end, and change what it leads to.
 CHANGES_THROUGH_LINKS = ("os.chmod", "os.chown", "os.utime", "os.truncate")
@@ -82,7 +82,8 @@ def check_path(given: Any, writes: bool, follow: bool = True, dir_fd: Any = None
         if not kind_of("/proc/self/fd"):
             return  # Only Linux can say which folder that is.
     path = real(name, follow)
-    if access(path) != "write" if writes else access(path) == "hidden" and kind_of(path) == "file":
+    is_hidden_file = access(path) == "hidden" and kind_of(path) == "file"
+    if is_hidden_file or (writes and access(path) != "write"):
         sys.audit("lessonkit.refused", "path", path)
         raise PermissionError(errno.EACCES, "Permission denied by lessonkit's guard", path)
 
@@ -113,8 +114,9 @@ def guard(event: str, arguments: tuple[Any, ...]) -> None:
         check_path(arguments[0], writes=bool(arguments[2] & WRITING))
     elif event in CHANGES:
         for at, fd_at in CHANGES[event]:
+            dir_fd = arguments[fd_at] if fd_at < len(arguments) else None
             if not (event == "os.mkdir" and kind_of(arguments[0])):  # That one fails by itself.
-                check_path(arguments[at], True, False, dict(enumerate(arguments)).get(fd_at))
+                check_path(arguments[at], True, False, dir_fd)
     elif event in CHANGES_THROUGH_LINKS:
         check_path(arguments[0], writes=True)
     elif event == "sqlite3.connect":  # It may only read, as from a library's own database.

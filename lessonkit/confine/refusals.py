@@ -62,18 +62,26 @@ def option_for_path(name: str, runner: Runner, error: str = "") -> str | None:
     # A new file needs its folder. Where that folder is hidden, the error is that it's missing.
     if not os.path.lexists(meant) and (denied or (error and not is_elsewhere)):
         meant = meant.parent
-    real, policy = Path(os.path.realpath(meant)), runner.policy()
+    real = Path(os.path.realpath(meant))
     if not os.path.lexists(real) or runner.allows(real) or (is_too_wide(real) and not denied):
         return None
     if wanted.is_relative_to(runner.folder) and real.is_relative_to(runner.project):
-        was_not_copied = is_left_out(runner.project, real) and not os.path.lexists(wanted)
-        is_read_only = denied and policy.access(wanted) == Access.READ
-        out_of_reach = policy.access(real) == Access.HIDDEN or was_not_copied or is_read_only
+        out_of_reach = _is_kept_back(wanted, real, runner, denied)
     else:
         enough = [Access.WRITE] if denied else [Access.READ, Access.WRITE]
         is_confined = runner.confinement.level != Level.OFF
-        out_of_reach = is_elsewhere or (is_confined and policy.access(real) not in enough)
+        out_of_reach = is_elsewhere or (is_confined and runner.policy().access(real) not in enough)
     return f"--allow {_as_typed(meant)}" if out_of_reach else None
+
+
+def _is_kept_back(wanted: Path, real: Path, runner: Runner, denied: bool) -> bool:
+    """Whether a part of the project is a secret, was not copied, or may only be read."""
+    policy = runner.policy()
+    if policy.access(real) == Access.HIDDEN:
+        return True
+    if is_left_out(runner.project, real) and not os.path.lexists(wanted):
+        return True
+    return denied and policy.access(wanted) == Access.READ
 
 
 def _unconfined(path: Path, runner: Runner) -> Path:

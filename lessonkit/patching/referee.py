@@ -90,7 +90,9 @@ class Referee:
             suite.timeout = min(TIMEOUT, 10 + 5 * (first.seconds - first.hung_for))
         self.set_aside |= dict.fromkeys(self._old_failures(first), OLD_FAILURE)
         counted, python = first.without(self.set_aside), self.workspace.environment.python
-        if first.unfinished not in self.set_aside:
+        if not first.failed:  # The test that shows the bug may have skipped itself.
+            self.set_aside |= suite.blocked(first.named("skipped"), first)
+        if first.unfinished not in self.set_aside and (counted.failed or not self.set_aside):
             check_run(counted, python)
         self.set_aside |= suite.not_the_codes_fault(counted.failed, first)
         check_failures(first.without(self.set_aside), self.workspace.root, python)

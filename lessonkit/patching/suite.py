@@ -7,9 +7,11 @@ from typing import Any
 
 from lessonkit.errors import LessonkitError
 from lessonkit.patching.workspace import Workspace
+from lessonkit.paths import write_whole
 from lessonkit.testing.blocked import blocked_tests
 from lessonkit.testing.results import Results, file_of, function_of
 from lessonkit.testing.runner import TIMEOUT, pytest_with
+from lessonkit.testing.stand_ins import StandIn, variables_of
 
 FLAKY = "passes in some runs and fails in others"
 BLOCKED = "needs {}"
@@ -92,14 +94,25 @@ class Suite:
         That run is not tidied yet: it may have filled a cache, as it would in the project.
         """
         flaky = dict.fromkeys(self.not_repeated(names, first), FLAKY)
-        if not (names := [name for name in names if name not in flaky]):
-            return flaky
+        return flaky | self.blocked([name for name in names if name not in flaky], first)
+
+    def blocked(self, names: Sequence[str], first: Results) -> dict[str, str]:
+        """Why some of these tests would have done better in the project, and not confined."""
+        if not names:
+            return {}
+        space = self.workspace
         only = list(map(function_of, names)) if all("::" in name for name in names) else None
+
+        def rerun(stand_ins: list[StandIn]) -> Results:
+            for path, text in (file for each in stand_ins for file in each.files.items()):
+                write_whole(space.root / path, text.encode())
+            results = self.run(only, tidy=False, watch=True, variables=variables_of(stand_ins))
+            space.tidy()
+            return results
+
         watched = self.run(only, watch=True).with_ids_of(first).only(names)
-        options = blocked_tests(
-            watched, self.workspace.runner, lambda variables: self.run(only, variables=variables)
-        )
-        return flaky | {name: BLOCKED.format(option) for name, option in options.items()}
+        options = blocked_tests(watched, space.runner, rerun)
+        return {name: BLOCKED.format(option) for name, option in options.items()}
 
 
 def is_within(test: str, targets: Sequence[str]) -> bool:

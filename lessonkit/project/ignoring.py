@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -41,15 +41,20 @@ class Ignored:
             self._folders[folder] = self._matches(folder)
         if self._folders[folder]:
             return True
-        while True:
+        for spec, relative in self._rules_for(path):
+            if (verdict := spec.check_file(FOLD(relative)).include) is not None:
+                return verdict
+        return False
+
+    def _rules_for(self, path: str) -> Iterator[tuple[GitIgnoreSpec, str]]:
+        """The nearest first, each with the path as it is from there."""
+        folder = path
+        while folder:
+            folder = _folder_of(folder)
             if folder not in self._specs:
                 self._specs[folder] = _spec(_patterns(self.root / folder / ".gitignore"))
-            verdict = self._specs[folder].check_file(FOLD(path.removeprefix(folder))).include
-            if verdict is not None or not folder:
-                break
-            folder = _folder_of(folder)
-        outer = (spec.check_file(FOLD(prefix + path)).include for spec, prefix in self._outer_rules)
-        return next((v for v in outer if v is not None), False) if verdict is None else verdict
+            yield self._specs[folder], path.removeprefix(folder)
+        yield from ((spec, prefix + path) for spec, prefix in self._outer_rules)
 
     @cached_property
     def _outer_rules(self) -> list[Rules]:

@@ -22,8 +22,8 @@ def masked(text: str, path: str) -> str:
 def unmasked(new: str, old: str, path: str) -> str:
     """`new`, an edit of the masked `old`, with the true values back in it."""
     shown, values = _masked(old, path)
-    for mask in Counter(MASK.findall(new)) - Counter(MASK.findall(shown)):
-        raise ToolError(KEEP_THE_MASK.format(mask))
+    if added := Counter(MASK.findall(new)) - Counter(MASK.findall(shown)):
+        raise ToolError(KEEP_THE_MASK.format(min(added)))
     restored = MASK.sub(lambda found: values.get(found[0], found[0]), new)
     shown_next = masked(restored, path) if values else ""
     for mask, value in values.items():
@@ -40,10 +40,20 @@ def masked_output(output: str, known: Iterable[str] = ()) -> str:
         parts += [output[at:start], "<masked>"]
         at = end
     output = "".join([*parts, output[at:]])
-    printed = (value for value in {*known, *_credentials_of(variables)} if value in output)
-    for value in sorted(printed, key=len, reverse=True):
-        name = "" if is_distinctive(value) else r"(?i:pass|pwd|secret)\w*\W{1,4}"
-        output = re.sub(f"({name}){re.escape(value)}", r"\1<masked>", output)
+    for value in sorted({*known, *_credentials_of(variables)}, key=len, reverse=True):
+        if value[:4] in output or value[-4:] in output:
+            output = _without(value, output)
+    return output
+
+
+def _without(value: str, output: str) -> str:
+    if not is_distinctive(value):
+        after_its_name = rf"((?i:pass|pwd|secret)\w*\W{{1,4}}){re.escape(value)}"
+        return re.sub(after_its_name, r"\1<masked>", output)
+    output = output.replace(value, "<masked>")
+    for size in range(len(value), 3, -1) if "..." in output else []:  # pytest cuts out the middle.
+        output = output.replace(f"{value[:size]}...", "<masked>...")
+        output = output.replace(f"...{value[-size:]}", "...<masked>")
     return output
 
 

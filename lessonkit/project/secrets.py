@@ -20,13 +20,14 @@ SECRET = re.compile(
     r"|[._]netrc|\.pypirc|\.npmrc|\.pgpass|\.my\.cnf|\.htpasswd|\.dockercfg|\.vault-token"
     r"|id_(rsa|dsa|ecdsa|ed25519)[^/]*)(/|$)"
     r"|\.(env|pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfvars|tfstate(\.backup)?)$"
-    rf"|[/._-](secrets?|credentials?|service[_-]?account)([._-][^/]*)?\.{DATA}$"
+    rf"|[/._-](secrets?|credentials?|service[_-]?account)(?!.schema|.scan)([._-][^/]*)?\.{DATA}$"
     rf"|/(secrets?|credentials)(\.txt|/[^/.]+(\.txt|\.{DATA})?)?$"
     r"|/(kubeconfig|token\.json|\.docker/config\.json)$",
     re.IGNORECASE,
 )
 # These have a secret's name, but a project's tests need them, and they are made to be shared.
 SHARED = re.compile(r"(^|/)(tests?|testdata|fixtures)/|[._-](example|sample|template)\b[^/]*$")
+OFTEN_HARMLESS = (".pem", ".npmrc")  # a certificate; a registry's address
 LARGEST_SCANNED = 200_000  # bytes
 
 
@@ -59,8 +60,8 @@ def secrets_in(root: Path) -> Secrets:
 def _is_secret(name: str, holds_a_credential: bool, ignored: Ignored) -> bool:
     if not has_secret_name(name):
         return holds_a_credential and name in ignored
-    is_certificate = name.endswith(".pem") and not holds_a_credential
-    return name in ignored or not (SHARED.search(name) or is_certificate)
+    is_harmless = name.endswith(OFTEN_HARMLESS) and not holds_a_credential
+    return name in ignored or not (SHARED.search(name) or is_harmless)
 
 
 def _credentials(file: Path) -> frozenset[str]:

@@ -33,10 +33,10 @@ def find_environment(project: Path, chosen: str | Path | None = None) -> Environ
         if python := _python_in(folder):
             return Environment(python, origin)
     origin = "lessonkit's own: no other was found"
-    for folder in (os.environ.get(name) for name in ("VIRTUAL_ENV", "CONDA_PREFIX")):
-        if folder and (python := _python_in(Path(folder))) and python.is_absolute():
+    for folder in (Path(os.environ.get(name, "")) for name in ("VIRTUAL_ENV", "CONDA_PREFIX")):
+        if folder.is_absolute() and (python := _python_in(folder)):
             # One with no pytest is meant for other work: conda activates `base` in every terminal.
-            if _has_pytest(python, Path(folder)):
+            if _has_pytest(python, folder):
                 return Environment(python, "the activated environment")
             origin = "lessonkit's own: the activated environment has no pytest"
     return Environment(Path(sys.executable), origin)

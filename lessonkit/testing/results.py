@@ -160,10 +160,8 @@ def read_log(log: bytes, root: Path, limit: str | None, now: float) -> Results:
                 hanging = places(frames)
             case {"event": "finished", "status": 0 | 1 | 5}:
                 results.ended = None
-    # A variable is often read at import, long before the test that depends on it.
-    variables = {want for wants in wanted.values() for want in wants if want[0] == "variable"}
-    for name in results.failed if wanted else []:
-        results.tests[name].wanted = wanted.get(name, set()) | variables
+    for name in results.failed + results.named("skipped") if wanted else []:
+        results.tests[name].wanted = wanted.get(name, set()) | wanted.get(EVERYTHING, set())
     results.in_tests = starts[-1] - starts[0] if starts else 0.0
     if results.ended and limit:
         results.ended = limit

@@ -18,6 +18,7 @@ from lessonkit.project.sandbox import Sandbox
 from lessonkit.testing.blocked import blocked_tests
 from lessonkit.testing.results import Results
 from lessonkit.testing.runner import pytest_with
+from lessonkit.testing.stand_ins import variables_of
 
 MOST_TOLD = 3  # failures that the model is shown
 
@@ -60,8 +61,8 @@ def in_brief(failures: dict[str, str]) -> str:
 def _blocked(runner: Runner, results: Results) -> dict[str, str]:
     if runner.confinement.level == Level.OFF or not results.failed:
         return {}
-    again = partial(pytest_with, runner, only=results.failed)
-    return blocked_tests(again(watch=True), runner, lambda more: again(variables=more))
+    again = partial(pytest_with, runner, only=results.failed, watch=True)
+    return blocked_tests(again(), runner, lambda chosen: again(variables=variables_of(chosen)))
 
 
 def _failed_before(runner: Runner, changes: Sequence[Change], now: Results) -> list[str]:

@@ -14,7 +14,7 @@ from typing import Any
 
 from lessonkit_results import write
 
-STANDARD_LIBRARY = os.path.dirname(os.__file__)
+ROOT, STANDARD_LIBRARY = getcwd(), os.path.dirname(os.__file__)
 LOOKS = ("os.listdir", "os.scandir", "os.chdir", "sqlite3.connect")
 running = "."
 seen: set[tuple[str, str, str]] = set()
@@ -22,18 +22,25 @@ real_stat, real_lookup = os.stat, type(os.environ).__getitem__
 
 
 def note(kind: str, what: str) -> None:
-    if (running, kind, what) not in seen and len(seen) < 100_000 and not is_pytests_own():
+    if (running, kind, what) in seen or len(seen) > 100_000:
+        return
+    file = asking_file()
+    if f"{os.sep}_pytest{os.sep}" not in file:  # pytest looks for a conftest.py in each folder.
         seen.add((running, kind, what))
-        write("wanted", test=running, kind=kind, what=what)
+        # Any test may depend on a variable, or on what the project looked for as it was imported.
+        for_all = kind == "variable" or ("::" not in running and file.startswith(ROOT))
+        write("wanted", test="." if for_all else running, kind=kind, what=what)
 
 
-def is_pytests_own() -> bool:
-    """Whether it is pytest that looks, as it does for a conftest.py in each folder."""
+def asking_file() -> str:
+    """The file of the nearest caller that is not in the standard library."""
     for frame, _ in traceback.walk_stack(sys._getframe(1)):
         file = frame.f_code.co_filename
-        if "site-packages" in file or not file.startswith(("<", STANDARD_LIBRARY, __file__)):
-            return str(frame.f_globals.get("__name__")).startswith("_pytest")
-    return False
+        if "site-packages" in file:
+            return file.rpartition("site-packages")[2]
+        if not file.startswith(("<", STANDARD_LIBRARY, __file__)):
+            return file
+    return ""
 
 
 def note_if_missing(path: Any) -> None:
