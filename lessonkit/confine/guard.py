@@ -38,6 +38,7 @@ CHANGES_THROUGH_LINKS = ("os.chmod", "os.chown", "os.utime", "os.truncate")
 NO_FILE = re.compile(
     r"$|(?i:nul)$|:memory:|\\\\\.\\pipe|/dev/(null|zero|full|tty|pt|shm|std|fd/|u?random)"
 )
+WATCHED = ("open", "os.", "socket.", "shutil.", "sqlite3.", "subprocess.", "_winapi.")
 LOOPBACK = ("", "localhost", "::1", "::", "0.0.0.0")
 
 
@@ -110,6 +111,8 @@ def own_names() -> list[str]:
 
 
 def guard(event: str, arguments: tuple[Any, ...]) -> None:
+    if not event.startswith(WATCHED):  # Python has a great many other events.
+        return
     if event == "open":
         check_path(arguments[0], writes=bool(arguments[2] & WRITING))
     elif event in CHANGES:

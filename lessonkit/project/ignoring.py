@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -13,8 +13,8 @@ from pathspec import GitIgnoreSpec
 from lessonkit.project.repository import Repository, git
 from lessonkit.project.text import text_of
 
-# A file's patterns, and what to put before a path to make it start from that file's folder.
-Rules = tuple[GitIgnoreSpec, str]
+# A file's patterns. Then what a path must lose, and what it must gain, to start from that folder.
+Rules = tuple[GitIgnoreSpec, str, str]
 # On these systems `LOCAL.yaml` opens local.yaml, and git ignores case too.
 FOLD: Callable[[str], str] = str.lower if sys.platform in ("darwin", "win32") else str
 
@@ -25,14 +25,14 @@ class Ignored:
     def __init__(self, root: Path) -> None:
         self.root = root
         self._folders: dict[str, bool] = {"": False}
-        self._specs: dict[str, GitIgnoreSpec] = {}
+        self._rules: dict[str, list[Rules]] = {}
 
     def __contains__(self, path: str) -> bool:
         return self._matches(path) and path not in self._tracked
 
     def refresh(self) -> None:
         """Read the project's own `.gitignore` files again, in case one has changed."""
-        self._folders, self._specs = {"": False}, {}
+        self._folders, self._rules = {"": False}, {}
 
     def _matches(self, path: str) -> bool:
         """The nearest file that mentions a path decides, unless its folder is ignored."""
@@ -41,20 +41,19 @@ class Ignored:
             self._folders[folder] = self._matches(folder)
         if self._folders[folder]:
             return True
-        for spec, relative in self._rules_for(path):
-            if (verdict := spec.check_file(FOLD(relative)).include) is not None:
+        for spec, start, prefix in self._rules_in(folder):
+            verdict = spec.check_file(FOLD(prefix + path.removeprefix(start))).include
+            if verdict is not None:
                 return verdict
         return False
 
-    def _rules_for(self, path: str) -> Iterator[tuple[GitIgnoreSpec, str]]:
-        """The nearest first, each with the path as it is from there."""
-        folder = path
-        while folder:
-            folder = _folder_of(folder)
-            if folder not in self._specs:
-                self._specs[folder] = _spec(_patterns(self.root / folder / ".gitignore"))
-            yield self._specs[folder], path.removeprefix(folder)
-        yield from ((spec, prefix + path) for spec, prefix in self._outer_rules)
+    def _rules_in(self, folder: str) -> list[Rules]:
+        """All that apply in a folder, the nearest first."""
+        if folder not in self._rules:
+            patterns = _patterns(self.root / folder / ".gitignore")
+            above = self._rules_in(_folder_of(folder)) if folder else self._outer_rules
+            self._rules[folder] = [(_spec(patterns), folder, ""), *above] if patterns else above
+        return self._rules[folder]
 
     @cached_property
     def _outer_rules(self) -> list[Rules]:
@@ -71,7 +70,7 @@ class Ignored:
             kept = [
                 p for p in _patterns(file) if not (prefix and _spec((p,)).match_file(FOLD(prefix)))
             ]
-            rules.append((_spec(tuple(kept)), prefix))
+            rules.append((_spec(tuple(kept)), "", prefix))
         return rules
 
     @cached_property
