@@ -90,7 +90,8 @@ def test_an_edit_that_cannot_be_made_asks_nothing(chat, endpoint):
     assert [use.ok for use in chat.runs[0].calls] == [False] * 4
 
 
-def test_always_covers_every_change_but_only_that_command(chat, root, endpoint):
+@pytest.mark.parametrize("level", ["system"], indirect=True)
+def test_always_covers_every_change_but_only_that_command(level, chat, root, endpoint):
     new = call("write_file", path="new.txt", content="x")
     endpoint.play(EDIT, new, touch("a"), touch("a"), touch("b"))
     questions = asked(chat, "Go on.", lambda approval: approval.approve(always=True))
