@@ -42,7 +42,8 @@ class CodeMap:
     def update(self) -> list[str]:
         """Catch up with the files. Returns the paths that were added, changed or removed."""
         self._updated, self._names = True, {}
-        with locked(self.sandbox.root, self.progress):
+        with locked(self.sandbox.root, self.progress) as folder:
+            tables.remove_older(folder)
             return self._using(self._catch_up, repair=self._delete)
 
     def files(self) -> dict[str, int]:

@@ -21,9 +21,13 @@ CREATE VIRTUAL TABLE IF NOT EXISTS piece_words USING fts5(title, text, tokenize=
 """
 
 
-def connect(folder: Path) -> sqlite3.Connection:
+def remove_older(folder: Path) -> None:
+    """A map under an older name may hold credentials that are masked now."""
     for older in set(folder.glob("map-*.sqlite3")) - {folder / FILE}:
         older.unlink(missing_ok=True)
+
+
+def connect(folder: Path) -> sqlite3.Connection:
     database = sqlite3.connect(folder / FILE, timeout=60)
     try:
         database.executescript(TABLES)

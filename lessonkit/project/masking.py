@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from itertools import count
 
@@ -35,11 +35,7 @@ def unmasked(new: str, old: str, path: str) -> str:
 def masked_output(output: str, known: Iterable[str] = ()) -> str:
     """What a program printed, without credentials, the `known` ones and the environment's."""
     variables = "\n".join(f"{name}={value}" for name, value in os.environ.items())
-    parts, at = [], 0
-    for start, end in credential_spans(output):
-        parts += [output[at:start], "<masked>"]
-        at = end
-    output = "".join([*parts, output[at:]])
+    output = _covered(output, "", lambda value: "<masked>")
     for value in sorted({*known, *_credentials_of(variables)}, key=len, reverse=True):
         if value[:4] in output or value[-4:] in output:
             output = _without(value, output)
@@ -76,14 +72,22 @@ def _masked(text: str, path: str) -> tuple[str, dict[str, str]]:
     """The masked text, and the value behind each mask."""
     unused = (mask for n in count(1) if (mask := f"<masked-{n}>") not in text)
     masks: dict[str, str] = {}
-    parts, at = [], 0
-    for start, end in credential_spans(text, path):
-        value = text[start:end]
+
+    def mask_for(value: str) -> str:
         masks[value] = masks.get(value) or next(unused)
-        parts += [text[at:start], masks[value]]
-        at = end
-    shown = "".join([*parts, text[at:]])
+        return masks[value]
+
+    shown = _covered(text, path, mask_for)
     if masks:  # The same value may also stand in quotes, where no name gives it away.
         again = {value: mask for value, mask in masks.items() if is_distinctive(value)}
         shown = re.sub(r"""(?<=["'])[^"'\n]+(?=["'])""", lambda s: again.get(s[0], s[0]), shown)
     return shown, {mask: value for value, mask in masks.items()}
+
+
+def _covered(text: str, path: str, mask_for: Callable[[str], str]) -> str:
+    """The text, with `mask_for(value)` in the place of each credential."""
+    parts, at = [], 0
+    for start, end in credential_spans(text, path):
+        parts += [text[at:start], mask_for(text[start:end])]
+        at = end
+    return "".join([*parts, text[at:]])

@@ -72,7 +72,7 @@ class Sandbox:
                 raise ToolError(f"There is no file {name}. {self._suggest(name)}")
             if not file.is_file():
                 raise ToolError(f"{name} is not an ordinary file. Choose a text file.")
-            if name in self.ignored and name not in self.named:
+            if self._is_hidden(name):
                 raise ToolError(f"Git ignores {name}, so it opens only if the user names it.")
             if file.stat().st_size > MAX_FILE_BYTES:
                 raise ToolError(f"{name} is over 10 MB. Choose a smaller file.")
@@ -112,12 +112,14 @@ class Sandbox:
                 elif self._is_file(name) if entry.is_symlink() else entry.is_file():
                     yield name
 
+    def _is_hidden(self, name: str) -> bool:
+        return name in self.ignored and name not in self.named
+
     def _is_file(self, name: str) -> bool:
         """Whether a name, which may be a link's, leads to a file that may be read."""
         try:
             target = self.relative(name)
-            hidden = target in self.ignored and target not in self.named
-            return not hidden and (self.root / target).is_file()
+            return not self._is_hidden(target) and (self.root / target).is_file()
         except (ToolError, OSError):
             return False
 
