@@ -15,7 +15,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from lessonkit.jobs.assistant import LOOP as SYSTEM
+from lessonkit.jobs.ask import LOOP as SYSTEM
 from lessonkit.model.chat import Model
 from lessonkit.model.launch import make_room
 from lessonkit.model.reply import Message

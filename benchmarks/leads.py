@@ -15,10 +15,10 @@ from pathlib import Path
 from typing import Any
 
 from lessonkit import Sandbox, investigate
+from lessonkit.actions.locate.from_report import suspects
+from lessonkit.actions.locate.leads import leads_from
 from lessonkit.codemap.map import CodeMap
 from lessonkit.jobs.evaluation.archives import source_of
-from lessonkit.jobs.investigator.leads import leads_from
-from lessonkit.jobs.investigator.suspects import suspects
 
 
 @cache

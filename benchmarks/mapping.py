@@ -17,10 +17,10 @@ from pathlib import Path
 from measuring import Figures, alone, compare, measure
 
 from lessonkit import Sandbox
+from lessonkit.actions.locate.from_report import suspects
+from lessonkit.actions.locate.leads import leads_from
 from lessonkit.codemap.map import CodeMap
 from lessonkit.jobs.evaluation.archives import source_of
-from lessonkit.jobs.investigator.leads import leads_from
-from lessonkit.jobs.investigator.suspects import suspects
 from lessonkit.project.syntax import parse
 
 REPORT = "The paginator gives an empty last page when the number of orphans equals the page size."

@@ -16,10 +16,10 @@ from collections import Counter
 from pathlib import Path
 from unittest.mock import patch
 
-from lessonkit.jobs.common import real_model
+from lessonkit.actions.locate.from_tests import source_of_test
+from lessonkit.actions.review import review_patch
 from lessonkit.jobs.evaluation.tasks import Bug, load_tasks
-from lessonkit.jobs.fixer.locating import source_of_test
-from lessonkit.jobs.reviewer import review_patch
+from lessonkit.model.choosing import real_model
 from lessonkit.patching.diffs import file_diff
 from lessonkit.patching.doubts import special_case
 from lessonkit.patching.referee import Referee
@@ -123,7 +123,7 @@ if __name__ == "__main__":
         case ["--no-model"]:
             code_alone()
         case ["--model-alone"]:
-            with patch("lessonkit.jobs.reviewer.special_case", return_value=""):
+            with patch("lessonkit.actions.review.special_case", return_value=""):
                 with_model([])
         case names:
             with_model(names)

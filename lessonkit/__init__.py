@@ -3,8 +3,6 @@
 from importlib import import_module
 from typing import Any
 
-from lessonkit import released as released  # The import paths of earlier releases.
-
 _HOMES = {
     "LessonkitError": "errors",
     "connect": "model.connection",
@@ -21,16 +19,16 @@ _HOMES = {
     "Agent": "agent.loop",
     "Run": "agent.run",
     "Memory": "agent.memory",
-    "ask": "jobs.assistant",
-    "assistant": "jobs.assistant",
+    "ask": "jobs.ask",
+    "assistant": "jobs.ask",
     "Chat": "jobs.chat",
-    "investigate": "jobs.investigator",
-    "fix": "jobs.fixer",
+    "investigate": "jobs.investigate",
+    "fix": "jobs.fix",
     "run_pytest": "testing.runner",
     "Confinement": "confine",
     "run_confined": "confine",
     "edit_tools": "tools.editing",
-    "review_patch": "jobs.reviewer",
+    "review_patch": "actions.review",
     "evaluate": "jobs.evaluation",
     "Scores": "jobs.evaluation",
 }

@@ -10,9 +10,9 @@ from scripted import say
 
 from lessonkit import LessonkitError, evaluate
 from lessonkit.codemap.pieces import pieces
-from lessonkit.jobs.chat.placing import documented
 from lessonkit.jobs.evaluation.archives import source_of
 from lessonkit.jobs.evaluation.changing import Request, fault_in
+from lessonkit.patching.placing import documented
 from lessonkit.patching.workspace import Workspace
 from lessonkit.paths import material
 

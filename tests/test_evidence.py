@@ -9,10 +9,10 @@ import pytest
 from scripted import call, say
 
 from lessonkit import Memory, Run, Sandbox, ask
+from lessonkit.actions.citing import NO_EVIDENCE
 from lessonkit.cli import waiting
 from lessonkit.codemap.evidence import SIZE, evidence
 from lessonkit.codemap.map import CodeMap
-from lessonkit.jobs.citing import NO_EVIDENCE
 from lessonkit.tools.structure import structure_tools
 
 PARCELS = '''from typing import overload

@@ -6,7 +6,7 @@ import pytest
 from scripted import call, say
 
 from lessonkit import fix, review_patch
-from lessonkit.jobs.reviewer import read_opinion
+from lessonkit.actions.review import read_opinion
 
 BUGGY = "def add(a, b):\n    return a - b\n"
 MENDED = BUGGY.replace("-", "+")

@@ -3,11 +3,11 @@
 import pytest
 
 from lessonkit import fix
+from lessonkit.actions.locate.from_tests import Suspect
 from lessonkit.codemap.pieces import pieces
-from lessonkit.jobs.fixer.candidates import applied
-from lessonkit.jobs.fixer.locating import Suspect
-from lessonkit.jobs.fixer.nearby import Nearby
-from lessonkit.jobs.fixer.simple_edits import simple_edits
+from lessonkit.jobs.fix.candidates import applied
+from lessonkit.jobs.fix.nearby import Nearby
+from lessonkit.jobs.fix.simple_edits import simple_edits
 from lessonkit.patching.doubts import doubts
 from lessonkit.paths import PACKAGE
 

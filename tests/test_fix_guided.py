@@ -5,8 +5,8 @@ import pytest
 from scripted import chunks, say
 
 from lessonkit import fix
-from lessonkit.jobs.fixer import guided
-from lessonkit.jobs.fixer.locating import locate, ochiai
+from lessonkit.actions.locate.from_tests import locate, ochiai
+from lessonkit.jobs.fix import guided
 from lessonkit.patching.referee import Referee
 from lessonkit.patching.workspace import Workspace
 

@@ -4,7 +4,7 @@ import pytest
 from scripted import call, fail, say
 
 from lessonkit import LessonkitError, investigate
-from lessonkit.jobs.investigator import suspects
+from lessonkit.actions.locate import from_report as suspects
 
 FILES = {
     "shop/till.py": 'def ring_up(order):\n    if order:\n        print("Sale went through")\n',

@@ -3,9 +3,9 @@ import random
 import pytest
 
 from lessonkit import Sandbox
+from lessonkit.actions.locate import from_report as suspects
+from lessonkit.actions.locate.leads import MOST_LINES, leads_from
 from lessonkit.codemap.map import CodeMap
-from lessonkit.jobs.investigator import suspects
-from lessonkit.jobs.investigator.leads import MOST_LINES, leads_from
 from lessonkit.paths import material
 
 FILES = {

@@ -36,7 +36,7 @@ def ask(
 ) -> None:
     """Answer a question about a project, and name the lines that the answer rests on."""
     from lessonkit.agent.memory import Memory
-    from lessonkit.jobs import assistant
+    from lessonkit.jobs import ask as job
     from lessonkit.project.sandbox import Sandbox
 
     if not question.strip():
@@ -47,7 +47,7 @@ def ask(
     with options.mcp_tools(mcp, mcp_config, mcp_tool, project) as tools, Waiting() as waiting:
         live = Live(waiting, quiet=as_json)
         waiting("Recalling the conversation" if notes else "")
-        run = assistant.ask(
+        run = job.ask(
             question,
             root,
             chosen,

@@ -11,7 +11,7 @@ from lessonkit.cli.output import emit, note, say
 from lessonkit.cli.signals import ended_like_ctrl_c
 
 if TYPE_CHECKING:
-    from lessonkit.jobs.fixer import Fix
+    from lessonkit.jobs.fix import Fix
 
 CURES = {
     "time_limit": "Raise --time-limit, or describe the bug in TASK.",
@@ -61,13 +61,13 @@ def fix(
 
     The tests run confined, in a copy of the project. `lessonkit doctor` says how strongly.
     """
-    from lessonkit.jobs import fixer
+    from lessonkit.jobs import fix as job
     from lessonkit.testing.environment import find_environment
 
     confinement = options.confinement(allow, allow_network, pass_env, project)
     note(f"{find_environment(project.expanduser().resolve(), python)}\n{confinement}")
     with ended_like_ctrl_c():
-        result = fixer.fix(
+        result = job.fix(
             project,
             lambda: options.open_model(model, base_url, tool_mode),
             task=task,

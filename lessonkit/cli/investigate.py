@@ -13,7 +13,7 @@ from lessonkit.cli.waiting import Waiting
 from lessonkit.errors import LessonkitError
 
 if TYPE_CHECKING:
-    from lessonkit.jobs.investigator import Investigation
+    from lessonkit.jobs.investigate import Investigation
 
 CURES = {
     "not_found": "The model named no place that passed the checks.",
@@ -35,13 +35,13 @@ def investigate(
     time_limit: options.TimeLimit = None,
 ) -> None:
     """Find the cause of a bug. Changes no file and runs no code."""
-    from lessonkit.jobs import investigator
+    from lessonkit.jobs import investigate as job
     from lessonkit.project.sandbox import Sandbox
 
     root, text = Sandbox(project).root, _text_of(report)
     chosen = options.open_model(model, base_url, tool_mode)
     with Waiting() as waiting:
-        found = investigator.investigate(
+        found = job.investigate(
             text,
             root,
             chosen,
@@ -60,7 +60,7 @@ def investigate(
 
 
 def _text_of(report: str) -> str:
-    from lessonkit.jobs.investigator.job import LONGEST_REPORT
+    from lessonkit.jobs.investigate import LONGEST_REPORT
     from lessonkit.project.text import text_of
 
     # Unlike Path.is_file, this says no to a text that is too long to be a path.

@@ -88,7 +88,7 @@ def open_model(model: str | None, base_url: str | None, tool_mode: str = "auto")
     """The chosen model, announced. It never falls back to the practice endpoint."""
     with Waiting() as waiting:
         waiting("Starting the model")
-        from lessonkit.jobs.common import real_model
+        from lessonkit.model.choosing import real_model
 
         chosen = real_model(model, base_url, tool_mode)
     note(f"Model: {chosen.label}")

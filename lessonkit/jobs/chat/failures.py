@@ -11,8 +11,8 @@ from typing import NamedTuple
 from lessonkit.codemap.roles import is_test
 from lessonkit.confine import Level, Runner
 from lessonkit.errors import ToolError
-from lessonkit.jobs.chat.changes import Change
 from lessonkit.patching.applying import store
+from lessonkit.patching.change_log import Change
 from lessonkit.patching.workspace import Workspace
 from lessonkit.project.sandbox import Sandbox
 from lessonkit.testing.blocked import blocked_tests

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 from lessonkit.agent.run import Run
 from lessonkit.codemap.pieces import Piece, pieces
 from lessonkit.errors import ToolError
-from lessonkit.jobs.assistant import GUIDED_TOKENS
-from lessonkit.jobs.chat.changes import Change, ChangedMeanwhile
+from lessonkit.jobs.ask import GUIDED_TOKENS
 from lessonkit.jobs.chat.events import Event, Note
 from lessonkit.jobs.chat.expecting import with_true_values
 from lessonkit.jobs.chat.orders import order_for
 from lessonkit.jobs.chat.subject import requests_in
 from lessonkit.jobs.chat.turn import Feedback, Turn
 from lessonkit.model.reply import estimate
+from lessonkit.patching.change_log import Change, ChangedMeanwhile
 from lessonkit.project.text import text_of
 
 if TYPE_CHECKING:

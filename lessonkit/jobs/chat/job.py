@@ -5,6 +5,7 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from lessonkit.actions.briefing import instructions
 from lessonkit.agent.conversation import Conversation
 from lessonkit.agent.loop import Agent
 from lessonkit.agent.memory import Memory
@@ -13,18 +14,17 @@ from lessonkit.codemap.map import CodeMap
 from lessonkit.codemap.pieces import Piece
 from lessonkit.confine import Confinement
 from lessonkit.errors import LessonkitError, ToolError
-from lessonkit.jobs.assistant import reading_tools, strategy_for
-from lessonkit.jobs.briefing import instructions
+from lessonkit.jobs.ask import reading_tools, strategy_for
 from lessonkit.jobs.chat import slash
-from lessonkit.jobs.chat.changes import ChangeLog
 from lessonkit.jobs.chat.events import Approval, Event, Note, Permissions
 from lessonkit.jobs.chat.guided import GuidedTurn
 from lessonkit.jobs.chat.runners import Runners
 from lessonkit.jobs.chat.subject import kind_of
 from lessonkit.jobs.chat.turn import Turn
-from lessonkit.jobs.common import real_model
 from lessonkit.model.chat import Model
+from lessonkit.model.choosing import real_model
 from lessonkit.model.reply import estimate
+from lessonkit.patching.change_log import ChangeLog
 from lessonkit.project.sandbox import Sandbox
 from lessonkit.tools.commands import command_tool
 from lessonkit.tools.editing import edit_tools

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 from lessonkit.codemap.pieces import Function, Piece
 from lessonkit.codemap.roles import is_test
 from lessonkit.errors import LessonkitError
-from lessonkit.jobs.chat import placing
 from lessonkit.jobs.chat.subject import (
     described_in,
     file_in,
@@ -22,6 +21,7 @@ from lessonkit.jobs.chat.subject import (
     parameter_in,
     refers_back,
 )
+from lessonkit.patching import placing
 
 if TYPE_CHECKING:
     from lessonkit.jobs.chat.job import Chat

@@ -3,16 +3,16 @@
 from collections.abc import Generator, Iterator
 from typing import TYPE_CHECKING
 
+from lessonkit.actions.briefing import brief
+from lessonkit.actions.citing import NO_EVIDENCE, cite
 from lessonkit.agent.run import Run, Step, ToolUse
 from lessonkit.confine import Level
 from lessonkit.errors import LessonkitError, ToolError
-from lessonkit.jobs.assistant import GUIDED_TOKENS
-from lessonkit.jobs.briefing import brief
-from lessonkit.jobs.chat.changes import Change
+from lessonkit.jobs.ask import GUIDED_TOKENS
 from lessonkit.jobs.chat.events import CONFINED, RIGHTS, Approval, Event, Note
 from lessonkit.jobs.chat.failures import has_tests, in_brief, run_tests
 from lessonkit.jobs.chat.subject import named_in, refers_back
-from lessonkit.jobs.citing import NO_EVIDENCE, cite
+from lessonkit.patching.change_log import Change
 
 if TYPE_CHECKING:
     from lessonkit.jobs.chat.job import Chat

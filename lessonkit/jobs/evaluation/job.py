@@ -10,7 +10,6 @@ from filelock import FileLock, Timeout
 
 from lessonkit.confine import Confinement
 from lessonkit.errors import LessonkitError
-from lessonkit.jobs.common import real_model
 from lessonkit.jobs.evaluation.history import tasks_from_git
 from lessonkit.jobs.evaluation.outside import find_agent
 from lessonkit.jobs.evaluation.own_agent import attempt_with, edition_of
@@ -19,6 +18,7 @@ from lessonkit.jobs.evaluation.scores import ANOTHER_FILE, Result, Scores, Setup
 from lessonkit.jobs.evaluation.suites import attempt
 from lessonkit.jobs.evaluation.tasks import Task, digest, load_tasks, read_tasks
 from lessonkit.model.chat import Model
+from lessonkit.model.choosing import real_model
 from lessonkit.model.reply import Message
 from lessonkit.paths import home
 

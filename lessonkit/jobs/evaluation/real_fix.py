@@ -1,10 +1,10 @@
 """Mark a patch against the real fix that its task was made from."""
 
+from lessonkit.actions.locate.from_tests import source_of_test
 from lessonkit.codemap.pieces import pieces
 from lessonkit.jobs.evaluation.reverting import statements
 from lessonkit.jobs.evaluation.scores import Outcome
 from lessonkit.jobs.evaluation.tasks import Bug, Task
-from lessonkit.jobs.fixer.locating import source_of_test
 from lessonkit.patching.diffs import file_diff
 from lessonkit.patching.doubts import special_case
 from lessonkit.patching.rules import is_protected

@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 from pathlib import Path
 
 from lessonkit.codemap.pieces import Function, Piece, pieces
-from lessonkit.jobs.fixer.candidates import tree_of
+from lessonkit.jobs.fix.candidates import tree_of
 from lessonkit.patching.splicing import reindented
 from lessonkit.paths import write_whole
 from lessonkit.project.text import text_of

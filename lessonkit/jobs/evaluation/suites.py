@@ -4,7 +4,7 @@ from typing import Any
 
 from lessonkit.agent.run import Run
 from lessonkit.errors import LessonkitError
-from lessonkit.jobs.assistant import ask
+from lessonkit.jobs.ask import ask
 from lessonkit.jobs.chat import Chat
 from lessonkit.jobs.evaluation.changing import Request, fault_in
 from lessonkit.jobs.evaluation.marking import Mark, cites, mark_answer, mark_patch, mark_report
@@ -12,8 +12,8 @@ from lessonkit.jobs.evaluation.questions import Question
 from lessonkit.jobs.evaluation.real_fix import is_the_real_fix
 from lessonkit.jobs.evaluation.scores import Result, Setup
 from lessonkit.jobs.evaluation.tasks import Bug, Task
-from lessonkit.jobs.fixer import fix
-from lessonkit.jobs.investigator import investigate
+from lessonkit.jobs.fix import fix
+from lessonkit.jobs.investigate import investigate
 from lessonkit.model.chat import Model
 from lessonkit.testing.results import file_of
 

@@ -4,14 +4,14 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
+from lessonkit.actions.briefing import brief, instructions
+from lessonkit.actions.citing import cite
 from lessonkit.agent.loop import Agent, Event
 from lessonkit.agent.run import Run, ToolUse
 from lessonkit.codemap.map import CodeMap
 from lessonkit.errors import LessonkitError
-from lessonkit.jobs.briefing import brief, instructions
-from lessonkit.jobs.citing import cite
-from lessonkit.jobs.common import real_model
 from lessonkit.model.chat import Model
+from lessonkit.model.choosing import real_model
 from lessonkit.model.preview import Delta
 from lessonkit.model.reply import Message
 from lessonkit.project.sandbox import Sandbox

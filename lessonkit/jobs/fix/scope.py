@@ -8,8 +8,8 @@ from collections import Counter
 from functools import cached_property
 
 from lessonkit.codemap.pieces import Function, Piece
-from lessonkit.jobs.fixer.nearby import Nearby
-from lessonkit.jobs.fixer.source import Source
+from lessonkit.jobs.fix.nearby import Nearby
+from lessonkit.jobs.fix.source import Source
 
 
 class Scope(Source):

@@ -4,13 +4,13 @@ import ast
 from collections.abc import Iterator
 from itertools import combinations
 
+from lessonkit.actions.locate.from_tests import Suspect
 from lessonkit.codemap.pieces import Function
-from lessonkit.jobs.fixer.candidates import Candidate, Change, tree_of
-from lessonkit.jobs.fixer.locating import Suspect
-from lessonkit.jobs.fixer.missing_parts import MissingParts
-from lessonkit.jobs.fixer.nearby import Nearby
-from lessonkit.jobs.fixer.source import POINTED_TO, Edit, Node
-from lessonkit.jobs.fixer.wrong_parts import WrongParts
+from lessonkit.jobs.fix.candidates import Candidate, Change, tree_of
+from lessonkit.jobs.fix.missing_parts import MissingParts
+from lessonkit.jobs.fix.nearby import Nearby
+from lessonkit.jobs.fix.source import POINTED_TO, Edit, Node
+from lessonkit.jobs.fix.wrong_parts import WrongParts
 
 # An edit with lower odds than this turns tests green by luck about as often as by being right.
 BLUNT = 0.5

@@ -3,7 +3,7 @@
 from lessonkit.agent.loop import Agent
 from lessonkit.agent.run import Step
 from lessonkit.errors import LessonkitError, ToolError
-from lessonkit.jobs.fixer.job import Job
+from lessonkit.jobs.fix.job import Job
 from lessonkit.patching.referee import Referee
 from lessonkit.patching.suite import OutOfTime
 from lessonkit.patching.verdict import Verdict

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
+from lessonkit.actions.locate.from_tests import Suspect
 from lessonkit.codemap.pieces import Piece
-from lessonkit.jobs.fixer.locating import Suspect
 from lessonkit.project.syntax import parse
 
 

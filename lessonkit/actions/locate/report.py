@@ -9,9 +9,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, StringConstraints, ValidationError
 
+from lessonkit.actions.locate.leads import WIDEST, Lead
 from lessonkit.agent.run import Run, ToolUse
 from lessonkit.errors import ToolError
-from lessonkit.jobs.investigator.leads import WIDEST, Lead
 from lessonkit.project.sandbox import Sandbox
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]

@@ -4,8 +4,8 @@ import re
 import sys
 from collections.abc import Iterator
 
-from lessonkit.jobs.fixer.candidates import Candidate, Change, applied
-from lessonkit.jobs.fixer.sampling import Sample
+from lessonkit.jobs.fix.candidates import Candidate, Change, applied
+from lessonkit.jobs.fix.sampling import Sample
 from lessonkit.patching.edits import Edit, apply_edits, find_edits
 from lessonkit.patching.splicing import splice, splice_lines, with_imports
 

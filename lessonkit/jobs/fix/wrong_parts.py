@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import combinations
 
-from lessonkit.jobs.fixer.nearby import relatives
-from lessonkit.jobs.fixer.scope import Scope
-from lessonkit.jobs.fixer.source import POINTED_TO, Edit, Node
+from lessonkit.jobs.fix.nearby import relatives
+from lessonkit.jobs.fix.scope import Scope
+from lessonkit.jobs.fix.source import POINTED_TO, Edit, Node
 
 OPERATORS = {
     "<": {"<=": 1.0, ">": 0.4},

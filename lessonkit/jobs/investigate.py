@@ -6,16 +6,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from lessonkit.actions.locate import prompts
+from lessonkit.actions.locate.from_report import suspects
+from lessonkit.actions.locate.leads import Lead, excerpt, front_runners, leads_from, within
+from lessonkit.actions.locate.report import Objection, Report, checked, quotable
 from lessonkit.agent.loop import Agent, Event
 from lessonkit.agent.run import Run
 from lessonkit.codemap.map import CodeMap
 from lessonkit.errors import LessonkitError
-from lessonkit.jobs.common import real_model
-from lessonkit.jobs.investigator import prompts
-from lessonkit.jobs.investigator.leads import Lead, excerpt, front_runners, leads_from, within
-from lessonkit.jobs.investigator.report import Objection, Report, checked, quotable
-from lessonkit.jobs.investigator.suspects import suspects
 from lessonkit.model.chat import Model
+from lessonkit.model.choosing import real_model
 from lessonkit.model.faults import ToolsRefused
 from lessonkit.project.masking import masked_output
 from lessonkit.project.sandbox import Sandbox

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from lessonkit.actions.locate.from_tests import read
 from lessonkit.errors import ToolError
-from lessonkit.jobs.fixer.candidates import Candidate, applied
-from lessonkit.jobs.fixer.locating import read
+from lessonkit.jobs.fix.candidates import Candidate, applied
 from lessonkit.patching.referee import Referee
 from lessonkit.patching.workspace import Changes
 from lessonkit.project.saving import saved_like

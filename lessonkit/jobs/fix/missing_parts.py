@@ -4,8 +4,8 @@ import ast
 import re
 from collections.abc import Iterator
 
-from lessonkit.jobs.fixer.scope import Scope
-from lessonkit.jobs.fixer.source import POINTED_TO, Edit
+from lessonkit.jobs.fix.scope import Scope
+from lessonkit.jobs.fix.source import POINTED_TO, Edit
 
 TYPES = ("tuple", "list", "set", "dict", "str", "bytes", "int", "float", "slice")
 CONVERSIONS = ("int", "float", "str", "list", "dict", "abs")

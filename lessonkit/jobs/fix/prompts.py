@@ -10,9 +10,9 @@ import textwrap
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from lessonkit.actions.locate.from_tests import Suspect
 from lessonkit.codemap.pieces import Function, Piece
 from lessonkit.codemap.words import stems
-from lessonkit.jobs.fixer.locating import Suspect
 from lessonkit.model.reply import Message
 from lessonkit.testing.results import Outcome
 

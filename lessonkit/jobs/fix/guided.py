@@ -3,17 +3,17 @@
 import time
 from collections.abc import Callable
 
+from lessonkit.actions.locate.from_tests import Suspect, locate, source_of_test
 from lessonkit.codemap.pieces import pieces
-from lessonkit.jobs.fixer.candidates import Candidate
-from lessonkit.jobs.fixer.job import Job
-from lessonkit.jobs.fixer.locating import Suspect, locate, source_of_test
-from lessonkit.jobs.fixer.nearby import Nearby
-from lessonkit.jobs.fixer.replies import candidates_in
-from lessonkit.jobs.fixer.sampling import samples
-from lessonkit.jobs.fixer.screening import Screen
-from lessonkit.jobs.fixer.search import Search
-from lessonkit.jobs.fixer.simple_edits import simple_edits
-from lessonkit.jobs.fixer.source import POINTED_TO
+from lessonkit.jobs.fix.candidates import Candidate
+from lessonkit.jobs.fix.job import Job
+from lessonkit.jobs.fix.nearby import Nearby
+from lessonkit.jobs.fix.replies import candidates_in
+from lessonkit.jobs.fix.sampling import samples
+from lessonkit.jobs.fix.screening import Screen
+from lessonkit.jobs.fix.search import Search
+from lessonkit.jobs.fix.simple_edits import simple_edits
+from lessonkit.jobs.fix.source import POINTED_TO
 from lessonkit.process import scratch_folder
 
 SUSPECTS = 200

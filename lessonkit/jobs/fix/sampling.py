@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from lessonkit.actions.locate.from_tests import Suspect, piece_of_test
 from lessonkit.codemap.words import stems
-from lessonkit.jobs.fixer import prompts
-from lessonkit.jobs.fixer.job import Job
-from lessonkit.jobs.fixer.locating import Suspect, piece_of_test
-from lessonkit.jobs.fixer.search import Search
+from lessonkit.jobs.fix import prompts
+from lessonkit.jobs.fix.job import Job
+from lessonkit.jobs.fix.search import Search
 from lessonkit.model.reply import Message, Reply
 
 SUSPECTS = 10

@@ -7,9 +7,9 @@ from collections import Counter
 from functools import lru_cache
 from typing import NamedTuple
 
-from lessonkit.jobs.fixer.candidates import Candidate, applied, tree_of
-from lessonkit.jobs.fixer.locating import Suspect
-from lessonkit.jobs.fixer.screening import Screen
+from lessonkit.actions.locate.from_tests import Suspect
+from lessonkit.jobs.fix.candidates import Candidate, applied, tree_of
+from lessonkit.jobs.fix.screening import Screen
 from lessonkit.patching.diffs import file_diff
 from lessonkit.patching.doubts import doubts, side
 from lessonkit.patching.referee import Patch

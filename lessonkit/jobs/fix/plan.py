@@ -6,15 +6,15 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from lessonkit.actions.locate.from_tests import source_of_test
+from lessonkit.actions.review import Review, review_patch
 from lessonkit.confine import Confinement
 from lessonkit.errors import LessonkitError
-from lessonkit.jobs.common import real_model
-from lessonkit.jobs.fixer.guided import edits, guided
-from lessonkit.jobs.fixer.job import Job
-from lessonkit.jobs.fixer.locating import source_of_test
-from lessonkit.jobs.fixer.loop import loop
-from lessonkit.jobs.reviewer import Review, review_patch
+from lessonkit.jobs.fix.guided import edits, guided
+from lessonkit.jobs.fix.job import Job
+from lessonkit.jobs.fix.loop import loop
 from lessonkit.model.chat import Model
+from lessonkit.model.choosing import real_model
 from lessonkit.model.faults import ContextFull
 from lessonkit.patching.applying import undo_unfinished
 from lessonkit.patching.doubts import doubts

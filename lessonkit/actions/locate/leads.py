@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
+from lessonkit.actions.locate.from_report import PRIORS
 from lessonkit.codemap.clues import AT_LINE
 from lessonkit.codemap.map import CodeMap
 from lessonkit.codemap.ranking import Ranked
 from lessonkit.codemap.ranking import follow as follow  # Lesson 07 once found it here.
 from lessonkit.codemap.slips import slips
 from lessonkit.codemap.words import word_scores
-from lessonkit.jobs.investigator.suspects import PRIORS
 
 COUNT = 5
 TOO_CLOSE, NEAR = 0.3, 2.0  # Points behind the first lead, in another file and in its own.

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from lessonkit.jobs.investigator.leads import Lead
-from lessonkit.jobs.investigator.report import FORM, quotable
+from lessonkit.actions.locate.leads import Lead
+from lessonkit.actions.locate.report import FORM, quotable
 from lessonkit.model.modes import Schema
 
 EXPLORE = (

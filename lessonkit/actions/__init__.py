@@ -1,0 +1,1 @@
+"""The steps that jobs are made of. Each is evidence, a prompt and a check, on the one `Agent`."""

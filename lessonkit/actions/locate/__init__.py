@@ -1,0 +1,1 @@
+"""Find where a bug is, from a report or from failing tests."""
