@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from lessonkit.agent.budget import chat_within
-from lessonkit.agent.run import Run, Step, ToolUse
+from lessonkit.agent.run import Run, Step, Stop, ToolUse
 from lessonkit.errors import LessonkitError
 from lessonkit.model.chat import Model
 from lessonkit.model.faults import ContextFull
@@ -47,7 +47,7 @@ class Agent:
                 if watch:
                     watch(event)
         except KeyboardInterrupt:
-            run.stop = "interrupted"
+            run.stop = Stop.INTERRUPTED
         return run
 
     def start(
@@ -71,15 +71,15 @@ class Agent:
                     yield use
                 if not step.calls and not step.feedback:
                     run.answer = step.text
-                    run.stop = "reply_limit" if step.finish == "length" else "answered"
+                    run.stop = Stop.REPLY_LIMIT if step.finish == "length" else Stop.ANSWERED
                     return
-            run.stop = "stuck" if run.stuck() else "step_limit"
+            run.stop = Stop.STUCK if run.stuck() else Stop.STEP_LIMIT
         except TimeoutError:
-            run.stop = "time_limit"
+            run.stop = Stop.TIME_LIMIT
         except ContextFull as error:
-            run.stop, run.error = "context_full", str(error)
+            run.stop, run.error = Stop.CONTEXT_FULL, str(error)
         except LessonkitError as error:
-            run.stop, run.error = "error", str(error)
+            run.stop, run.error = Stop.ERROR, str(error)
             if not run.steps:  # Nothing to keep, and the set-up is at fault.
                 raise
 

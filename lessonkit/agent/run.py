@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict
+from enum import StrEnum, auto
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,6 +15,34 @@ from lessonkit.paths import write_whole
 VERSION = 1
 # It comes with the result: told only that it repeats itself, a model invents the data.
 AGAIN = "\n[You made this call before, with this result. Use it, or try something else.]"
+
+
+class Stop(StrEnum):
+    """Why a run or a job ended. Each is equal to its word in JSON, such as "step_limit"."""
+
+    RUNNING = auto()
+    ANSWERED = auto()
+    STEP_LIMIT = auto()
+    TIME_LIMIT = auto()
+    REPLY_LIMIT = auto()
+    CONTEXT_FULL = auto()
+    STUCK = auto()
+    INTERRUPTED = auto()
+    ERROR = auto()
+    # chat and investigate
+    GAVE_UP = auto()
+    NO_LEADS = auto()
+    NOT_FOUND = auto()
+    # fix
+    FIXED = auto()
+    ALREADY_GREEN = auto()
+    SET_ASIDE = auto()
+    NO_SUSPECT = auto()
+    NO_SIMPLE_EDIT = auto()
+    REJECTED = auto()
+
+    def __repr__(self) -> str:
+        return repr(self.value)
 
 
 class ToolUse(BaseModel):
@@ -82,7 +111,7 @@ class Run(BaseModel):
     history: list[Message] = []
     steps: list[Step] = []
     answer: str = ""
-    stop: str = "running"
+    stop: str = Stop.RUNNING
     error: str | None = None
     sources: list[Source] = []
     searched: str = ""  # What the search for evidence did without.
