@@ -1,4 +1,4 @@
-"""Programs written against the release keep working. The learners' notebooks are such programs."""
+"""Programs written against the release keep working. So do its lessons and its agent."""
 
 import json
 
@@ -6,11 +6,15 @@ import nbformat
 import pytest
 import surface
 from run_notebooks import execute
+from scripted import call, say
 
+from lessonkit.course.grading import grader
+from lessonkit.jobs.evaluation.outside import run_agent
 from lessonkit.paths import material
 
 SURFACE = json.loads((surface.RELEASED / "surface.json").read_bytes())
 LESSONS = json.loads((surface.RELEASED / "lessons.json").read_bytes())
+AGENT = json.loads((surface.RELEASED / "agent.json").read_bytes())
 OFF_SCRIPT = ("I have no script for this", "The practice script expected")
 
 
@@ -44,3 +48,17 @@ def test_a_released_lesson_runs_and_stays_on_its_script(lesson, home, monkeypatc
     execute(notebook, material("notebooks"), timeout=180, echo=False)
     shown = json.dumps([cell.outputs for cell in notebook.cells])
     assert [words for words in OFF_SCRIPT if words in shown] == []
+
+
+@pytest.mark.parametrize("stages", ["as released", "taken today"])
+def test_an_agent_built_on_the_released_starter_answers(stages, project, endpoint):
+    files = AGENT["starter"] | (AGENT["reference"] if stages == "as released" else {})
+    root = project({f"my_agent/{name}": text for name, text in files.items()})
+    if stages == "taken today":
+        list(grader.take(root / "my_agent", "all"))
+    endpoint.play(call("read_file", path="stockroom/stock.py"), say("Six."))
+    env = {"LESSONKIT_BASE_URL": endpoint.url, "LESSONKIT_MODEL": "stand-in"}
+    arguments = ["How low?", "--project", str(material("sample_project"))]
+    ended = run_agent(root / "my_agent", arguments, env, 120)
+    assert (ended.status, ended.out) == (0, "Six.\n"), ended.err
+    assert "REORDER_LEVEL = 6" in endpoint.requests[-1]["messages"][-1]["content"]

@@ -6,7 +6,6 @@ from lessonkit.actions.locate.from_report import PRIORS
 from lessonkit.codemap.clues import AT_LINE
 from lessonkit.codemap.map import CodeMap
 from lessonkit.codemap.ranking import Ranked
-from lessonkit.codemap.ranking import follow as follow  # Lesson 07 once found it here.
 from lessonkit.codemap.slips import slips
 from lessonkit.codemap.words import word_scores
 
