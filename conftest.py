@@ -1,4 +1,4 @@
-"""Keeps every test and every notebook kernel away from the user's own model and files."""
+"""Keeps tests and notebook kernels away from the user's model and files, and marks slow tests."""
 
 import os
 import shutil
@@ -6,11 +6,21 @@ import signal
 import sys
 import tempfile
 import uuid
+from collections import Counter
 
 import pytest
 from jupyter_client import KernelManager
 
 KEPT = [f"LESSONKIT_{name}" for name in ("EMBEDDINGS", "SMOKE_MODEL", "REQUIRE_ALL", "CONFINE")]
+# `python start.py test` leaves out what is marked `slow`. So are all tests whose name starts so.
+SLOW = tuple(
+    f"tests/test_{name}"
+    for name in """
+        blocked browser confine curious environments eval fix.py fix_edits fix_guided fix_verdict
+        grader nbval qwen_route real_ released retrieval tasks
+    """.split()  # noqa: SIM905
+)
+QUICK_SECONDS = 3  # for one test function, with all of its cases
 
 
 def pytest_configure(config):
@@ -52,3 +62,21 @@ def use_unix_sockets(folder):
 def pytest_xdist_setupnodes():
     """The workers do need the plugins. Each then makes a home and a server of its own."""
     del os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"]
+
+
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.nodeid.startswith(SLOW):
+            item.add_marker("slow")
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    """With --durations, name the tests that should be marked `slow` and are not."""
+    seconds = Counter()
+    for report in terminalreporter.getreports("passed") if config.option.durations else []:
+        if report.nodeid.startswith("tests/") and "slow" not in report.keywords:
+            seconds[report.nodeid.partition("[")[0]] += report.duration
+    for test, taken in seconds.most_common():
+        if taken > QUICK_SECONDS:
+            terminalreporter.line(f"{taken:.0f}s and not marked slow: {test}")

@@ -1,8 +1,9 @@
 """Set the course up in `.venv`, then run it. Needs nothing but Python.
 
-python start.py              open the course in JupyterLab
-python start.py test [ARGS]  run the tests and every notebook, in parallel
-python start.py ARGS         run `lessonkit ARGS`, such as `setup` or `doctor`
+python start.py             open the course in JupyterLab
+python start.py test        run every notebook and the quick tests; more arguments go to pytest
+python start.py test --all  run the slow tests too
+python start.py ARGS        run `lessonkit ARGS`, such as `setup` or `doctor`
 """
 
 import sys
@@ -124,11 +125,19 @@ def hand_over(*command: str) -> NoReturn:
     os.execv(PYTHON, [str(PYTHON), *command])
 
 
+def pytest_options(arguments: list[str]) -> list[str]:
+    """The slow tests run with --all, and in files that are asked for by name."""
+    named = any(Path(argument.partition("::")[0]).is_file() for argument in arguments)
+    chosen = [] if named or "--all" in arguments else ["-m", "not slow"]
+    rest = [argument for argument in arguments if argument != "--all"]
+    return ["--nbval", "-n", "logical", "--maxprocesses", "8", *chosen, *rest]
+
+
 def main(arguments: list[str]) -> NoReturn:
     set_up()
     if arguments[:1] == ["test"]:
         os.chdir(ROOT)
-        hand_over("-m", "pytest", "--nbval", "-n", "logical", "--maxprocesses", "8", *arguments[1:])
+        hand_over("-m", "pytest", *pytest_options(arguments[1:]))
     if not arguments:
         os.chdir(ROOT)  # so that `my-course` is the same folder wherever you start from
     # -P: a user's own `typer.py` or `json.py` in the working folder must not be imported.

@@ -68,9 +68,19 @@ def test_arguments_the_working_folder_and_the_exit_status_pass_through(course):
     asked = start(course, "ask", 'two "words"')
     assert json.loads(asked.stdout) == ["lessonkit", str(course.parent), "ask", 'two "words"']
     assert asked.returncode == 7
-    parallel = ["-n", "logical", "--maxprocesses", "8"]
-    tested = start(course, "test", "-x")
-    assert json.loads(tested.stdout) == ["pytest", str(course), "--nbval", *parallel, "-x"]
+
+
+@pytest.mark.parametrize(
+    ("given", "passed_on"),
+    [
+        (["-x"], ["-m", "not slow", "-x"]),
+        (["--all", "-x"], ["-x"]),
+        (["start.py::test_it"], ["start.py::test_it"]),
+    ],
+)
+def test_slow_tests_run_when_they_are_asked_for(course, given, passed_on):
+    always = ["pytest", str(course), "--nbval", "-n", "logical", "--maxprocesses", "8"]
+    assert json.loads(start(course, "test", *given).stdout) == always + passed_on
 
 
 @pytest.mark.parametrize("trouble, cause", [("fail", "failed"), ("interrupt", "was interrupted")])

@@ -31,7 +31,7 @@ def source_of(release: str, progress: Callable[[str], object] = print) -> Path:
     try:
         with tempfile.TemporaryDirectory(dir=folder.parent) as draft:
             with tarfile.open(fileobj=io.BytesIO(_download(name, version))) as archive:
-                archive.extractall(draft, filter="data")
+                _unpack(archive, Path(draft).resolve())
             [top] = Path(draft).iterdir()
             top.rename(folder)
     except (httpx2.HTTPError, tarfile.TarError, ValueError) as error:
@@ -40,6 +40,18 @@ def source_of(release: str, progress: Callable[[str], object] = print) -> Path:
             f"Check its name and your connection, or unpack its source archive as {folder}.",
         ) from error
     return folder
+
+
+def _unpack(archive: tarfile.TarFile, folder: Path) -> None:
+    """Write the archive's plain files. Before 3.11.4, Python's `extractall` has no safe filter."""
+    for member in archive:
+        path = (folder / member.name).resolve()
+        if not path.is_relative_to(folder):
+            raise ValueError(f"the archive wants to write outside its folder: {member.name!r}")
+        if member.isfile() and (content := archive.extractfile(member)):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content.read())
+            path.chmod(0o755 if member.mode & 0o100 else 0o644)
 
 
 def _download(name: str, version: str) -> bytes:
