@@ -1,22 +1,22 @@
-"""A piece of a project, and the pieces of a Python file."""
+"""A piece of a project, and the pieces of a file of code."""
 
 import ast
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Literal
 
+from lessonkit.codemap.statements import Kind, Statement, names_used, statements
+from lessonkit.project.languages import PYTHON, language_of
 from lessonkit.project.syntax import parse
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 LOGIC = (ast.operator, ast.cmpop, ast.boolop, ast.If, ast.IfExp, ast.Try, ast.Slice, ast.keyword)
-Kind = Literal["function", "class", "constant", "import", "lines", "prose"]
 
 
 @dataclass(frozen=True)
 class Piece:
-    """A function, a class's opening lines, a constant, a passage of the docs, or other lines."""
+    """A function, a class's opening lines, a type, a constant, a passage of docs, or any lines."""
 
     path: str
     kind: Kind
@@ -46,7 +46,8 @@ class Piece:
     def tree(self) -> ast.Module:
         """Its syntax, numbered so that its first line is line 2. Empty if it isn't Python."""
         opening = "if True:\n" if self.text[:1].isspace() else "\n"
-        tree = None if self.kind == "prose" else parse(opening + self.text)
+        is_python = self.kind != "prose" and language_of(self.path) in (PYTHON, None)
+        tree = parse(opening + self.text) if is_python else None
         return tree or ast.Module([], [])
 
     @property
@@ -64,6 +65,9 @@ class Piece:
     def uses(self) -> dict[str, int]:
         """Each name that its code calls or reads, with the first line that does so."""
         found = []
+        if (language := language_of(self.path)) and language.grammar:
+            found = [(name, self.start + n - 1) for name, n in names_used(self.text, language)]
+            found = [(name, line) for name, line in found if name not in self.names]
         for node in ast.walk(self.tree):
             if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load):
                 name = node.id if isinstance(node, ast.Name) else node.attr
@@ -90,14 +94,17 @@ class Piece:
 
 @lru_cache(maxsize=64)
 def pieces(path: str, text: str) -> tuple[Piece, ...]:
-    """Functions and methods, and each statement outside them. Empty if it doesn't parse."""
+    """Functions and methods, and each statement outside them. Empty for broken Python."""
     return tuple(piece for piece in outline(path, text) if piece.kind != "class")
 
 
 def outline(path: str, text: str) -> list[Piece]:
     """The same pieces, and before each class's members, its opening lines and docstring."""
-    tree, lines = parse(text), text.split("\n")
-    return [_piece(path, lines, node, owner) for node, owner in _parts(tree)] if tree else []
+    language, lines = language_of(path), text.split("\n")
+    if language and language.grammar:
+        return [_piece(path, lines, each) for each in statements(text, language)]
+    found = _parts(tree) if (tree := parse(text)) else []
+    return [_piece(path, lines, _statement(lines, node, owner)) for node, owner in found]
 
 
 def around(path: str, text: str, line: int) -> Piece:
@@ -134,7 +141,13 @@ def _parts(parent: ast.AST, owner: str = "") -> Iterator[tuple[ast.stmt, str]]:
             yield node, owner
 
 
-def _piece(path: str, lines: list[str], node: ast.stmt, owner: str) -> Piece:
+def _piece(path: str, lines: list[str], statement: Statement) -> Piece:
+    kind, names, owner, top, start, end = statement
+    text, remark = "\n".join(lines[start - 1 : end]), "\n".join(lines[top - 1 : start - 1])
+    return Piece(path, kind, names, start, end, text, owner, remark)
+
+
+def _statement(lines: list[str], node: ast.stmt, owner: str) -> Statement:
     start, end = first_line(node), node.end_lineno or node.lineno
     if isinstance(node, ast.ClassDef):
         first = node.body[0]
@@ -149,8 +162,7 @@ def _piece(path: str, lines: list[str], node: ast.stmt, owner: str) -> Piece:
     above = start - 1
     while above and lines[above - 1].lstrip().startswith("#"):
         above -= 1
-    text, remark = "\n".join(lines[start - 1 : end]), "\n".join(lines[above : start - 1])
-    return Piece(path, _kind(node), defined_by(node), start, end, text, owner, remark)
+    return Statement(_kind(node), defined_by(node), owner, above + 1, start, end)
 
 
 def _kind(node: ast.stmt) -> Kind:

@@ -1,24 +1,124 @@
-"""Parse Python that may be broken."""
+"""Parse code that may be broken: Python with `ast`, and the other languages with tree-sitter."""
 
 import ast
+import io
+import keyword
+import pkgutil
+import tokenize
 import warnings
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from typing import Literal, NamedTuple
+
+import tree_sitter
+from tree_sitter import Node
+
+from lessonkit.project.languages import PYTHON, Language, language_of
+
+TokenKind = Literal["name", "comment", "string", "other"]
 
 
-def syntax_fault(text: str) -> str | None:
-    """Compiling finds more than parsing does, such as a `return` outside a function."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            compile(text, "<text>", "exec", dont_inherit=True)
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        return (
-            f"line {error.lineno}: {error.msg}" if isinstance(error, SyntaxError) else repr(error)
-        )
-    return None
+class Token(NamedTuple):
+    kind: TokenKind  # A keyword is "other".
+    text: str
+    line: int  # from 1
+    column: int  # from 0, in characters
+
+
+def syntax_fault(text: str, path: str = "code.py", *, fragment: bool = False) -> str | None:
+    """The first syntax error, as `line 3: ...`. None if there is none, or the language is unknown.
+
+    A `fragment` may be methods without their class. Python's must not be indented.
+    """
+    language = language_of(path)
+    if language is PYTHON:
+        return _python_fault(text)
+    if not language or not (node := tree_of(text, language, fragment=fragment)).has_error:
+        return None
+    while broken := next((child for child in node.children if child.has_error), None):
+        node = broken
+    what = f"{node.type!r} is missing" if node.is_missing else "invalid syntax"
+    return f"line {node.start_point.row + 1}: {what}"
 
 
 def parse(text: str) -> ast.Module | None:
+    """The tree of Python code, or None if it doesn't parse."""
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(text)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
+
+
+def tree_of(text: str, language: Language, *, fragment: bool = False) -> Node:
+    """The node whose children are the text's statements. What doesn't parse is an error node."""
+    parser, data = tree_sitter.Parser(grammar_of(language)), f"{text}\n".encode(errors="replace")
+    root = parser.parse(data).root_node
+    if root.has_error and fragment and language.holder:
+        held = parser.parse(language.holder.encode() + data + b"}").root_node
+        if not held.has_error and held.child_count == 1:
+            return held.children[0].children[-1]
+    return root
+
+
+@cache
+def grammar_of(language: Language) -> tree_sitter.Language:
+    return tree_sitter.Language(pkgutil.resolve_name(language.grammar)())
+
+
+def tokens(text: str, path: str) -> Iterator[Token]:
+    """The text's tokens in order, as far as they can be read. None in an unknown language."""
+    language = language_of(path)
+    if language is PYTHON:
+        yield from _python_tokens(text)
+    elif language:
+        lines = text.encode(errors="replace").split(b"\n")
+        for node in leaves(tree_of(text, language)):
+            if node.text and node.text.strip():
+                row, column = node.start_point
+                column = column if lines[row].isascii() else len(lines[row][:column].decode())
+                yield Token(kind_of(node), node.text.decode().rstrip("\r\n"), row + 1, column)
+
+
+def leaves(root: Node, without: tuple[str, ...] = ()) -> Iterator[Node]:
+    """The smallest nodes in order, leaving out some kinds of node. A comment stays whole."""
+    waiting = [root]
+    while waiting:
+        node = waiting.pop()
+        if not node.child_count or kind_of(node) == "comment":
+            yield node
+        elif node.type not in without:
+            waiting += reversed(node.children)
+
+
+def kind_of(node: Node) -> TokenKind:
+    """All of tree-sitter's grammars name their nodes alike."""
+    if node.type.endswith("comment"):
+        return "comment"
+    if "identifier" in node.type:
+        return "name"
+    return "string" if node.is_named and "string" in node.type else "other"
+
+
+def _python_fault(text: str) -> str | None:
+    """Compiling finds more than parsing does, such as a `return` outside a function."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            compile(text, "<text>", "exec", dont_inherit=True)
+    except SyntaxError as error:
+        return f"line {error.lineno}: {error.msg}"
+    except (ValueError, RecursionError, MemoryError) as error:
+        return repr(error)
+    return None
+
+
+def _python_tokens(text: str) -> Iterator[Token]:
+    kinds: dict[str, TokenKind] = {"NAME": "name", "COMMENT": "comment", "STRING": "string"}
+    kinds["FSTRING_MIDDLE"] = "string"
+    with suppress(SyntaxError, tokenize.TokenError):
+        for token in tokenize.generate_tokens(io.StringIO(text).readline):
+            if token.string.strip():
+                kind = kinds.get(tokenize.tok_name[token.type], "other")
+                reserved = kind == "name" and keyword.iskeyword(token.string)
+                yield Token("other" if reserved else kind, token.string, *token.start)

@@ -1,0 +1,173 @@
+"""JavaScript, TypeScript, Go, Rust and Java, through the one table of languages."""
+
+import pytest
+
+from lessonkit.codemap.pieces import outline
+from lessonkit.project.syntax import syntax_fault, tokens
+
+FILES = {
+    "cart.jsx": """import { round } from "./money";
+const fs = require("fs");
+export const TAX = 0.2, FREE = 50; // not about the class
+
+// A cart.
+@observed
+export default class Cart {
+  size = () => 1;
+  static async total(items) {
+    return round(items.length);
+  }
+}
+export const Badge = () => <b>round {TAX}</b>;
+Cart.prototype.empty = function () {};
+module.exports = {
+  load() {},
+};
+(function () {
+  function hidden() {}
+})();
+""",
+    "cart.ts": """import type { Item } from "./item";
+export interface Priced {
+  price: number;
+}
+export abstract class Cart<T> {
+  private items: T[] = [];
+  /** The sum. */
+  @cached()
+  total(): number {
+    return round(<number>1);
+  }
+}
+namespace Shop {
+  export function open(): void {}
+}
+""",
+    "badge.tsx": "export function Badge(p: Props) {\n  return <b>{round(p.n)}</b>;\n}\n",
+    "cart.go": """package shop
+
+import "fmt"
+
+const (
+	Tax = 2
+	Free = 50
+)
+
+type Cart[T any] struct {
+	items []T
+}
+
+// Total is the sum.
+func (c *Cart[T]) Total() int {
+	return round(len(c.items))
+}
+var Empty = fmt.Sprint("round")
+""",
+    "cart.rs": """use crate::money::round;
+/// A cart.
+#[derive(Debug)]
+pub struct Cart<T>(Vec<T>);
+impl<T> shop::Priced for Cart<T> {
+    #[inline]
+    fn total(&self) -> usize {
+        dbg!(round(self.0.len()))
+    }
+}
+mod inner {
+    const TAX: u8 = 2;
+}
+""",
+    "Cart.java": """package shop;
+import java.util.List;
+/** A cart. */
+public class Cart
+    implements Priced {
+  static final int TAX = 2, FREE = 50;
+  Cart() {}
+  @Override
+  public int total() {
+    return Money.round(1);
+  }
+  enum Size {
+    BIG;
+    int litres() { return 1; }
+  }
+}
+""",
+}
+OUTLINES = {
+    "cart.jsx": "import 1-1, import 2-2, constant TAX FREE 3-3, class Cart 6-7, "
+    "function Cart size 8-8, function Cart total 9-11, function Badge 13-13, "
+    "function Cart empty 14-14, function load 16-16, function hidden 19-19",
+    "cart.ts": "import 1-1, type Priced 2-4, class Cart 5-5, constant Cart items 6-6, "
+    "function Cart total 8-11, function open 14-14",
+    "badge.tsx": "function Badge 1-3",
+    "cart.go": "lines 1-1, import 3-3, constant Tax Free 5-8, type Cart 10-12, "
+    "function Cart Total 15-17, constant Empty 18-18",
+    "cart.rs": "import 1-1, type Cart 3-4, class Cart 5-5, function Cart total 6-9, "
+    "constant TAX 12-12",
+    "Cart.java": "lines 1-1, import 2-2, class Cart 4-5, constant Cart TAX FREE 6-6, "
+    "function Cart Cart 7-7, function Cart total 8-11, class Cart Size 12-12, "
+    "constant Size BIG 13-13, function Size litres 14-14",
+}
+
+
+def described(path, text):
+    found = outline(path, text)
+    rows = [[p.kind, p.owner, *p.names, f"{p.start}-{p.end}"] for p in found]
+    return ", ".join(" ".join(filter(None, row)) for row in rows)
+
+
+@pytest.mark.parametrize("path", FILES)
+def test_a_file_is_outlined_with_its_decorators(path):
+    assert described(path, FILES[path]) == OUTLINES[path]
+    assert described(path, FILES[path].replace("\n", "\r\n")) == OUTLINES[path]
+
+
+def test_the_comment_above_a_definition_is_its_remark():
+    remarks = [p.remark.strip() for path in FILES for p in outline(path, FILES[path]) if p.remark]
+    assert remarks == [
+        "// A cart.",
+        "/** The sum. */",
+        "// Total is the sum.",
+        "/// A cart.",
+        "/** A cart. */",
+    ]
+
+
+@pytest.mark.parametrize("path", FILES)
+def test_a_file_that_is_cut_off_has_a_syntax_fault(path):
+    assert syntax_fault(FILES[path], path) is None
+    assert syntax_fault(FILES[path].rpartition("}")[0], path).startswith("line ")
+
+
+def test_an_unknown_language_has_no_faults():
+    assert syntax_fault("{{{", "notes.txt") is None
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "expected"),
+    [
+        ("a.js", "async total(a) {\n  return a;\n}", "function total 1-3"),
+        ("a.ts", "@cached()\nprivate total(): number {\n  return 1;\n}", "function total 1-4"),
+        ("A.java", "public Cart(int a) {\n}", "function Cart 1-2"),
+        ("a.rs", "    pub fn total(&self) {}", "function total 1-1"),
+    ],
+)
+def test_a_method_is_found_without_its_class(path, text, expected):
+    assert described(path, text) == expected
+    assert syntax_fault(text, path, fragment=True) is None
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("a.py", 'if total: f("é total", total)  # total'),
+        ("a.js", 'if (total) f("é total", total) // total'),
+    ],
+)
+def test_tokens_tell_names_from_strings_and_comments(path, text):
+    found = list(tokens(text, path))
+    assert [t.kind for t in found if "total" in t.text] == ["name", "string", "name", "comment"]
+    assert [t.text for t in found if t.kind == "name"] == ["total", "f", "total"]
+    assert all(text[t.column :].startswith(t.text) for t in found)
