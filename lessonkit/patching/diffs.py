@@ -1,29 +1,42 @@
-"""A diff that `git apply` takes, whatever the file's encoding and line ends."""
+"""Diffs: one for people to read, and one that `git apply` takes."""
 
 import base64
-import difflib
 import hashlib
 import io
 import string
 import zlib
 from pathlib import Path
 
-from lessonkit.project.text import decode
+from lessonkit.project import masking
+from lessonkit.project.matching_lines import LineMatcher
+from lessonkit.project.text import decode, printable
 
 
-def file_diff(path: str, old: bytes | None, new: bytes, inside: Path = Path()) -> str:
-    """`old` is None for a new file. `inside` is the project's place in its Git repository."""
-    before = old or b""
-    if _is_utf8(before) and _is_utf8(new) and (before or new):
-        return _unified(path, None if old is None else old.decode(), new.decode())
+def readable_diff(path: str, old: bytes | None, new: bytes | None, masked: bool = False) -> str:
+    """The same diff whatever the file's encoding and line ends. None is no file."""
+    sides = (None if data is None else readable_lines(path, data, masked) for data in (old, new))
+    otherwise = "new" if old is None else "deleted" if new is None else "changed"
+    return printable(_unified(path, *sides) or f"{path}: {otherwise}, with no lines to show\n")
+
+
+def readable_lines(path: str, data: bytes | None, masked: bool = False) -> list[str]:
+    """A lone carriage return stays in its line, where a shell would find it."""
+    text = (decode(data or b"") or ("", ""))[0]
+    text = text.replace("\r\n" if "\n" in text else "\r", "\n")
+    return _lines(masking.masked(text, path) if masked else text)
+
+
+def file_diff(path: str, old: bytes | None, new: bytes | None, inside: Path = Path()) -> str:
+    """A diff for `git apply`. `inside` is the project's place in its Git repository."""
+    try:
+        sides = [None if data is None else _lines(data.decode()) for data in (old, new)]
+    except UnicodeDecodeError:
+        sides = []
+    if any(sides) and b"\0" not in (old or b"") + (new or b""):
+        return _unified(path, *sides)
     # A diff is UTF-8 text, so other bytes travel in Git's binary form, under a readable comment.
-    old_text, new_text = ((decode(data) or ("", ""))[0] for data in (before, new))
-    comment = "".join(f"# {line.rstrip()}\n" for line in _lines(_unified(path, old_text, new_text)))
+    comment = "".join(f"# {line.rstrip()}\n" for line in _lines(readable_diff(path, old, new)))
     return comment + _binary((inside / path).as_posix(), old, new)
-
-
-def _is_utf8(data: bytes) -> bool:
-    return b"\0" not in data and data.decode(errors="ignore").encode() == data
 
 
 def _lines(text: str) -> list[str]:
@@ -31,24 +44,38 @@ def _lines(text: str) -> list[str]:
     return io.StringIO(text, newline="\n").readlines()
 
 
-def _unified(path: str, old: str | None, new: str) -> str:
+def _unified(path: str, old: list[str] | None, new: list[str] | None) -> str:
     name = f"{path}\t" if " " in path else path
     source = "/dev/null" if old is None else f"a/{name}"
-    lines = difflib.unified_diff(_lines(old or ""), _lines(new), source, f"b/{name}")
+    target = "/dev/null" if new is None else f"b/{name}"
+    old, new, rows = old or [], new or [], []
+    for hunk in LineMatcher(old, new).get_grouped_opcodes():
+        rows.append(
+            f"@@ -{_range(hunk[0][1], hunk[-1][2])} +{_range(hunk[0][3], hunk[-1][4])} @@\n"
+        )
+        for kind, i, i_end, j, j_end in hunk:
+            rows += [(" " if kind == "equal" else "-") + line for line in old[i:i_end]]
+            rows += ["+" + line for line in new[j:j_end] if kind != "equal"]
     unended = "\n\\ No newline at end of file\n"
-    return "".join(line if line.endswith("\n") else line + unended for line in lines)
+    body = "".join(row if row.endswith("\n") else row + unended for row in rows)
+    return body and f"--- {source}\n+++ {target}\n{body}"
 
 
-def _binary(path: str, old: bytes | None, new: bytes) -> str:
-    packed = zlib.compress(new)
+def _range(start: int, end: int) -> str:
+    return str(end) if end - start == 1 else f"{min(start + 1, end)},{end - start}"
+
+
+def _binary(path: str, old: bytes | None, new: bytes | None) -> str:
+    packed = zlib.compress(new or b"")
     rows = [packed[at : at + 52] for at in range(0, len(packed), 52)]
     lengths = " " + string.ascii_uppercase + string.ascii_lowercase
     lines = [
         f"diff --git a/{path} b/{path}",
         *(["new file mode 100644"] if old is None else []),
+        *(["deleted file mode 100644"] if new is None else []),
         f"index {_blob_id(old)}..{_blob_id(new)}",
         "GIT binary patch",
-        f"literal {len(new)}",
+        f"literal {len(new or b'')}",
         *(lengths[len(row)] + base64.b85encode(row, pad=True).decode() for row in rows),
     ]
     return "\n".join(lines) + "\n\n"

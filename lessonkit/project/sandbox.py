@@ -60,10 +60,13 @@ class Sandbox:
 
     def shown(self, path: str | Path) -> str:
         """A text file as a model may see it: with its credentials masked."""
-        return masked(self.read(path), self.relative(path))
+        return shown_text(self.read_bytes(path), self.relative(path))
 
     def read(self, path: str | Path) -> str:
         """A text file's true contents, with `\\n` line ends."""
+        return _text(self.read_bytes(path), self.relative(path))
+
+    def read_bytes(self, path: str | Path) -> bytes:
         file, name = self.resolve(path), self.relative(path)
         try:
             if file.is_dir():
@@ -76,12 +79,9 @@ class Sandbox:
                 raise ToolError(f"Git ignores {name}, so it opens only if the user names it.")
             if file.stat().st_size > MAX_FILE_BYTES:
                 raise ToolError(f"{name} is over 10 MB. Choose a smaller file.")
-            text = text_of(file.read_bytes())
+            return file.read_bytes()
         except OSError as error:
             raise ToolError(f"{name} can't be read: {error.strerror}.") from None
-        if text is None:
-            raise ToolError(f"{name} is a binary file. Choose a text file.")
-        return text
 
     def files(self, directory: str | Path = ".") -> list[str]:
         """Every file under a folder, less what git ignores and what hidden or junk folders hold."""
@@ -129,3 +129,14 @@ class Sandbox:
         close = [file for file in files if file.rsplit("/", 1)[-1].lower() == base]
         close = close[:3] or get_close_matches(name, files[:2000], n=2)
         return f"Did you mean {' or '.join(close)}?" if close else "Use list_files to find it."
+
+
+def shown_text(data: bytes, name: str) -> str:
+    """A file's bytes as a model may see them."""
+    return masked(_text(data, name), name)
+
+
+def _text(data: bytes, name: str) -> str:
+    if (text := text_of(data)) is None:
+        raise ToolError(f"{name} is a binary file. Choose a text file.")
+    return text

@@ -2,10 +2,10 @@
 
 import codecs
 from collections import Counter
-from difflib import SequenceMatcher
 
 from lessonkit.errors import ToolError
 from lessonkit.project.masking import unmasked
+from lessonkit.project.matching_lines import LineMatcher
 from lessonkit.project.text import decode, lines, text_of
 
 BYTE_ORDER_MARKS = {
@@ -43,7 +43,7 @@ def _with_line_ends(old_text: str, text: str) -> str:
     ends = [line[len(body) :] for line, body in zip(old, was, strict=True)]
     usual = Counter(filter(None, ends)).most_common(1)[0][0] if any(ends) else "\n"
     new_ends = []
-    for _, i, i_end, j, j_end in SequenceMatcher(None, was, now).get_opcodes():
+    for _, i, i_end, j, j_end in LineMatcher(was, now).get_opcodes():
         new_ends += [ends[max(min(i + n, i_end - 1), 0)] or usual for n in range(j_end - j) if ends]
     if now and ends and not ends[-1]:
         new_ends[-1] = ""
