@@ -15,6 +15,8 @@ from typing import IO, Any, NamedTuple
 
 import psutil
 
+from lessonkit.stopping import check_stop
+
 OUTPUT_LIMIT = 1_000_000
 # Its input ends when lessonkit does, however that comes about.
 CLEANER = "import sys; sys.stdin.read(); import lessonkit.process as p; p.clean_up(*sys.argv[1:])"
@@ -63,6 +65,7 @@ def supervise(pid: int, has_ended: Callable[[float], bool], seconds: float) -> s
         while not has_ended(0.2):
             living = family_of(pid)
             family.update(living)  # Once a parent is gone, nothing leads to its children.
+            check_stop()
             if time.monotonic() > deadline:
                 return "time"
             with suppress(psutil.Error):

@@ -1,17 +1,21 @@
 import json
+import sys
 import threading
 import time
+from contextlib import suppress
 from html.parser import HTMLParser
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 import ipywidgets
+import psutil
 import pytest
 from scripted import call, fail, say, whole
 
-from lessonkit import Agent, LessonkitError, Model, Run, tool
+from lessonkit import Agent, Chat, LessonkitError, Model, Run, tool
 from lessonkit.agent.run import Step, ToolUse
-from lessonkit.course import show, show_diff, step_through
+from lessonkit.course import finished, show, show_chat, show_diff, step_through
+from lessonkit.course.views import controls
 from lessonkit.course.views.chat import ChatBox
 from lessonkit.course.views.diff import DiffView, classify
 from lessonkit.course.views.explorer import Explorer
@@ -60,9 +64,26 @@ def wait_for(condition):
         time.sleep(0.005)
 
 
+def settle():
+    for thread in threading.enumerate():
+        if thread.name.endswith("(act)"):
+            thread.join(30)
+            assert not thread.is_alive()
+
+
+def press(button):
+    button.click()
+    settle()
+
+
 def send(chat, text):
     chat.entry.value = text
-    chat.send_button.click()
+    press(chat.send_button)
+
+
+@pytest.fixture(autouse=True)
+def no_delay(monkeypatch):
+    monkeypatch.setattr(controls, "TEXT_DELAY", 0)
 
 
 @pytest.fixture
@@ -137,15 +158,15 @@ def test_a_run_with_no_steps_shows_and_other_things_are_refused():
 def test_no_call_runs_without_a_click_of_its_own(shelf, endpoint):
     agent, removed = shelf
     viewer = step_through(agent, "Clear the shelf.")
-    viewer.go_on_button.click()
+    press(viewer.go_on_button)
     assert removed == []
-    viewer.approve_button.click()
-    viewer.approve_button.click()
+    press(viewer.approve_button)
+    press(viewer.approve_button)
     assert (removed, len(endpoint.requests)) == (["chain"], 1)
-    viewer.go_on_button.click()
+    press(viewer.go_on_button)
     assert endpoint.requests[1]["messages"][-1]["content"] == "Removed chain.\r\n"
-    viewer.refuse_button.click()
-    viewer.go_on_button.click()
+    press(viewer.refuse_button)
+    press(viewer.go_on_button)
     assert endpoint.requests[2]["messages"][-1]["content"].startswith("Refused")
     assert (removed, viewer.run.stop) == (["chain"], "answered")
 
@@ -154,7 +175,7 @@ def test_the_model_is_sent_the_edited_result(shelf, endpoint):
     viewer = step_through(shelf[0], "Clear the shelf.")
     viewer.approve()
     viewer.editor.value = "It is stuck."
-    viewer.go_on_button.click()
+    press(viewer.go_on_button)
     viewer.approve()
     viewer.go_on("")
     results = [m["content"] for m in endpoint.requests[-1]["messages"] if m["role"] == "tool"]
@@ -184,43 +205,85 @@ def test_the_chat_keeps_its_history_until_told_to_forget(endpoint):
     chat = ChatBox(endpoint.model(), system="Be brief.")
     for text in ("One", " ", "Two", "Three"):
         send(chat, text)
-        wait_for(lambda: not chat.send_button.disabled)
     page = Page(chat)
     assert "No <b>good</b>." in page.text
     assert not {"img", "b"} & page.tags
     chat.forget()
     send(chat, "Four")
-    wait_for(lambda: not chat.send_button.disabled)
     assert [[m["content"] for m in request["messages"]] for request in endpoint.requests[2:]] == [
         ["Be brief.", "One", "<img src=x>", "Three"],
         ["Be brief.", "Four"],
     ]
 
 
-def test_stop_hangs_up_on_a_server_that_has_gone_quiet():
-    hung_up = threading.Event()
+@pytest.mark.parametrize("begun", [True, False], ids=["in mid-reply", "before any reply"])
+@pytest.mark.parametrize("widget", ["chat box", "chat"])
+def test_stop_frees_a_widget_from_a_silent_server(widget, begun, tmp_path):
+    asked, stopped, hung_up = (threading.Event() for _ in range(3))
 
     class Stalling(BaseHTTPRequestHandler):
         def do_POST(self):
             self.rfile.read(int(self.headers["Content-Length"]))
+            asked.set()
+            assert begun or stopped.wait(60)
             self.send_response(200)
             self.end_headers()
             chunk = {"choices": [{"delta": {"content": "Once upon"}}]}
-            self.wfile.write(f"data: {json.dumps(chunk)}\n\n".encode())
-            self.connection.recv(1)
+            with suppress(ConnectionError):
+                self.wfile.write(f"data: {json.dumps(chunk)}\n\n".encode())
+                self.connection.recv(1)
             hung_up.set()
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Stalling) as server:
         threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
-        chat = ChatBox(Model("slow", base_url=f"127.0.0.1:{server.server_port}"))
-        send(chat, "Tell me a story.")
-        wait_for(lambda: "Once upon" in chat.log.value)
+        model = Model("slow", base_url=f"127.0.0.1:{server.server_port}")
+        view = show_chat(Chat(tmp_path, model, strategy="loop")) if widget == "chat" else None
+        view = view or ChatBox(model)
+        view.entry.value = "Tell me a story."
+        view.entry._handle_custom_msg({"event": "submit"}, [])
+        wait_for(lambda: "Once upon" in view.log.value if begun else asked.is_set())
         assert not hung_up.is_set()
-        chat.stop_button.click()
+        press(view.controls.stop_button)
+        assert Page(view).text.endswith(("Stopped.", "Interrupted."))
+        stopped.set()
         assert hung_up.wait(30)
         server.shutdown()
-    assert Page(chat).text.endswith("Once upon\nStopped.")
-    assert not chat.send_button.disabled
+
+
+def test_stop_ends_a_command_that_is_running(endpoint, tmp_path):
+    slow = "import os, time\nos.mkdir(f'pid{os.getpid()}')\ntime.sleep(60)\nopen('late', 'w')"
+    (tmp_path / "slow.py").write_text(slow)
+    endpoint.play(call("run_command", command=f'"{sys.executable}" slow.py'))
+    view = show_chat(Chat(tmp_path, endpoint.model(), strategy="loop"), "Run slow.py.")
+    view.choices.children[0].click()
+    wait_for(lambda: list(tmp_path.glob("pid*")))
+    command = psutil.Process(int(next(tmp_path.glob("pid*")).name[3:]))
+    press(view.stop_button)
+    wait_for(lambda: not command.is_running() or command.status() == psutil.STATUS_ZOMBIE)
+    assert repr(view).endswith("[may have run]\nInterrupted.")
+    assert not (tmp_path / "late").exists() and len(endpoint.requests) == 1
+
+
+def test_a_long_diff_waits_outside_the_log_under_its_name_and_size(endpoint, tmp_path):
+    endpoint.play(call("write_file", path="long.txt", content="line\n" * 80), say("Done."))
+    view = show_chat(Chat(tmp_path, endpoint.model(), strategy="loop"), "Write it.")
+    heading = "<b>Lines: 80 added, 0 removed</b> <code>long.txt</code>"
+    assert heading in view.question.value and "+line" not in view.log.value
+    assert f"Folder: {tmp_path.resolve()}" in Page(view).text
+    view.approve()
+    assert f'<details class="lk-diff"><summary>{heading}' in view.log.value
+
+
+@pytest.mark.parametrize("stop", ["error", "interrupted"])
+@pytest.mark.parametrize("of_a_job", [False, True])
+def test_a_run_that_ends_early_prints_its_calls_and_ends_the_cell(shelf, capsys, stop, of_a_job):
+    run = shelf[0].run("Clear the shelf.")
+    assert finished(run) is run and not capsys.readouterr().out
+    run.stop, run.error = stop, "The server fell over."
+    with pytest.raises(LessonkitError if stop == "error" else KeyboardInterrupt) as raised:
+        finished(SimpleNamespace(stop=stop, run=run) if of_a_job else run)
+    assert "remove(part='bell') [ok]" in capsys.readouterr().out
+    assert ("fell over" in str(raised.value)) == (stop == "error")
 
 
 def test_the_explorer_searches_again_when_a_control_changes():
@@ -247,22 +310,19 @@ def test_two_texts_make_a_diff(capsys):
     assert capsys.readouterr().out == changed + "No changes.\n" * 2
 
 
-def test_enter_sends_the_whole_text_and_leaving_the_box_sends_nothing(endpoint):
+def test_enter_sends_the_whole_text_and_leaving_the_box_sends_nothing(endpoint, monkeypatch):
+    arrived = threading.Event()
+    monkeypatch.setattr(controls, "time", SimpleNamespace(sleep=lambda _: arrived.wait(30)))
     chat = ChatBox(endpoint.model())
     chat.entry.value = "Half a"
-    assert chat.turns == []
-    chat.entry.on_enter(None, {"event": "submit"}, None)
+    chat.entry._handle_custom_msg({"event": "submit"}, [])  # Enter comes before its text.
     chat.entry.value = "Half a thought, finished."
-    wait_for(lambda: chat.turns and not chat.send_button.disabled)
-    assert [turn.question for turn in chat.turns] == ["Half a thought, finished."]
-
-
-def test_enter_in_an_empty_box_does_not_send_what_is_typed_later(endpoint):
-    chat = ChatBox(endpoint.model())
-    chat.entry.on_enter(None, {"event": "submit"}, None)
-    wait_for(lambda: not chat.entry.entered)
-    chat.entry.value = "Half a"
-    assert chat.turns == []
+    arrived.set()
+    settle()
+    chat.entry._handle_custom_msg({"event": "submit"}, [])
+    settle()
+    chat.entry.value = "And half a"
+    assert [each.question for each in chat.exchanges] == ["Half a thought, finished."]
 
 
 def test_a_tool_that_is_stopped_halfway_may_have_run(endpoint):
@@ -296,5 +356,4 @@ def test_a_chat_reply_never_looks_whole_or_pending_when_it_is_not(
     endpoint.play(reply)
     chat = ChatBox(endpoint.model())
     send(chat, "Tell me a story.")
-    wait_for(lambda: not chat.send_button.disabled)
     assert shown in Page(chat).text and "…" not in Page(chat).text

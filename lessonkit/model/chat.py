@@ -18,7 +18,7 @@ from lessonkit.model.connection import connect, describe
 from lessonkit.model.faults import CallGarbled, ContextFull, ToolsRefused
 from lessonkit.model.modes import Schema
 from lessonkit.model.preview import Delta, Preview
-from lessonkit.model.receive import Cancel, receive
+from lessonkit.model.receive import receive
 from lessonkit.model.reply import BROKEN, CUT_OFF, EMPTY, FAILED, Learned, Message, Reply, estimate
 
 # Assumed of a server that doesn't say. It is Ollama's default, and Ollama cuts silently.
@@ -122,7 +122,6 @@ class Model:
         max_tokens: int | None = None,
         deadline: float | None = None,
         learned: Learned | None = None,
-        cancel: Cancel | None = None,
     ) -> Iterator[Delta | Reply]:
         """A `Delta` for each advance of the visible text, and last the whole `Reply`.
 
@@ -136,7 +135,7 @@ class Model:
             request = self._request(list(messages), tools, schema, mode)
             request.update(temperature=temperature, max_tokens=limit)
             try:
-                for gathered in receive(self.client, request, deadline, cancel):
+                for gathered in receive(self.client, request, deadline):
                     yield from preview.advance(gathered)
                 break
             except (ToolsRefused, CallGarbled) as error:

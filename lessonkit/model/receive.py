@@ -4,6 +4,7 @@ import contextlib
 import socket
 import time
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import openai
@@ -12,40 +13,19 @@ from openai.types.chat import ChatCompletion
 from lessonkit.model.client import Chunks, Client
 from lessonkit.model.faults import FAULTS, Dropped, Retries
 from lessonkit.model.stream import MAX_REPLY, Gathered
-
-
-class Cancel:
-    """Lets another thread end a reply. The thread that is reading gets `InterruptedError`."""
-
-    def __init__(self) -> None:
-        self.wanted = False
-        self.connection: socket.socket | None = None
-
-    def __call__(self) -> None:
-        """Hang up. That wakes the reader, and tells the server to stop writing."""
-        self.wanted = True
-        if self.connection:
-            with contextlib.suppress(OSError):
-                self.connection.shutdown(socket.SHUT_RDWR)
-
-    def check(self) -> None:
-        if self.wanted:
-            raise InterruptedError
+from lessonkit.stopping import wait_for
 
 
 def receive(
-    client: Client,
-    request: dict[str, Any],
-    deadline: float | None = None,
-    cancel: Cancel | None = None,
+    client: Client, request: dict[str, Any], deadline: float | None = None
 ) -> Iterator[Gathered]:
     """The reply so far, after each chunk. The last is whole. A new try starts from nothing."""
-    retries, cancel = Retries(client.base_url, deadline), cancel or Cancel()
+    retries = Retries(client.base_url, deadline)
     request = request | {"stream": True, "stream_options": {"include_usage": True}}
     while True:
         try:
             reply = Gathered()
-            for chunk in _chunks(client, request, deadline, cancel):
+            for chunk in _chunks(client, request, deadline):
                 reply.add(chunk)
                 yield reply
                 if reply.size > MAX_REPLY:
@@ -55,29 +35,29 @@ def receive(
             if not client.quirks.note_reply(reply):
                 return
         except FAULTS as error:
-            cancel.check()
             in_stream = not isinstance(error, openai.APIStatusError)
             if not (in_stream and client.mend(request, error)):
-                retries.wait(error)
-        finally:
-            cancel.connection = None
+                wait_for(partial(retries.wait, error))
 
 
 def _chunks(
-    client: Client, request: dict[str, Any], deadline: float | None, cancel: Cancel
+    client: Client, request: dict[str, Any], deadline: float | None
 ) -> Iterator[dict[str, Any]]:
     client = client.with_options(max_retries=0)
     if deadline is not None:
         client = client.with_options(timeout=max(deadline - time.monotonic(), 0.01))
-    cancel.check()
-    with client.send_chat(
-        request, cast_to=ChatCompletion, stream=True, stream_cls=Chunks
-    ) as stream:
-        if network := stream.response.extensions.get("network_stream"):
-            cancel.connection = network.get_extra_info("socket")
-        cancel.check()
-        for chunk in client.chunks_of(stream):
-            yield chunk.to_dict(warnings=False)
-            cancel.check()
-            if deadline is not None and time.monotonic() > deadline:
-                raise TimeoutError
+    send = partial(
+        client.send_chat, request, cast_to=ChatCompletion, stream=True, stream_cls=Chunks
+    )
+    with wait_for(send, discard=Chunks.close) as stream:
+        chunks = client.chunks_of(stream)
+        try:
+            while (chunk := wait_for(partial(next, chunks, None))) is not None:
+                yield chunk.to_dict(warnings=False)
+                if deadline is not None and time.monotonic() > deadline:
+                    raise TimeoutError
+        except KeyboardInterrupt:  # Closing alone would not hang up while another thread reads.
+            with contextlib.suppress(OSError, KeyError):
+                network = stream.response.extensions["network_stream"]
+                network.get_extra_info("socket").shutdown(socket.SHUT_RDWR)
+            raise

@@ -1,19 +1,17 @@
 """The chat box."""
 
-import threading
-from typing import Any
+from dataclasses import dataclass
 
 import ipywidgets as widgets
 from IPython.display import display
 
-from lessonkit.course.views.entry import Entry
-from lessonkit.course.views.frame import View, button
+from lessonkit.course.views.controls import Controls
+from lessonkit.course.views.frame import View, reveal
 from lessonkit.course.views.text import block
 from lessonkit.errors import LessonkitError
 from lessonkit.model.chat import Model
 from lessonkit.model.faults import ContextFull
 from lessonkit.model.preview import Delta
-from lessonkit.model.receive import Cancel
 
 MAX_TOKENS = 1000
 TEMPERATURE = 0.7
@@ -24,17 +22,14 @@ def chat_box(model: Model, system: str = "") -> None:
     display(ChatBox(model, system))
 
 
-class Turn:
+@dataclass
+class Exchange:
     """One question, and as much of its reply as has come."""
 
-    def __init__(self, question: str) -> None:
-        self.question, self.reply, self.note = question, "", ""
-        self.thinking = False
-        self.cancel = Cancel()
-
-    def stop(self) -> None:
-        self.thinking, self.note = False, "Stopped."
-        self.cancel()
+    question: str
+    reply: str = ""
+    note: str = ""
+    thinking: bool = False
 
     def html(self) -> str:
         waiting = "" if self.note else "Thinking…" if self.thinking else "…"
@@ -48,85 +43,57 @@ class Turn:
 class ChatBox(View):
     def __init__(self, model: Model, system: str = "") -> None:
         self.model, self.system = model, system
-        self.turns: list[Turn] = []
-        self.writing: Turn | None = None
-        self.lock = threading.RLock()
-        self.log = widgets.HTML()
-        self.entry = Entry("Type a message", self.send)
-        self.send_button = button("Send", self.send, "primary")
-        self.stop_button = button("Stop", self.stop, "danger")
-        controls = [self.entry, self.send_button, self.stop_button, button("Forget", self.forget)]
-        super().__init__(widgets.HTML(block(model.label)), self.log, widgets.HBox(controls))
-        self.draw()
+        self.exchanges: list[Exchange] = []
+        self.log, self.controls = widgets.HTML(), Controls()
+        self.entry = self.controls.entry("Type a message", self.send)
+        self.send_button = self.controls.button("Send", self.send, "primary")
+        forget = self.controls.button("Forget", self.forget)
+        row = widgets.HBox([self.entry, self.send_button, self.controls.stop_button, forget])
+        super().__init__(widgets.HTML(block(model.label)), self.log, row)
 
     def send(self) -> None:
-        with self.lock:
-            question = self.entry.value.strip()
-            if self.writing or not question:
-                return
-            self.entry.value = ""
-            self.writing = turn = Turn(question)
-            messages = [*self.history(), {"role": "user", "content": question}]
-            self.turns.append(turn)
-            self.draw()
-        # A kernel handles one click at a time, so Stop is heard only if the reply has a thread.
-        threading.Thread(target=self.answer, args=(turn, messages), daemon=True).start()
-
-    def stop(self) -> None:
-        with self.lock:
-            if self.writing:
-                self.writing.stop()
-            self.writing = None
+        if not (question := self.entry.value.strip()):
+            return
+        self.entry.value = ""
+        self.exchanges.append(newest := Exchange(question))
+        self.draw(busy=True)
+        try:
+            with self.controls.stoppable():
+                self.stream(newest)
+        except KeyboardInterrupt:
+            newest.note = "Stopped."
+        except ContextFull as error:
+            newest.note = f"{error.cause}\nPress Forget, or send less."
+        except LessonkitError as error:
+            newest.note = str(error)
+        finally:
             self.draw()
 
     def forget(self) -> None:
-        self.turns = []
-        self.stop()
+        self.exchanges = []
+        self.draw()
 
-    def history(self) -> list[dict[str, str]]:
+    def stream(self, newest: Exchange) -> None:
         messages = [{"role": "system", "content": self.system}] if self.system else []
-        for turn in self.turns:
-            if turn.reply:
-                messages.append({"role": "user", "content": turn.question})
-                messages.append({"role": "assistant", "content": turn.reply})
-        return messages
-
-    def answer(self, turn: Turn, messages: list[Any]) -> None:
-        try:
-            self.stream(turn, messages)
-        except InterruptedError:
-            pass
-        except ContextFull as error:
-            turn.note = f"{error.cause}\nPress Forget, or send less."
-        except LessonkitError as error:
-            turn.note = str(error)
-        finally:
-            with self.lock:
-                turn.thinking = False
-                if self.writing is turn:
-                    self.writing = None
-                self.draw()
-
-    def stream(self, turn: Turn, messages: list[Any]) -> None:
+        for each in self.exchanges:
+            if each.reply:
+                messages.append({"role": "user", "content": each.question})
+                messages.append({"role": "assistant", "content": each.reply})
+        messages.append({"role": "user", "content": newest.question})
         limit = min(MAX_TOKENS, self.model.reply_tokens)
-        for event in self.model.stream(
-            messages, temperature=TEMPERATURE, max_tokens=limit, cancel=turn.cancel
-        ):
-            with self.lock:
-                turn.cancel.check()
-                if isinstance(event, Delta):
-                    turn.reply, turn.thinking = event.text, event.thinking
-                elif event.finish == "length":
-                    turn.note = "The reply ran out of tokens."
-                elif not event.text:
-                    turn.note = "The model sent an empty reply."
-                self.draw()
+        for event in self.model.stream(messages, temperature=TEMPERATURE, max_tokens=limit):
+            if isinstance(event, Delta):
+                newest.reply, newest.thinking = event.text, event.thinking
+            elif event.finish == "length":
+                newest.note = "The reply ran out of tokens."
+            elif not event.text:
+                newest.note = "The model sent an empty reply."
+            self.draw(busy=True)
 
-    def draw(self) -> None:
-        turns = "".join(turn.html() for turn in self.turns)
-        self.log.value = f'<div class="lk-log"><div>{turns}</div></div>'
-        self.send_button.disabled = self.writing is not None
-        self.stop_button.disabled = self.writing is None
+    def draw(self, busy: bool = False) -> None:
+        page = "".join(each.html() for each in self.exchanges)
+        self.log.value = f'<div class="lk-log"><div>{page}</div></div>'
+        reveal(self.send_button, not busy)
 
     def plain(self) -> str:
         return "Run this cell in Jupyter to get a chat box."

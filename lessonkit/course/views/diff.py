@@ -11,6 +11,7 @@ from lessonkit.course.views.frame import View
 from lessonkit.course.views.text import escape
 
 HUNK = re.compile(r"@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@")
+NAME = re.compile(r"(?:--- a|\+\+\+ b)/(.+)")
 
 
 def show_diff(diff: str, after: str | None = None) -> None:
@@ -24,16 +25,25 @@ def show_diff(diff: str, after: str | None = None) -> None:
 class DiffView(View):
     def __init__(self, diff: str) -> None:
         self.lines = split(diff)
-        rows = list(classify(self.lines))
-        kinds = [kind for kind, _ in rows]
-        summary = f"Lines: {kinds.count('added')} added, {kinds.count('removed')} removed"
-        body = "".join(f'<span class="{kind}">{escape(line)}</span>' for kind, line in rows)
-        page = f'<div class="lk-label">{summary}</div><pre class="lk-text diff">{body}</pre>'
-        self.page = widgets.HTML(page if rows else self.plain())
-        super().__init__(self.page)
+        super().__init__(widgets.HTML(diff_html(diff) if diff else self.plain()))
 
     def plain(self) -> str:
         return "\n".join(self.lines) or "No changes."
+
+
+def diff_html(diff: str, folded: bool = False) -> str:
+    """The diff in colour, under a line with the names of its files and its size."""
+    rows = list(classify(split(diff)))
+    kinds = [kind for kind, _ in rows]
+    headers = [line for kind, line in rows if kind == "file"]
+    names = dict.fromkeys(found[1] for line in headers if (found := NAME.match(line)))
+    size = f"Lines: {kinds.count('added')} added, {kinds.count('removed')} removed"
+    body = "".join(f'<span class="{kind}">{escape(line)}</span>' for kind, line in rows)
+    return (
+        f'<details class="lk-diff"{"" if folded else " open"}><summary><b>{size}</b> '
+        f"<code>{escape(', '.join(names))}</code></summary>"
+        f'<pre class="lk-text diff">{body}</pre></details>'
+    )
 
 
 def split(text: str) -> list[str]:

@@ -7,7 +7,8 @@ import ipywidgets as widgets
 
 from lessonkit.agent.loop import Agent, Event
 from lessonkit.agent.run import Run, ToolUse
-from lessonkit.course.views.frame import button, reveal
+from lessonkit.course.views.controls import Controls
+from lessonkit.course.views.frame import reveal
 from lessonkit.course.views.steps import label
 from lessonkit.course.views.text import block
 from lessonkit.course.views.viewer import Viewer
@@ -30,12 +31,14 @@ class LiveViewer(Viewer):
         self._events = self._play(agent, run)
         self._use: ToolUse | None = None
         self._source, self.prompt = widgets.HTML(), widgets.HTML()
-        self.editor = widgets.Textarea(layout={"width": "auto"})
-        self.approve_button = button("Approve", self.approve, "success")
-        self.refuse_button = button("Refuse", self.refuse, "danger")
-        self.go_on_button = button("Go on", self.go_on, "primary")
-        buttons = widgets.HBox([self.approve_button, self.refuse_button, self.go_on_button])
-        asking = widgets.VBox([self.prompt, self.editor, buttons]).add_class("lk-ask")
+        self.editor = widgets.Textarea(continuous_update=False, layout={"width": "auto"})
+        self.controls = Controls()
+        self.approve_button = self.controls.button("Approve", self.approve, "success")
+        self.refuse_button = self.controls.button("Refuse", self.refuse, "danger")
+        self.go_on_button = self.controls.button("Go on", self.go_on, "primary")
+        buttons = [self.approve_button, self.refuse_button, self.go_on_button]
+        row = widgets.HBox([*buttons, self.controls.stop_button])
+        asking = widgets.VBox([self.prompt, self.editor, row]).add_class("lk-ask")
         super().__init__(run, self._source, asking)
         self._resume()
 
@@ -74,9 +77,10 @@ class LiveViewer(Viewer):
 
     def _resume(self) -> None:
         self._use = None
-        self._ask(label("Working…", "Jupyter's stop button ends the run"))
+        self._ask(label("Working…"))
         try:
-            self._use = next((e for e in self._events if isinstance(e, ToolUse)), None)
+            with self.controls.stoppable():
+                self._use = next((e for e in self._events if isinstance(e, ToolUse)), None)
         except KeyboardInterrupt:
             self.run.stop = "interrupted"
         except Exception as error:

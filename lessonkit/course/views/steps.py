@@ -72,7 +72,16 @@ def status(use: ToolUse) -> str:
 
 def plain(run: Run) -> str:
     """No tokens, times or ids: nbval compares this."""
-    rows = [f"Model: {run.model}", f"Task: {brief(run.task)}"]
+    rows = [f"Model: {run.model}", f"Task: {brief(run.task)}", *step_lines(run)]
+    if run.answer:
+        rows.append(f"Answer: {run.answer}")
+    if run.stop != "running":
+        rows.append(f"Stopped: {run.stop}" + (f"\n{run.error}" if run.error else ""))
+    return "\n".join(rows)
+
+
+def step_lines(run: Run) -> list[str]:
+    rows = []
     for number, step in enumerate(run.steps, 1):
         for use in step.calls:
             rows.append(f"Step {number}: {clip(str(use))} [{status(use)}]")
@@ -83,11 +92,7 @@ def plain(run: Run) -> str:
         if step.feedback:
             rows.append(f"Step {number}: {brief(step.raw) or '(nothing)'} [sent back]")
             rows.append(f"    {brief(step.feedback)}")
-    if run.answer:
-        rows.append(f"Answer: {run.answer}")
-    if run.stop != "running":
-        rows.append(f"Stopped: {run.stop}" + (f"\n{run.error}" if run.error else ""))
-    return "\n".join(rows)
+    return rows
 
 
 def brief(text: str) -> str:

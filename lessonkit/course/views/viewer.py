@@ -31,7 +31,7 @@ class Viewer(View):
         self.back = button("Back", lambda: self.turn_to(self.place - 1))
         self.next = button("Next", lambda: self.turn_to(self.place + 1))
         self.counter, self.page = widgets.HTML(), widgets.HTML()
-        self.meter = widgets.HTML(layout={"flex": "1"})
+        self.meter = widgets.HTML(layout={"flex": "1 0 auto"})
         bar = widgets.HBox([self.back, self.counter, self.next, self.meter])
         super().__init__(widgets.HTML(heading + block(run.task, "user")), bar, self.page, *below)
         self.turn_to(0)

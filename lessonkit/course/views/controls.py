@@ -1,0 +1,52 @@
+"""Buttons and text boxes whose work takes time, and the Stop button that ends it."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import ipywidgets as widgets
+
+from lessonkit.course.views.frame import button, reveal
+from lessonkit.stopping import stopped_by
+
+Action = Callable[[], object]
+TEXT_DELAY = 0.3  # Seconds. A click or Enter can reach the kernel just before the text does.
+
+
+class Controls:
+    """A kernel handles one click at a time, so Stop is heard only if the work has a thread."""
+
+    def __init__(self) -> None:
+        self._stop, self._one_at_a_time = threading.Event(), threading.Lock()
+        self.stop_button = button("Stop", self._stop.set, "danger")
+        reveal(self.stop_button, False)
+
+    def button(self, label: str, action: Action, style: str = "") -> widgets.Button:
+        return button(label, lambda: self._start(action), style)
+
+    def entry(self, placeholder: str, action: Action) -> widgets.Text:
+        """A line to type in, where Enter starts `action`."""
+        # Sent key by key, all but the first key would wait until a busy kernel has answered.
+        made = widgets.Text(placeholder=placeholder, continuous_update=False, layout={"flex": "1"})
+        made.on_msg(lambda _, sent, __: sent.get("event") == "submit" and self._start(action))
+        return made
+
+    @contextmanager
+    def stoppable(self) -> Iterator[None]:
+        """Show the Stop button. In this block it does what Ctrl-C would do."""
+        self._stop.clear()
+        reveal(self.stop_button, True)
+        try:
+            with stopped_by(self._stop):
+                yield
+        finally:
+            reveal(self.stop_button, False)
+
+    def _start(self, action: Action) -> None:
+        def act() -> None:
+            time.sleep(TEXT_DELAY)
+            with self._one_at_a_time:
+                action()
+
+        threading.Thread(target=act, daemon=True).start()
