@@ -142,6 +142,8 @@ def test_time_and_no_count_bounds_the_edits(project, cli):
         ("-f('a and b')\n+f('a or b')\n", None),
         ("-d.pop('k', None)\n+d.pop(None, 'k')\n", "moves a None"),
         ("-import mth\n", None),
+        ("-import mth\n+import math\n", None),
+        ("-import a\n+import b\n-    check(a)\n", "takes out code"),
         ("-if a:\n+if False:\n", "switches a check off"),
         ("+try:\n+    f()\n+except Exception:\n+    pass\n-f()\n", "hides every kind"),
         ("--- a/m.py\n+++ b/m.py\n-if a > 10:\n+if a >= 10:\n", None),

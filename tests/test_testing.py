@@ -6,6 +6,7 @@ import psutil
 import pytest
 
 from lessonkit import LessonkitError, run_pytest
+from lessonkit.actions.locate.from_tests import diagnose
 from lessonkit.patching.referee import Referee
 from lessonkit.patching.workspace import Workspace
 from lessonkit.process import OUTPUT_LIMIT
@@ -118,3 +119,27 @@ def test_a_python_without_pytest(project):
     make_venv(root)
     with Workspace(root) as space, pytest.raises(LessonkitError, match="has no pytest"):
         Referee(space)
+
+
+@pytest.mark.parametrize(
+    "option", ["--sw", "--sw-skip", "--maxfail=1", "--lf --lfnf=none", "--pdb", "--trace"]
+)
+def test_the_projects_options_do_not_end_a_run_early(project, option):
+    tests = "def test_a(): assert 0\ndef test_b(): assert 0\ndef test_c(): pass"
+    results = run_pytest(project({"test_a.py": tests, "tox.ini": f"[pytest]\naddopts = {option}"}))
+    assert results.summary() == "2 failed, 1 passed"
+
+
+def test_a_failure_is_explained_from_the_lines_that_its_test_ran(project):
+    code = "def half(n):\n    return n // 0\n\ndef other():\n    return 1\n"
+    tests = "import m\ndef test_half_more(): assert m.other() == 2\n"
+    tests += "def test_half():\n    assert m.half(\n        4\n    )\n    assert 'later'\n"
+    root = project({"m.py": code, "test_m.py": tests})
+    for named in ("test_half", "test_m.py::test_half"):
+        found = diagnose(root, test=named)
+        assert found.failure.startswith(
+            "test_m.py::test_half fails:\n```python\ndef test_half():\n    assert m.half(\n"
+            "        4\n    )\n```\nIt stops at m.py:2: `return n // 0`\nZeroDivisionError"
+        )
+        assert [(s.piece.name, list(s.lines)) for s in found.suspects] == [("half", [2])]
+    assert diagnose(root, test="test_none") == ("Tests: 2 failed.", "", [])

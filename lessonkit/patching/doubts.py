@@ -40,8 +40,8 @@ def special_case(diff: str, tests: str) -> str | None:
 
 def doubts(diff: str, tests: str) -> list[str]:
     """Each reason to distrust the patch, in words. None of them proves it wrong."""
-    added, removed = side(diff, "+"), side(diff, "-")
-    removed = [line for line in removed if not IMPORT.match(line)]  # It tests for no case.
+    # An import is there for no special case, so it neither counts as lost nor makes up for a loss.
+    added, removed = ([row for row in side(diff, s) if not IMPORT.match(row)] for s in "+-")
     new, old = "\n".join(added), "\n".join(removed)
     found = [special_case(diff, tests)]
     if new != old and NUMBER.sub("0", new) == NUMBER.sub("0", old):

@@ -1,4 +1,4 @@
-"""Failures that no patch can mend. They are reported before the model is asked anything."""
+"""Failures that no patch can fix. They are reported before the model is asked anything."""
 
 import re
 import sys
@@ -10,13 +10,15 @@ from lessonkit.testing.results import Outcome, Results
 
 REQUIREMENTS = ("requirements*.txt", "requirements/*.txt", "pyproject.toml", "setup.*")
 INSTALL = "Install it for {}, or name another Python with --python."
+OTHER_RUNNER = "`fix` needs pytest. With another test runner, give `lessonkit chat` its command."
 NO_ASYNC = re.compile("async def functions are not natively supported|requested an async fixture")
 
 
 def check_run(results: Results, python: Path) -> None:
     """Raise if pytest didn't get as far as a result for each test."""
     if not results.tests and "No module named pytest" in results.output:
-        raise LessonkitError("The project's Python has no pytest.", INSTALL.format(python))
+        hint = f"{INSTALL.format(python)}\n{OTHER_RUNNER}"
+        raise LessonkitError("The project's Python has no pytest.", hint)
     if results.ended == "time" and not results.hung_for:
         raise LessonkitError(
             f"The tests were still going after {results.seconds:.0f} s.",
@@ -25,12 +27,13 @@ def check_run(results: Results, python: Path) -> None:
     if results.ended and not results.failed:
         raise LessonkitError(
             f"pytest could not run the tests:\n{results.output.strip()[-1000:]}",
-            "Check --tests, the project's pytest settings, and the plugins that they need.",
+            "Check --tests, the project's pytest settings, and the plugins that they need.\n"
+            + OTHER_RUNNER,
         )
     if not results.failed and not results.passed:
         raise LessonkitError(
             f"pytest ran no tests in this project ({results.summary()}).",
-            "Write a test that fails because of the bug, or point to one with --tests.",
+            f"Write a test that shows the bug, or name one with --tests.\n{OTHER_RUNNER}",
         )
 
 
@@ -63,7 +66,9 @@ def _missing_dependency(outcome: Outcome, root: Path) -> str | None:
     word = re.compile(rb"\b%s\b" % module.encode().replace(b"_", b"[-_]"), re.IGNORECASE)
     own = {part for file in root.rglob("*.py") for part in (file.stem, file.parent.name)}
     declared = module not in own and any(word.search(file.read_bytes()) for file in files)
-    if declared or not any(_is_slip(module, name) for name in {*own, *sys.stdlib_module_names}):
+    if declared or not any(
+        _is_misspelling(module, name) for name in {*own, *sys.stdlib_module_names}
+    ):
         return module
     # `typer` is nearly `types`, but code that goes on to say `typer.run` means it.
     importers = [root / path for path, _ in outcome.frames[-1:] if (root / path).is_file()]
@@ -72,8 +77,8 @@ def _missing_dependency(outcome: Outcome, root: Path) -> str | None:
     return module if meant else None
 
 
-def _is_slip(typed: str, name: str) -> bool:
-    """A letter too many, too few or wrong. `ujson` and `pathlib2` are packages, and no slips."""
+def _is_misspelling(typed: str, name: str) -> bool:
+    """A letter too many, too few or wrong. `ujson` and `pathlib2` are packages, not mistakes."""
     if typed != name and name in typed.removesuffix("s") and typed != f"{name}s":
         return False
     alike = SequenceMatcher(None, typed, name).ratio() >= 0.75

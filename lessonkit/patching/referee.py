@@ -90,9 +90,10 @@ class Referee:
             suite.timeout = min(TIMEOUT, 10 + 5 * (first.seconds - first.hung_for))
         self.set_aside |= dict.fromkeys(self._old_failures(first), OLD_FAILURE)
         counted, python = first.without(self.set_aside), self.workspace.environment.python
-        if not first.failed:  # The test that shows the bug may have skipped itself.
+        if not counted.failed:  # The test that shows the bug may have skipped itself.
             self.set_aside |= suite.blocked(first.named("skipped"), first)
-        if first.unfinished not in self.set_aside and (counted.failed or not self.set_aside):
+        blocked = set(self.set_aside.values()) - {OLD_FAILURE}
+        if first.unfinished not in self.set_aside and not blocked:
             check_run(counted, python)
         self.set_aside |= suite.not_the_codes_fault(counted.failed, first)
         check_failures(first.without(self.set_aside), self.workspace.root, python)
@@ -100,10 +101,10 @@ class Referee:
         if first.unfinished in self.set_aside and first.unfinished not in suite.skip:
             suite.skip.append(first.unfinished)  # It hung or crashed, and others never ran.
             return self._first_run(adapt_timeout)
-        for guard in suite.guards:
-            if not first.ended and not any(is_within(test, [guard]) for test in first.tests):
-                cure = "Check --guard, and name the tests to mend with --tests."
-                raise LessonkitError(f"pytest ran no test in {guard}.", cure)
+        for target in [*suite.tests, *suite.guards]:
+            if not first.ended and not any(is_within(test, [target]) for test in first.tests):
+                hint = "Check --tests and --guard: each must hold a test."
+                raise LessonkitError(f"pytest ran no test in {target}.", hint)
         return first
 
     def _old_failures(self, first: Results) -> list[str]:

@@ -25,7 +25,7 @@ from lessonkit.project.sandbox import Sandbox
 from lessonkit.project.secrets import secrets_in
 from lessonkit.project.text import text_of
 from lessonkit.project.walking import MAX_FILES, is_left_out, is_link, walk
-from lessonkit.testing.environment import find_environment
+from lessonkit.testing.environment import Python, find_environment
 
 Changes = Mapping[str, bytes]  # a path inside the project, and the file's new bytes
 LARGE, ROOM_FOR_LARGE = 10_000_000, 2_000_000_000  # bytes in one file, and in all such files
@@ -40,7 +40,7 @@ class Workspace:
     def __init__(
         self,
         project: str | Path,
-        python: str | Path | None = None,
+        python: Python = None,
         confinement: Confinement | None = None,
     ) -> None:
         self.project = Path(project).expanduser().resolve()

@@ -25,8 +25,13 @@ class Environment(NamedTuple):
         return f"Python: {self.python} ({self.origin})."
 
 
-def find_environment(project: Path, chosen: str | Path | None = None) -> Environment:
+Python = str | Path | Environment | None  # a program, an environment's folder, or one found earlier
+
+
+def find_environment(project: Path, chosen: Python = None) -> Environment:
     """`chosen`, else the project's or its workspace's, else an activated one, else lessonkit's."""
+    if isinstance(chosen, Environment):
+        return chosen
     if chosen:
         return Environment(_named(chosen), "from --python")
     for folder, origin in _candidates(project):

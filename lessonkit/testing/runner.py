@@ -102,7 +102,6 @@ def _options(root: Path, scratch: Path) -> list[str]:
         f"--basetemp={scratch / 'pytest'}",
         f"--override-ini=cache_dir={scratch / 'cache'}",
         "--continue-on-collection-errors",
-        "--maxfail=0",
         "--capture=no",  # pytest would keep a flood of output on disk; we keep only its end.
         "--tb=line",
         "--color=no",

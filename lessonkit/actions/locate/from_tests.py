@@ -6,17 +6,21 @@ What the tests ran is one more kind of clue for the code map's ranker.
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
 
 from lessonkit.codemap.pieces import Piece, around, pieces
 from lessonkit.codemap.ranking import Clue, rank
 from lessonkit.codemap.words import stems
-from lessonkit.errors import ToolError
+from lessonkit.confine import Confinement
 from lessonkit.patching.referee import Referee
 from lessonkit.patching.rules import is_protected
-from lessonkit.patching.workspace import Changes
+from lessonkit.patching.workspace import Changes, Workspace
 from lessonkit.project.sandbox import Sandbox
+from lessonkit.testing.environment import Python
+from lessonkit.testing.failures import describe_failure, read
 from lessonkit.testing.results import Outcome, Place, Results, file_of, function_of
 
 TRACED_FAILURES = 20
@@ -38,19 +42,50 @@ class Suspect:
         return str(self.piece)
 
 
+class Diagnosis(NamedTuple):
+    summary: str  # of the run, for the user
+    failure: str  # the test that fails, in words. Empty if none does.
+    suspects: list[Suspect]
+
+
+def diagnose(
+    project: str | Path,
+    python: Python = None,
+    confinement: Confinement | None = None,
+    test: str = "",
+    question: str = "",
+) -> Diagnosis:
+    """Why the first failing test fails, from runs in a copy. `test` is a target or a name."""
+    with Workspace(project, python, confinement) as space:
+        is_target = (space.project / file_of(test)).exists()
+        referee = Referee(space, test if is_target else None)
+        results = referee.before
+        failed = [name for name in results.failed if is_target or test in name]
+        failed.sort(key=lambda name: function_of(name).rpartition("::")[2] != test)
+        aside = [f"{function_of(name)} {why}." for name, why in referee.set_aside.items()]
+        summary = " ".join([f"Tests: {results.summary()}.", *aside[:3]])
+        if not failed:
+            return Diagnosis(summary, "", [])
+        suspects = locate(referee, question, failed=failed[:1])
+        failure = describe_failure(space.sandbox, failed[0], results.tests[failed[0]])
+        return Diagnosis(summary, failure, suspects)
+
+
 def ochiai(failing: int, passing: int, all_failing: int) -> float:
     """1 for a line that every failing test runs and no passing test does, down to 0."""
     return failing / math.sqrt(all_failing * (failing + passing)) if failing else 0.0
 
 
-def locate(referee: Referee, task: str = "", changes: Changes | None = None) -> list[Suspect]:
-    """The suspects for the tests that still fail, the likeliest first.
+def locate(
+    referee: Referee, task: str = "", changes: Changes | None = None, failed: Sequence[str] = ()
+) -> list[Suspect]:
+    """The suspects for the tests that still fail, or for those in `failed`, the likeliest first.
 
     They are traced with `changes` in the copy: by default, the best patch so far.
     """
     referee.workspace.put(changes or referee.best.changes)
     results, sandbox = referee.best.verdict.results, referee.workspace.sandbox
-    failing, passing = _trace(referee, results)
+    failing, passing = _trace(referee, results, failed or results.failed)
     code = _code_in_reach(sandbox, failing, results)
     ran = list(_ran(code, failing, passing))
     tests = {test: source_of_test(sandbox, test, outcome) for test, outcome in failing.items()}
@@ -76,13 +111,6 @@ def locate(referee: Referee, task: str = "", changes: Changes | None = None) -> 
     ]
 
 
-def read(sandbox: Sandbox, path: str) -> str:
-    try:
-        return sandbox.shown(path)
-    except ToolError:
-        return ""
-
-
 def source_of_test(sandbox: Sandbox, test: str, outcome: Outcome) -> str:
     piece = piece_of_test(sandbox, test, outcome)
     return piece.text if piece else ""
@@ -98,9 +126,11 @@ def piece_of_test(sandbox: Sandbox, test: str, outcome: Outcome) -> Piece | None
     return next(iter(named + hit), None)
 
 
-def _trace(referee: Referee, results: Results) -> tuple[dict[str, Outcome], dict[str, set[Place]]]:
+def _trace(
+    referee: Referee, results: Results, failed: Sequence[str]
+) -> tuple[dict[str, Outcome], dict[str, set[Place]]]:
     """The failing tests with their lines, and the lines of as many passing ones as time allows."""
-    failing = {name: results.tests[name] for name in results.failed[:TRACED_FAILURES]}
+    failing = {name: results.tests[name] for name in failed[:TRACED_FAILURES]}
     runnable = [name for name in failing if "::" in name]
     if not runnable:
         return failing, {}

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from lessonkit.actions.locate.from_tests import read
 from lessonkit.errors import ToolError
 from lessonkit.jobs.fix.candidates import Candidate, applied
 from lessonkit.patching.referee import Referee
 from lessonkit.patching.workspace import Changes
 from lessonkit.project.saving import saved_like
 from lessonkit.project.syntax import syntax_fault
+from lessonkit.testing.failures import read
 from lessonkit.testing.results import Results, function_of
 
 

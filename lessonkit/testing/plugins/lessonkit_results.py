@@ -23,6 +23,9 @@ import pytest
 ORDERS = json.loads(Path(os.environ["LESSONKIT_ORDERS"]).read_text(encoding="utf-8"))
 LOG = Path(ORDERS["log"]).open("ab", buffering=0)  # noqa: SIM115
 clock, sleep, dumps = time.time, time.sleep, json.dumps
+# Whatever the project's `addopts` say, every test runs, once, in this process, and none waits.
+SWITCHES = ("stepwise", "stepwise_skip", "stepwise_reset", "lf", "looponfail", "usepdb", "trace")
+EVERY_TEST = dict(dict.fromkeys(SWITCHES, False), maxfail=0, numprocesses=0, dist="no")
 
 
 def write(event: str, **fields: object) -> None:
@@ -87,7 +90,7 @@ def pytest_collection() -> None:
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_cmdline_main(config: Any) -> Generator[None, Any, None]:
-    config.option.numprocesses, config.option.dist = 0, "no"  # pytest-xdist: stay in this process
+    vars(config.option).update(EVERY_TEST)
     yield
 
 
