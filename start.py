@@ -14,10 +14,13 @@ if sys.version_info < (3, 11):  # noqa: UP036
     print(TOO_OLD, "Get one from https://www.python.org/downloads/", sep="\n", file=sys.stderr)
     sys.exit(2)
 
+import ast
+import contextlib
 import hashlib
 import json
 import os
 import platform
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -30,9 +33,19 @@ PYTHON = PROGRAMS / ("python.exe" if os.name == "nt" else "python")
 STAMP = VENV / "installed.txt"
 OFFLINE = ROOT / "offline"  # made by `lessonkit bundle`
 
+# Foundry Local and ONNX Runtime have wheels for these. requirements.txt has the same limit.
+SUPPORTED = [(3, 14), (3, 13), (3, 12), (3, 11)]
+NEWEST = max(SUPPORTED)
+TOO_NEW = """
+Foundry Local and ONNX Runtime don't support this Python yet, so two parts are missing:
+  - Foundry Local's models. Use Ollama, or practice mode.
+  - Search by meaning, and lesson 03, which teaches it.
+To get them, install Python {}.{} beside this one, and run this again.
+""".format(*NEWEST)
 
-def stop(cause: str, cure: str) -> NoReturn:
-    print(cause, cure, sep="\n", file=sys.stderr)
+
+def stop(cause: str, advice: str) -> NoReturn:
+    print(cause, advice, sep="\n", file=sys.stderr)
     sys.exit(2)
 
 
@@ -47,18 +60,37 @@ def fingerprint() -> bytes:
     return hashlib.sha256(b"\0".join([os.fsencode(ROOT), *files])).hexdigest().encode()
 
 
-def venv_works() -> bool:
-    """Not so when making it was interrupted, or when its Python has been removed."""
-    probe: list[str | Path] = [
-        PYTHON,
-        "-c",
-        "import pip, sys; sys.exit(sys.version_info < (3, 11))",
-    ]
-    return PYTHON.exists() and subprocess.run(probe, capture_output=True).returncode == 0
+def supported_python() -> str | None:
+    """The newest supported Python on this machine that can make a virtual environment."""
+    for major, minor in SUPPORTED:
+        for command in ([f"python{major}.{minor}"], ["py", f"-{major}.{minor}"]):
+            asked = [*command, "-I", "-c", "import ensurepip, sys; print(ascii(sys.executable))"]
+            with contextlib.suppress(OSError, subprocess.CalledProcessError):
+                said = subprocess.check_output(asked, input="", stderr=subprocess.PIPE, text=True)
+                return str(ast.literal_eval(said))
+    return None
+
+
+def venv_version() -> tuple[int, int]:
+    """The version of the Python in .venv, or (0, 0) if that is missing or has been removed."""
+    config = VENV / "pyvenv.cfg"
+    text = config.read_text("utf-8") if PYTHON.exists() and config.exists() else ""
+    found = re.search(r"(?m)^version\w* = (\d+)\.(\d+)", text)
+    return (int(found[1]), int(found[2])) if found else (0, 0)
+
+
+def venv_fits() -> bool:
+    """A Python that is too new stays in .venv only until there is a supported one."""
+    return min(SUPPORTED) <= venv_version() <= max(NEWEST, sys.version_info[:2])
+
+
+def venv_has_pip() -> bool:
+    """It has none when making it was interrupted."""
+    return subprocess.run([PYTHON, "-P", "-c", "import pip"], capture_output=True).returncode == 0
 
 
 def make_venv() -> None:
-    if not succeeds(sys.executable, "-m", "venv", "--clear", VENV):
+    if not succeeds(sys.executable, "-P", "-m", "venv", "--clear", VENV):
         stop(
             f"Could not make a virtual environment in {VENV}.",
             "On Debian or Ubuntu, run `sudo apt install python3-venv`. "
@@ -90,22 +122,24 @@ def install() -> None:
     options = offline_options() if OFFLINE.is_dir() else []
     print("Installing the course into .venv. The first time takes a few minutes.", file=sys.stderr)
     STAMP.unlink(missing_ok=True)
-    if not venv_works():
+    if not (venv_fits() and venv_has_pip()):
         make_venv()
-    if not succeeds(PYTHON, "-m", "pip", "install", *options, "--editable", ROOT):
+    if not succeeds(PYTHON, "-P", "-m", "pip", "install", *options, "--editable", ROOT):
         stop(
             "The install failed; pip's reason is above.",
             "Check the network and the free disk space (2 GB), then run this again. If pip finds "
             "no matching version, delete .venv and use a 64-bit Python from 3.11 to 3.14.",
         )
-    if options and not succeeds(PYTHON, "-m", "lessonkit.course.offline", OFFLINE):
+    if options and not succeeds(PYTHON, "-P", "-m", "lessonkit.course.offline", OFFLINE):
         sys.exit(2)  # it has said why
     STAMP.write_bytes(fingerprint())
+    if venv_version() > NEWEST:
+        print(TOO_NEW, file=sys.stderr)
 
 
 def set_up() -> None:
     try:
-        if not (PYTHON.exists() and STAMP.exists() and STAMP.read_bytes() == fingerprint()):
+        if not (venv_fits() and STAMP.exists() and STAMP.read_bytes() == fingerprint()):
             install()
     except KeyboardInterrupt:
         stop("\nThe install was interrupted.", "Run this again to finish it.")
@@ -116,13 +150,12 @@ def set_up() -> None:
         )
 
 
-def hand_over(*command: str) -> NoReturn:
+def hand_over(python: str | Path, *command: str) -> NoReturn:
     """Become the command, so that it gets Ctrl-C and its exit status is ours."""
-    os.environ["PATH"] = os.pathsep.join([str(PROGRAMS), os.environ.get("PATH", os.defpath)])
     if os.name == "nt":  # Windows has no real exec
         signal.signal(signal.SIGINT, lambda *_: None)
-        sys.exit(subprocess.run([PYTHON, *command]).returncode)
-    os.execv(PYTHON, [str(PYTHON), *command])
+        sys.exit(subprocess.run([python, *command]).returncode)
+    os.execv(python, [str(python), *command])
 
 
 def pytest_options(arguments: list[str]) -> list[str]:
@@ -134,14 +167,18 @@ def pytest_options(arguments: list[str]) -> list[str]:
 
 
 def main(arguments: list[str]) -> NoReturn:
+    os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"  # or Windows runs this folder's programs
+    if sys.version_info[:2] > NEWEST and (python := supported_python()):
+        hand_over(python, __file__, *arguments)
     set_up()
+    os.environ["PATH"] = os.pathsep.join([str(PROGRAMS), os.environ.get("PATH", os.defpath)])
     if arguments[:1] == ["test"]:
         os.chdir(ROOT)
-        hand_over("-m", "pytest", *pytest_options(arguments[1:]))
+        hand_over(PYTHON, "-m", "pytest", *pytest_options(arguments[1:]))
     if not arguments:
         os.chdir(ROOT)  # so that `my-course` is the same folder wherever you start from
     # -P: a user's own `typer.py` or `json.py` in the working folder must not be imported.
-    hand_over("-P", "-m", "lessonkit", *(arguments or ["lab"]))
+    hand_over(PYTHON, "-P", "-m", "lessonkit", *(arguments or ["lab"]))
 
 
 if __name__ == "__main__":

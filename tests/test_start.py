@@ -109,6 +109,44 @@ def test_an_old_python_can_parse_it_and_is_told(monkeypatch, capsys):
     assert "needs Python 3.11 or newer" in capsys.readouterr().err
 
 
+@pytest.fixture
+def too_new(course):
+    """The course as it is when no wheels exist for the Python that runs this test."""
+    code = (course / "start.py").read_text("utf-8")
+    code = code.replace("NEWEST = max(SUPPORTED)", "NEWEST = (3, 10)")
+    (course / "start.py").write_text(code, "utf-8")
+    return course
+
+
+def test_a_python_that_is_too_new_installs_what_works_and_says_what_is_missing(too_new):
+    started = start(too_new, PATH="")
+    assert "pip install" in started.stderr and "two parts are missing" in started.stderr
+    assert json.loads(started.stdout) == ["lessonkit", str(too_new), "lab"]
+    assert start(too_new, PATH="").stderr == ""
+
+
+@pytest.mark.skipif(os.name == "nt", reason="The other Pythons are shell scripts.")
+def test_a_python_that_is_too_new_hands_over_to_a_supported_one_that_works(too_new, tmp_path):
+    scripts = {
+        "python3.14": "exit 127",  # as pyenv's does, for a version that is not chosen
+        "python3.12": f"echo \"'{tmp_path}/chosen'\"",
+        "chosen": 'echo "$@"',
+    }
+    for name, script in scripts.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+    started = start(too_new, "doctor", PATH=str(tmp_path))
+    assert (started.stdout, started.stderr) == (f"{too_new / 'start.py'} doctor\n", "")
+
+
+def test_a_venv_that_lacks_parts_is_made_again_by_a_supported_python(course):
+    start(course)
+    venv_fits = runpy.run_path(str(course / "start.py"))["venv_fits"]
+    assert venv_fits()
+    (course / ".venv/pyvenv.cfg").write_text("version = 3.99.0")
+    assert not venv_fits()
+
+
 def test_a_bundle_installs_from_its_wheels_on_the_platforms_that_it_serves(course):
     (course / "offline").mkdir()
     assert "Copy the whole folder again" in start(course).stderr
