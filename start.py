@@ -168,7 +168,8 @@ def pytest_options(arguments: list[str]) -> list[str]:
 
 def main(arguments: list[str]) -> NoReturn:
     os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"  # or Windows runs this folder's programs
-    if sys.version_info[:2] > NEWEST and (python := supported_python()):
+    python = supported_python() if sys.version_info[:2] > NEWEST else None
+    if python:
         hand_over(python, __file__, *arguments)
     set_up()
     os.environ["PATH"] = os.pathsep.join([str(PROGRAMS), os.environ.get("PATH", os.defpath)])

@@ -173,3 +173,36 @@ def test_an_invented_result_never_goes_back(endpoint, reply, mode):
     Agent(endpoint.model(mode), [peek]).run("Look.")
     sent = json.dumps(endpoint.requests[1])
     assert "the real text" in sent and "invented" not in sent
+
+
+OTHER = '{"path": "b.py"}'
+
+
+@pytest.mark.parametrize("name", [None, ""])
+@pytest.mark.parametrize("arguments", [OTHER, OTHER[:7], "{}", "", "nonsense"])
+@pytest.mark.parametrize("places", [[(0, "a"), (1, "b")], [(0, "a"), (0, "b")], [(None, None)] * 2])
+def test_a_native_call_with_no_name_costs_only_itself(endpoint, name, arguments, places):
+    endpoint.play(chunks(piece("peek", ARGS, *places[0]), piece(name, arguments, *places[1])))
+    assert endpoint.model().chat(HELLO, [peek]).calls == [Call("peek", {"path": "a.py"})]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        chunks(piece(None, OTHER), piece("peek", "", 0, "b"), piece(None, ARGS, 0, None)),
+        chunks(piece("peek", ARGS), piece(None, OTHER[:7])),
+        chunks(piece("peek", ARGS), {"tool_calls": [None, {"index": 1}]}),
+        say(f'<tool_call>[{CALL}, {{"arguments": {OTHER}}}]</tool_call>'),
+        say(f'[TOOL_CALLS][{{"name": "", "parameters": {OTHER}}}, {CALL}, null]'),
+        say(f'[{CALL}, {{"name": "peek", "arguments": "b.py"}}]'),
+        say(f'<tool_call>{CALL}</tool_call><tool_call>{{"name": null}}</tool_call>'),
+    ],
+)
+def test_a_good_call_survives_beside_a_broken_one(endpoint, reply):
+    endpoint.play(reply)
+    assert endpoint.model().chat(HELLO, [peek]).calls == [Call("peek", {"path": "a.py"})]
+
+
+def test_a_list_that_only_has_a_tool_s_name_in_it_is_an_answer():
+    text = '[{"name": "peek"}, {"name": "poke"}]'
+    assert recover(text, TOOLS) == Reply(text)

@@ -74,6 +74,28 @@ def test_a_load_that_fails_or_is_killed_leaves_the_models_own_window(memory, tmp
     assert [file.read_text() for file in tmp_path.iterdir()] == [written]
 
 
+@pytest.mark.parametrize(
+    ("edit", "expected"),
+    [
+        (lambda left: left | {"threads": 2}, QWEN_7B | {"threads": 2}),
+        (lambda left: SMOLLM2, SMOLLM2),
+        (lambda left: config(28, 4, 128, 2048), config(28, 4, 128, 2048)),
+        (lambda left: config(2, 2, 64, 9216), config(2, 2, 64, 9216)),
+    ],
+    ids=["another setting", "another model", "another window", "a model with the cap's window"],
+)
+def test_a_change_after_a_killed_load_is_kept(memory, tmp_path, edit, expected):
+    path = tmp_path / window.CONFIG
+    path.write_text(json.dumps(QWEN_7B))
+    killed = window.capped(path)
+    killed.__enter__()
+    path.write_text(json.dumps(edit(json.loads(path.read_text()))))
+    assert window.read_config(path) == expected
+    with window.capped(path):
+        pass
+    assert [json.loads(file.read_text()) for file in tmp_path.iterdir()] == [expected]
+
+
 def test_a_folder_that_may_only_be_read_keeps_its_window(memory, tmp_path, monkeypatch):
     def refuse(path, data):
         raise LessonkitError("Could not write.", "")

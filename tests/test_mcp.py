@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -62,6 +63,54 @@ def test_the_real_git_and_filesystem_servers_work_side_by_side(needs, project):
     assert not tools["read_text_file"].changes and not tools["git_status"].changes
 
 
+ADDER = """
+server = Server("adder")
+@server.tool()
+def add(a: int, b: int) -> int:
+    return a + b
+server.run()
+"""
+OLD_SDK = "from mcp.server.fastmcp import FastMCP as Server"
+NO_INITIALIZE = """
+import json, subprocess, sys
+real = subprocess.Popen([sys.executable, "-c", sys.argv[1]], stdin=subprocess.PIPE, bufsize=0)
+for line in sys.stdin.buffer:
+    if (asked := json.loads(line)).get("method") == "initialize":
+        error = {"code": -32601, "message": "Method not found"}
+        print(json.dumps({"jsonrpc": "2.0", "id": asked["id"], "error": error}), flush=True)
+    else:
+        real.stdin.write(line)
+"""
+
+
+@pytest.mark.slow
+def test_a_real_server_on_an_old_sdk_works(needs):
+    python = needs(os.getenv("OLD_MCP_PYTHON"), "Set OLD_MCP_PYTHON as .ci/run does.")
+    with McpServers([[python, "-c", OLD_SDK + ADDER]]) as servers:
+        assert by_name(servers)["add"](a=2, b="3") == "5"
+
+
+@pytest.mark.slow
+def test_a_server_that_speaks_only_the_newest_protocol_works():
+    code = "from mcp.server import MCPServer as Server" + ADDER
+    with McpServers([[sys.executable, "-c", NO_INITIALIZE, code]]) as servers:
+        assert by_name(servers)["add"](a=2, b="3") == "5"
+
+
+@pytest.mark.parametrize(("windows", "program"), [(True, "npx.cmd"), (False, "npx")])
+def test_a_project_s_own_program_is_not_run_by_a_bare_name(project, monkeypatch, windows, program):
+    if os.name == "nt" and not windows:
+        pytest.skip("Windows runs no program without an ending.")
+    root = project(dict.fromkeys(["npx", "npx.bat", "node/npx", "node/npx.cmd"], ""))
+    for file in root.rglob("npx*"):
+        file.chmod(0o755)
+    monkeypatch.chdir(root)
+    monkeypatch.setattr("lessonkit.tools.mcp.commands.WINDOWS", windows)
+    monkeypatch.setenv("PATH", os.pathsep.join(["", ".", str(root / "node")]))
+    assert Path(find_program("npx")).samefile(root / "node" / program)
+    assert Path(find_program("./npx.bat")).samefile(root / "npx.bat")
+
+
 def test_the_course_server_keeps_its_state_between_calls(project):
     root = project({"a.py": "x = 1  # TODO: count\n", "logo.png": b"\x89PNG\0\0\0"})
     with McpServers([[sys.executable, "-m", "lessonkit.course.mcp_server", root]]) as servers:
@@ -118,7 +167,12 @@ def test_servers_that_were_never_closed_end_with_the_program():
 def test_results_become_short_text(tools):
     assert len(tools["long"]()) == 20_000
     assert tools["long"]().endswith("100,000 characters. Ask for less.]")
-    assert tools["picture"]() == "[image left out]"
+    assert tools["picture"]().splitlines() == [
+        "[image left out]",
+        "[link to Report: file:///r.md]",
+        *["[file:///r.pdf]", "[binary data left out]"],
+        *["[note://1]", "Call Ada."],
+    ]
     assert not tools["fail"].run({}).ok
 
 

@@ -18,7 +18,17 @@ def call(name, arguments):
     while name in ("flood", "chatter"):
         sys.stdout.write("x" * 65536 if name == "flood" else "y\n" * 1000)
     if name == "picture":
-        return {"content": [{"type": "image", "data": "AAAA", "mimeType": "image/png"}]}
+        link = {"type": "resource_link", "name": "Report", "uri": "file:///r.md"}
+        binary = {"type": "resource", "resource": {"uri": "file:///r.pdf", "blob": "AAAA"}}
+        note = {"type": "resource", "resource": {"uri": "note://1", "text": "Call Ada."}}
+        return {
+            "content": [
+                {"type": "image", "data": "AAAA", "mimeType": "image/png"},
+                link,
+                binary,
+                note,
+            ]
+        }
     text = json.dumps({"arguments": arguments, "argv": sys.argv[1:], "key": os.getenv("KEY")})
     if name == "spawn":
         text = str(subprocess.Popen([sys.executable, "-c", "import time; time.sleep(99)"]).pid)

@@ -99,8 +99,8 @@ def run_together(source: str) -> list[dict[str, Any]]:
     while start < len(source):
         span = bracketed(source, start)
         value = literal(span[0].lstrip(", \n")) if span else None
-        if not span or not isinstance(value, dict):
-            return []
+        if not span or not isinstance(value, dict):  # A broken call costs only itself.
+            return objects if source[start:].lstrip(", \n").startswith("{") else []
         objects.append(value)
         start = span[1]
     return objects
@@ -110,7 +110,8 @@ def as_calls(value: Any, tools: Tools) -> list[Call]:
     """The calls that a JSON value spells. Any key that a call wouldn't have makes it data."""
     if isinstance(value, list):
         calls = [as_calls(item, tools) if isinstance(item, dict) else [] for item in value]
-        return [call for some in calls for call in some] if all(calls) else []
+        data = [item for item, some in zip(value, calls, strict=True) if not some]
+        return [call for some in calls for call in some] if all(map(_failed_call, data)) else []
     if not isinstance(value, dict):
         return []
     rest = {k: v for k, v in value.items() if k not in IGNORED_KEYS}
@@ -131,6 +132,15 @@ def as_calls(value: Any, tools: Tools) -> list[Call]:
         meant = name in tools or key == "arguments" or "_" in name
         return [Call(name, arguments)] if arguments is not None and meant else []
     return [Call(name, rest)] if name in tools and rest.keys() <= tools[name].keys() else []
+
+
+def _failed_call(item: Any) -> bool:
+    """Whether an item in a list of calls is a call with no name or with broken arguments."""
+    if not isinstance(item, dict):
+        return item is None
+    return "arguments" in item or not any(
+        isinstance(item.get(key), str) and item[key] for key in NAME_KEYS
+    )
 
 
 def known_name(name: str, tools: Tools) -> str:

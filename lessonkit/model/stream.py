@@ -20,17 +20,25 @@ class Draft:
     name: str = ""
     arguments: str = ""
 
-    def goes_on(self, name: str, arguments: str, index: int | None, id_: str | None) -> bool:
-        """Whether a piece that has a name belongs to this call. Most begin the next one."""
-        if index != self.index or (arguments and shapes.literal(self.arguments) is not None):
+    def goes_on_with(self, piece: "Draft") -> bool:
+        """Whether a piece belongs to this call. Servers repeat, change and omit indexes and ids."""
+        new_index, new_id = piece.index != self.index, piece.id not in (None, "", self.id)
+        if not piece.name:  # More arguments, or else another call that lacks its name.
+            if not self.arguments:
+                return not (new_index and new_id)
+            return not ((new_index or new_id or piece.index is None) and self.is_whole())
+        if new_index or ((piece.arguments or not self.name) and self.is_whole()):
             return False
-        if name == self.name:  # Said again with every piece, perhaps under a new id.
-            return bool(self.arguments) or id_ in (None, "", self.id)
-        return not self.name or not (self.arguments or id_)  # The name itself came in pieces.
+        if piece.name == self.name:  # Said again with every piece, perhaps under a new id.
+            return bool(self.arguments) or not new_id
+        return not self.name or not (self.arguments or piece.id)  # The name came in pieces.
+
+    def is_whole(self) -> bool:
+        return shapes.literal(self.arguments) is not None
 
     def calls(self, tools: shapes.Tools, cut_off: bool) -> list[Call]:
         name, source = shapes.known_name(self.name, tools), self.arguments.strip()
-        if not name or (cut_off and not source):
+        if not name.strip() or (cut_off and not source):
             return []
         arguments = shapes.as_arguments(source)
         several = shapes.run_together(source) if arguments is None else [arguments]
@@ -65,22 +73,23 @@ class Gathered:
                 if isinstance(thought := delta.get(key), str) and thought:
                     self.reasoning[key] = self.reasoning.get(key, "") + thought
                     self.size += len(thought)
-            for piece in delta.get("tool_calls") or []:
-                self._add_call(piece)
+            for entry in filter(None, delta.get("tool_calls") or []):
+                self._add_call(entry)
 
-    def _add_call(self, piece: dict[str, Any]) -> None:
-        function = piece.get("function") or {}
-        name, arguments = function.get("name") or "", function.get("arguments")
+    def _add_call(self, entry: dict[str, Any]) -> None:
+        function = entry.get("function") or {}
+        name, arguments = str(function.get("name") or ""), function.get("arguments")
         if not isinstance(arguments, str):
             arguments = "" if arguments is None else json.dumps(arguments)
-        index, id_ = piece.get("index"), piece.get("id")
-        same_index = [draft for draft in self.drafts if draft.index == index]
-        same_id = [draft for draft in same_index or self.drafts if id_ and draft.id == id_]
+        piece = Draft(entry.get("index"), entry.get("id"), name, arguments)
+        same_index = [draft for draft in self.drafts if draft.index == piece.index]
+        same_id = [d for d in same_index or self.drafts if piece.id and d.id == piece.id]
         draft = next(reversed(same_id or same_index or self.drafts), None)
-        if draft is None or (name and not draft.goes_on(name, arguments, index, id_)):
-            self.drafts.append(draft := Draft(index, id_))
-        draft.name += name if name != draft.name else ""
-        draft.arguments += arguments
+        if draft and draft.goes_on_with(piece):
+            draft.name += name if name != draft.name else ""
+            draft.arguments += arguments
+        else:
+            self.drafts.append(piece)
         self.size += len(name) + len(arguments)
 
     def read(self, tools: shapes.Tools) -> Reading:

@@ -42,20 +42,24 @@ def plan(config: dict[str, Any], may_cap: bool = True) -> Window:
 
     One conversation is kept sooner than go below `ENOUGH`. LESSONKIT_CONTEXT asks for more.
     """
-    decoder = config["model"]["decoder"]
     longest = config.get("search", {}).get("max_length") or config["model"]["context_length"]
-    # A key and a value for each layer and head, as the 32-bit numbers of a CPU build.
-    width = decoder.get("num_key_value_heads", 0) * decoder.get("head_size", 0)
-    per_token = max(1, 2 * decoder.get("num_hidden_layers", 0) * width * 4)
+    per_token = _bytes_per_token(config)
     memory = psutil.virtual_memory().total
     fitting = min(2 * GB, memory // 6) // per_token
     tokens = max(fitting // MOST_KEPT, min(fitting, ENOUGH), LEAST) // 1024 * 1024
     tokens = min(longest, max(tokens, settings.chosen_context() or 0))
-    if "pipeline" in decoder or not may_cap:  # An NPU build is compiled for its window.
+    if "pipeline" in config["model"]["decoder"] or not may_cap:  # An NPU build has a fixed window.
         tokens = longest
     size = tokens * per_token
     kept = 0 if size > memory // 3 else min(MOST_KEPT, max(1, fitting // tokens))
     return Window(tokens, longest, kept, size)
+
+
+def _bytes_per_token(config: dict[str, Any]) -> int:
+    """A key and a value for each layer and head, as the 32-bit numbers of a CPU build."""
+    decoder = config["model"]["decoder"]
+    width = decoder.get("num_key_value_heads", 0) * decoder.get("head_size", 0)
+    return int(max(1, 2 * decoder.get("num_hidden_layers", 0) * width * 4))
 
 
 def config_in(folder: str) -> Path:
@@ -64,31 +68,56 @@ def config_in(folder: str) -> Path:
 
 def read_config(path: Path) -> Any:
     """The model's own settings, even if a load was killed while they were capped."""
-    return json.loads((_original(path) if _original(path).exists() else path).read_bytes())
+    return json.loads(_uncapped(path))
 
 
 @contextlib.contextmanager
 def capped(path: Path) -> Iterator[Window]:
     """Put the planned window in a model's settings while it loads. Foundry has no option for it."""
-    config, original = read_config(path), _original(path)
+    config = read_config(path)
     window = plan(config)
     try:
+        _restore(path)
         if window.tokens != config["model"].get("context_length"):
-            config["model"]["context_length"] = window.tokens
-            config.setdefault("search", {})["max_length"] = window.tokens
-            if not original.exists():
-                write_whole(original, path.read_bytes())
-            write_whole(path, json.dumps(config, indent=4).encode())
-        elif original.exists():
-            original.replace(path)
-    except LessonkitError:  # A folder that may only be read.
-        window = plan(read_config(path), may_cap=False)
+            write_whole(_backup(path, window.tokens), path.read_bytes())
+            write_whole(path, _with_window(config, window.tokens, window.tokens))
+    except (LessonkitError, OSError):  # A folder that may only be read.
+        window = plan(config, may_cap=False)
     try:
         yield window
     finally:
-        with contextlib.suppress(OSError):
-            original.replace(path)
+        with contextlib.suppress(LessonkitError, OSError):
+            _restore(path)
 
 
-def _original(path: Path) -> Path:
-    return path.with_suffix(".original")
+def _restore(path: Path) -> None:
+    if (own := _uncapped(path)) != path.read_bytes():
+        write_whole(path, own)
+    for backup in path.parent.glob(_backup(path, "*").name):
+        backup.unlink()
+
+
+def _uncapped(path: Path) -> bytes:
+    """The file without our cap. Whatever someone else has changed in it since then stays."""
+    written = path.read_bytes()
+    now = json.loads(written)
+    cap = now["model"].get("context_length")
+    if not _backup(path, cap).exists():
+        return written
+    before = _backup(path, cap).read_bytes()
+    own = json.loads(before)
+    if written == _with_window(own, cap, cap):
+        return before
+    if _bytes_per_token(now) != _bytes_per_token(own) or plan(now).longest != cap:
+        return written  # It is another model's file, or the user has chosen a window.
+    return _with_window(now, own["model"]["context_length"], plan(own).longest)
+
+
+def _with_window(config: dict[str, Any], context_length: int, max_length: int) -> bytes:
+    model = config["model"] | {"context_length": context_length}
+    search = config.get("search", {}) | {"max_length": max_length}
+    return json.dumps(config | {"model": model, "search": search}, indent=4).encode()
+
+
+def _backup(path: Path, cap: object) -> Path:
+    return path.with_suffix(f".capped-to-{cap}")

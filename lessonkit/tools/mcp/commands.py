@@ -12,6 +12,8 @@ from pydantic import BaseModel, Field, field_validator
 
 from lessonkit.errors import LessonkitError
 
+WINDOWS = os.name == "nt"
+
 
 class Launch(BaseModel, coerce_numbers_to_str=True):
     """One entry of an `mcpServers` file. Keys that are meant for other programs are ignored."""
@@ -52,9 +54,20 @@ class Launch(BaseModel, coerce_numbers_to_str=True):
 
 
 def find_program(name: str, path: str | None = None) -> str | None:
-    """Look beside this Python first: `start.py` uses its environment without activating it."""
-    folders = [sysconfig.get_path("scripts"), os.environ.get("PATH", "")]
-    return shutil.which(name, path=path or os.pathsep.join(folders))
+    """The program's path. A bare name is looked for beside this Python, and then on PATH.
+
+    On Windows `shutil.which` would look in the current folder first, and run a project's `npx.bat`.
+    """
+    path = path or os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
+    folders = [folder for folder in path.split(os.pathsep) if folder not in ("", ".")]
+    endings = os.environ.get("PATHEXT", ".COM;.EXE;.BAT;.CMD").lower().split(";")
+    if not WINDOWS or Path(name).suffix.lower() in endings:
+        endings = [""]
+    for folder in folders if Path(name).name == name else ["."]:
+        for ending in endings:
+            if found := shutil.which(str(Path(folder, name + ending).absolute())):
+                return found
+    return None
 
 
 def _expand(word: str) -> str:
@@ -70,7 +83,7 @@ def split(command: str) -> list[str]:
     """Split at spaces outside quotes, with no shell. A Windows path keeps its backslashes."""
     lexer = shlex.shlex(command, posix=True)
     lexer.whitespace_split, lexer.commenters = True, ""
-    lexer.escape = "\\" if "\\ " in command and os.name != "nt" else ""
+    lexer.escape = "\\" if "\\ " in command and not WINDOWS else ""
     try:
         words = list(lexer)
     except ValueError as error:

@@ -9,6 +9,7 @@ import contextlib
 import json
 import math
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 import anyio
@@ -74,19 +75,25 @@ class Connection:
         self._running.close()
 
     def _start(self) -> None:
-        self._pipes = Pipes(self.launch)
-        with contextlib.ExitStack() as stack:
-            self._portal = stack.enter_context(start_blocking_portal(backend_options=LOOP))
-            stack.callback(self._portal.call, self._portal.stop, True)
-            try:
-                _, self._client = self._portal.start_task(self._hold)
-            except Exception as error:
-                raise self._failed_start(error) from error
-            self._running = stack.pop_all()
+        # An old server crashes on the new first message, `server/discover`, and a new server
+        # only refuses the old one, `initialize`. So the old one goes first.
+        for mode in ("legacy", "auto"):
+            self._pipes = Pipes(self.launch)
+            with contextlib.ExitStack() as stack:
+                self._portal = stack.enter_context(start_blocking_portal(backend_options=LOOP))
+                stack.callback(self._portal.call, self._portal.stop, True)
+                try:
+                    _, self._client = self._portal.start_task(self._hold, mode)
+                except Exception as error:
+                    if self._pipes.fault or mode == "auto":
+                        raise self._failed_start(error) from error
+                else:
+                    self._running = stack.pop_all()
+                    return
 
-    async def _hold(self, *, task_status: TaskStatus[Client]) -> None:
-        with anyio.fail_after(self.timeout) as starting:
-            async with Client(self._pipes.open(), validate_tool_results=False) as client:
+    async def _hold(self, mode: str, *, task_status: TaskStatus[Client]) -> None:
+        with self._time_limit() as starting:
+            async with Client(self._pipes.open(), mode=mode, validate_tool_results=False) as client:
                 self.tools = await _list_tools(client)
                 self.name = self.name or getattr(client.server_info, "name", "") or str(self.launch)
                 starting.deadline = math.inf
@@ -95,21 +102,26 @@ class Connection:
 
     async def _call(self, tool: str, arguments: dict[str, Any]) -> types.CallToolResult:
         json.dumps(arguments, ensure_ascii=False).encode()  # Half an emoji can't be sent.
-        with anyio.move_on_after(self.timeout):
+        with self._time_limit():
             return await self._client.call_tool(tool, arguments)
-        self._pipes.fault = f"did not answer within {self.timeout:g} seconds"
-        raise TimeoutError
+
+    @contextlib.contextmanager
+    def _time_limit(self) -> Iterator[anyio.CancelScope]:
+        try:
+            with anyio.fail_after(self.timeout) as scope:
+                yield scope
+        except TimeoutError:
+            self._pipes.fault = f"did not answer within {self.timeout:g} seconds"
+            raise
 
     def _failed_start(self, error: Exception) -> LessonkitError:
         while isinstance(error, ExceptionGroup):
             error = error.exceptions[0]
-        if isinstance(error, TimeoutError):
-            self._pipes.fault = f"did not answer within {self.timeout:g} seconds"
         self._pipes.fault = self._pipes.fault or f"failed ({error})"
         last_words = self._pipes.log.decode(errors="replace").strip().splitlines()[-1:]
         return LessonkitError(
             f"The MCP server {self.launch} did not start: it {self._pipes.fault}."
-            + "".join(f" Its last words: {line.strip()[:300]}" for line in last_words),
+            + "".join(f" It last printed: {line.strip()[:300]}" for line in last_words),
             "Run its command in a terminal. It should start, and then wait for MCP on its input.",
         )
 
@@ -127,11 +139,18 @@ async def _list_tools(client: Client) -> list[types.Tool]:
 
 
 def as_text(result: types.CallToolResult) -> str:
-    """A result's text. Pictures and sounds are named, since the model can't take them in."""
-    parts = [
-        getattr(getattr(block, "resource", block), "text", f"[{block.type} left out]")
-        for block in result.content
-    ]
-    if not parts and result.structured_content is not None:
+    if not result.content and result.structured_content is not None:
         return json.dumps(result.structured_content, ensure_ascii=False)
-    return "\n".join(parts) or "(no output)"
+    return "\n".join(map(_block_as_text, result.content)) or "(no output)"
+
+
+def _block_as_text(block: types.ContentBlock) -> str:
+    """The model can't take in pictures, sounds or binary files, so those are only named."""
+    match block:
+        case types.TextContent(text=text):
+            return text
+        case types.ResourceLink():
+            return f"[link to {block.name}: {block.uri}] {block.description or ''}".strip()
+        case types.EmbeddedResource(resource=resource):
+            return f"[{resource.uri}]\n{getattr(resource, 'text', '[binary data left out]')}"
+    return f"[{block.type} left out]"

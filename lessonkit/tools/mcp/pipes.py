@@ -26,6 +26,8 @@ from lessonkit.tools.mcp.schemas import parameters
 
 FLOOD = 5_000_000  # Bytes that a server may send for one request.
 GRACE = 1.0  # Seconds that it has to end by itself.
+# Without this, `cmd /c npx` and `npx.cmd` would run a project's own `npx.bat` or `node.bat`.
+ONLY_PATH = {"NODEFAULTCURRENTDIRECTORYINEXEPATH": "1"}
 GONE = (anyio.BrokenResourceError, anyio.ClosedResourceError, anyio.IncompleteRead, OSError)
 
 Incoming = SessionMessage | Exception
@@ -49,7 +51,7 @@ class Pipes:
             process = await anyio.open_process(
                 self.argv,
                 cwd=self.launch.cwd,
-                env=get_default_environment() | self.launch.env,
+                env=get_default_environment() | ONLY_PATH | self.launch.env,
                 start_new_session=True,
             )
             assert process.stdin and process.stdout and process.stderr
@@ -81,7 +83,7 @@ class Pipes:
                 self.fault = "flooded its output"
             except GONE:
                 self.fault = "ended unexpectedly"
-                await anyio.sleep(0.05)  # Its last words may still be on their way.
+                await anyio.sleep(0.05)  # The end of its stderr may still be on its way.
 
     async def _write(
         self, stdin: ByteSendStream, to_say: MemoryObjectReceiveStream[SessionMessage]
