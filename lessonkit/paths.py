@@ -2,7 +2,9 @@
 
 import os
 import shutil
+import sys
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
@@ -10,6 +12,7 @@ import platformdirs
 from lessonkit.errors import LessonkitError
 
 PACKAGE = Path(__file__).parent
+DRAFTS = f".{'[0-9a-f]' * 32}.tmp"  # what a kill leaves of `write_whole`
 
 
 def home() -> Path:
@@ -32,7 +35,11 @@ def write_whole(path: Path, data: bytes) -> None:
         try:
             with draft.open("wb") as file:
                 if path.exists():
-                    shutil.copymode(path, draft)
+                    if sys.platform != "win32":
+                        with suppress(PermissionError):
+                            os.chown(draft, path.stat().st_uid, path.stat().st_gid)
+                    shutil.copystat(path, draft)
+                    os.utime(draft)
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
@@ -44,3 +51,25 @@ def write_whole(path: Path, data: bytes) -> None:
             f"Could not write {path}: {error.strerror}.",
             "Check that the disk has room and that you may write to that folder.",
         ) from error
+
+
+def overwrite(path: Path, data: bytes) -> None:
+    """Write one of the user's files. It keeps its owner, its permissions and its hard links."""
+    if not (path.exists() and _must_stay_in_place(path.stat())):
+        write_whole(path, data)
+        return
+    old = path.read_bytes()
+    try:
+        path.write_bytes(data)
+    except BaseException:
+        if path.read_bytes() != old:
+            path.write_bytes(old)
+        raise
+
+
+def _must_stay_in_place(file: os.stat_result) -> bool:
+    """A new file in its place would have no links, and only root could give it to another user."""
+    if sys.platform == "win32" or os.geteuid() == 0:
+        return file.st_nlink > 1
+    is_ours = file.st_uid == os.geteuid() and file.st_gid in (os.getegid(), *os.getgroups())
+    return file.st_nlink > 1 or not is_ours

@@ -19,7 +19,11 @@ from lessonkit.stopping import check_stop
 
 OUTPUT_LIMIT = 1_000_000
 # Its input ends when lessonkit does, however that comes about.
-CLEANER = "import sys; sys.stdin.read(); import lessonkit.process as p; p.clean_up(*sys.argv[1:])"
+CLEANER = """import sys, time
+sys.stdin.read()
+killed_at = time.time()
+from lessonkit.process import clean_up
+clean_up(*sys.argv[1:], killed_at)"""
 
 
 class Finished(NamedTuple):
@@ -45,12 +49,21 @@ def run_limited(
 def started(
     command: Sequence[str], folder: Path, env: Mapping[str, str], **pipes: Any
 ) -> Iterator[subprocess.Popen[bytes]]:
-    """A process with its output on a pipe. It and its children end when the block does."""
+    """A process with its output on a pipe. It and its children end when the block does.
+
+    It has no terminal, so a program that wants to ask for something fails and does not wait.
+    """
     child = subprocess.Popen(
-        command, cwd=folder, env=env, bufsize=0, stdout=subprocess.PIPE, process_group=0, **pipes
+        command,
+        cwd=folder,
+        env=env,
+        bufsize=0,
+        stdout=subprocess.PIPE,
+        start_new_session=True,
+        **pipes,
     )
     try:
-        with _in_case_we_are_killed("process", str(child.pid)):
+        with in_case_we_are_killed("process", str(child.pid)):
             yield child
     finally:
         kill_tree(child.pid, family_of(child.pid) if child.poll() is None else [])
@@ -101,22 +114,24 @@ def kill_tree(pid: int, family: Iterable[psutil.Process]) -> None:
 def scratch_folder() -> Iterator[Path]:
     """A temporary folder that is removed even if lessonkit is killed."""
     folder = tempfile.TemporaryDirectory(prefix="lessonkit-", ignore_cleanup_errors=True)
-    with _in_case_we_are_killed("folder", folder.name), folder:
+    with in_case_we_are_killed("folder", folder.name), folder:
         yield Path(folder.name).resolve()
 
 
-def clean_up(kind: str, name: str) -> None:
+def clean_up(kind: str, name: str, killed_at: float) -> None:
     """What the cleaner does after lessonkit was killed."""
     if kind == "process":
         kill_tree(int(name), family_of(int(name)))
-        return
-    for _ in range(3):  # A test may still be writing there, until its own cleaner ends it.
-        shutil.rmtree(name, ignore_errors=True)
-        time.sleep(0.5)
+    elif kind == "touch":
+        os.utime(name, (killed_at, killed_at))
+    else:
+        for _ in range(3):  # A test may still be writing there, until its own cleaner ends it.
+            shutil.rmtree(name, ignore_errors=True)
+            time.sleep(0.5)
 
 
 @contextmanager
-def _in_case_we_are_killed(kind: str, name: str) -> Iterator[None]:
+def in_case_we_are_killed(kind: str, name: str) -> Iterator[None]:
     """No `finally` runs after `kill -9`, so a small process stands by in a session of its own."""
     with subprocess.Popen(
         [sys.executable, "-S", "-P", "-c", CLEANER, kind, name],

@@ -122,8 +122,8 @@ def test_undo_leaves_a_file_that_has_changed_since(chat, root, endpoint):
     endpoint.play(EDIT, call("write_file", path="new.py", content="X = 1\n"))
     chat.say("Go on.", yes)
     (root / "calc.py").write_text("mine = 1\n")
-    assert "Left calc.py" in chat.command("/undo")
-    assert list(files(root).values()) == [b"mine = 1\n"]
+    assert "Nothing was undone, because calc.py" in chat.command("/undo")
+    assert sorted(files(root).values(), reverse=True) == [b"mine = 1\n", b"X = 1\n"]
 
 
 @pytest.mark.parametrize("reply", [EDIT, REWRITE, call("write_file", path="n.py", content="1")])

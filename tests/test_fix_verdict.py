@@ -174,15 +174,16 @@ def test_a_kill_leaves_no_test_process_and_no_copy(project, tmp_path, name, leve
 def test_an_apply_that_was_killed_halfway_is_undone_by_the_next_run(project):
     root = project({"a.py": "1", "b.py": "1", "c.py": "1", "test_a.py": "def test_a(): pass"})
     killed = (
-        "import os, pathlib, sys\nfrom lessonkit.patching.applying import apply_changes\n"
+        "import os, sys\nfrom lessonkit import Sandbox\n"
+        "from lessonkit.patching.checkpoints import Checkpoints, Patch\n"
         "replace = os.replace\n"
         "os.replace = lambda a, b: os._exit(9) if str(b).endswith('c.py') else replace(a, b)\n"
         "changes = {'new.py': (None, b'2')} | {f'{n}.py': (b'1', b'2') for n in 'abc'}\n"
-        "apply_changes(pathlib.Path(sys.argv[1]).resolve(), changes)"
+        "Checkpoints(Sandbox(sys.argv[1])).apply(Patch(changes))"
     )
     assert subprocess.run([sys.executable, "-c", killed, root]).returncode == 9
     (root / "b.py").write_text("mine")
     fix(root, progress=(log := []).append)
-    assert "Put back: new.py, a.py" in log[0]
+    assert "Put back: a.py" in log[0]
     left = {file.name: file.read_text()[:4] for file in root.iterdir()}
     assert left == {"a.py": "1", "b.py": "mine", "c.py": "1", "test_a.py": "def "}

@@ -87,7 +87,7 @@ def chat(
         fields = {"answer", "stop", "error", "sources", "warnings"}
         turns = [run.model_dump(include=fields) | {"calls": calls_of(run)} for run in talk.runs]
         about = {"model": chosen.label, "confinement": confinement.level}
-        emit(about | {"turns": turns, "diff": talk.changes.diff()})
+        emit(about | {"turns": turns, "diff": talk.changes.chat_patch().diff()})
     raise Exit(status)
 
 

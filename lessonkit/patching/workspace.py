@@ -15,8 +15,10 @@ from lessonkit.confine import Confinement, Runner
 from lessonkit.confine.policy import Access
 from lessonkit.confine.variables import link
 from lessonkit.errors import LessonkitError
-from lessonkit.patching.applying import apply_changes, store
+from lessonkit.patching.checkpoints import ChangedMeanwhile, Checkpoints
 from lessonkit.patching.diffs import file_diff
+from lessonkit.patching.patch import Patch
+from lessonkit.paths import write_whole
 from lessonkit.process import scratch_folder
 from lessonkit.project.ignoring import Ignored
 from lessonkit.project.masking import masked
@@ -157,7 +159,14 @@ class Workspace:
 
     def apply(self) -> None:
         """Write all the changes to the project, or none."""
-        apply_changes(self.project, {p: (self.original(p), new) for p, new in self.changes.items()})
+        patch = Patch({path: (self.original(path), new) for path, new in self.changes.items()})
+        try:
+            Checkpoints(Sandbox(self.project)).apply(patch)
+        except ChangedMeanwhile as error:
+            raise LessonkitError(
+                f"{error.path} changed while the fix was being made, so nothing was written.",
+                "Apply the diff by hand, or run the fix again.",
+            ) from None
 
     def _lay_out(self) -> tuple[Path, Path, Path]:
         """The copy's folder, its .git, and its place in the repository.
@@ -216,6 +225,14 @@ class Workspace:
             stamps = {name: stamp for name, stamp in stamps.items() if not name.startswith(".git/")}
             stamps[".git"] = len(files), sum(_stamp(self._git / name)[1] for name in files)
         return stamps
+
+
+def store(file: Path, data: bytes | None) -> None:
+    """Make a file of the copy hold `data`, or be gone."""
+    if data is None:
+        file.unlink(missing_ok=True)
+    else:
+        write_whole(file, data)
 
 
 def _too_large(root: Path, names: list[str]) -> list[str]:

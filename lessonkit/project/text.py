@@ -8,8 +8,13 @@ from contextlib import suppress
 MAX_FILE_BYTES = 10_000_000
 # A terminal's escape, bell and backspace fill a saved log, and chardet takes them for binary.
 AS_SPACES = bytes.maketrans(b"\x1b\a\b", b"   ")
-# Control characters, marks that reorder a line, and halves of a surrogate pair.
-UNSEEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+UNSEEN = re.compile(
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]"  # control characters, and half a surrogate pair
+    r"|[\u2028-\u202e\u2066-\u2069]"  # marks that break or reorder a line
+    r"|[\xad\u200b\u2060-\u2064\u3164\ufeff\U000e0000-\U000e007f]"  # characters with no width
+    r"|(?<![^ -~\n])[\u200c-\u200f]"  # and those that only emoji and other scripts need
+    r"|[^\S -~\n\t](?=#)"  # a space that a shell takes for a letter, so that no comment starts
+)
 
 
 def decode(data: bytes) -> tuple[str, str] | None:

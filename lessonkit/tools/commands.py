@@ -1,6 +1,8 @@
 """The `run_command` tool. Its runner decides whether a command is confined."""
 
 import os
+import re
+import shutil
 import sys
 from collections.abc import Callable
 
@@ -8,12 +10,27 @@ from lessonkit.confine import Level, Runner
 from lessonkit.confine.refusals import options_for_errors
 from lessonkit.errors import ToolError
 from lessonkit.project.masking import refuse_masks
-from lessonkit.project.text import without_terminal_codes
+from lessonkit.project.text import printable, without_terminal_codes
 from lessonkit.tools.files import PAGE
 from lessonkit.tools.tool import Tool, tool
 
 TIMEOUT = 120.0
 CONFINED = "[It ran confined, and needs {}]"
+NOBODY_TYPES = {  # An editor fails at once, a pager just prints, and git takes its own message.
+    **dict.fromkeys(("EDITOR", "VISUAL", "GIT_SEQUENCE_EDITOR", "HGEDITOR"), "false"),
+    **dict.fromkeys(("PAGER", "GIT_PAGER", "MANPAGER"), "cat"),
+    "GIT_EDITOR": "true",
+}
+PADDING = re.compile(r"(\n[^\S\n]*){6}|[^\S\n]{100}")  # enough to push a part off the screen
+
+
+def check_command(command: str) -> None:
+    """Refuse a command that would not look like what it does."""
+    refuse_masks(command)
+    if printable(command) != command:
+        raise ToolError("That command has an invisible character. Write it as an escape.")
+    if PADDING.search(command):
+        raise ToolError("That command is padded with blank lines or spaces. Leave them out.")
 
 
 def command_tool(runner: Callable[[], Runner], page: int = PAGE, seconds: float = TIMEOUT) -> Tool:
@@ -25,9 +42,14 @@ def command_tool(runner: Callable[[], Runner], page: int = PAGE, seconds: float 
     @tool(changes=True)
     def run_command(command: str) -> str:
         """Run a shell command in the project's folder. It gets no input, and must end by itself."""
-        refuse_masks(command)
+        check_command(command)
         # Unbuffered, what it printed before a timeout is kept.
-        shell, env, chosen = ["/bin/sh", "-c", command], {"PYTHONUNBUFFERED": "1"}, runner()
+        env, chosen = {"PYTHONUNBUFFERED": "1"} | NOBODY_TYPES, runner()
+        shell = [
+            shutil.which("bash", path=f"{os.defpath}:/usr/local/bin") or "/bin/sh",
+            "-c",
+            command,
+        ]
         if sys.platform == "win32":  # As an argument, its quotes would be escaped in C's way.
             shell, env["LESSONKIT_RUN"] = ["cmd", "/d", "/c", "%LESSONKIT_RUN%"], command
         is_confined = chosen.confinement.level != Level.OFF

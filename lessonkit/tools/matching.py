@@ -91,7 +91,8 @@ def _step(lines: list[str], otherwise: int = 4) -> int:
 def _several(places: Iterable[int]) -> ToolError:
     numbers = ", ".join(str(place + 1) for place in sorted(set(places))[:MOST_SHOWN])
     return ToolError(
-        f"`old` fits several places, such as lines {numbers}. Add a neighbouring line to it."
+        f"`old` fits several places, such as lines {numbers}. Add a neighbouring line to it, "
+        "or change them all with replace_all=true."
     )
 
 

@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -11,9 +10,8 @@ from typing import NamedTuple
 from lessonkit.codemap.roles import is_test
 from lessonkit.confine import Level, Runner
 from lessonkit.errors import ToolError
-from lessonkit.patching.applying import store
-from lessonkit.patching.change_log import Change
-from lessonkit.patching.workspace import Workspace
+from lessonkit.patching.patch import Patch
+from lessonkit.patching.workspace import Workspace, store
 from lessonkit.project.sandbox import Sandbox
 from lessonkit.testing.blocked import blocked_tests
 from lessonkit.testing.results import Results
@@ -32,7 +30,7 @@ def has_tests(sandbox: Sandbox) -> bool:
     return any(path.endswith(".py") and is_test(path) for path in sandbox.files())
 
 
-def run_tests(runner: Runner, changes: Sequence[Change] = (), target: str | None = None) -> Tested:
+def run_tests(runner: Runner, changes: Patch | None = None, target: str | None = None) -> Tested:
     """Run pytest in the project.
 
     A failure is left out if it is the same without `changes`, or if confinement causes it.
@@ -65,13 +63,13 @@ def _blocked(runner: Runner, results: Results) -> dict[str, str]:
     return blocked_tests(again(), runner, lambda chosen: again(variables=variables_of(chosen)))
 
 
-def _failed_before(runner: Runner, changes: Sequence[Change], now: Results) -> list[str]:
+def _failed_before(runner: Runner, changes: Patch, now: Results) -> list[str]:
     root = runner.project
     with Workspace(root, runner.python, runner.confinement) as copy:
-        for change in reversed(changes):
-            file = copy.root / change.path
+        for path, (old, _) in changes.files.items():
+            file = copy.root / path
             if file.is_file() and file.resolve() == file:  # A link may lead back to the project.
-                store(file, change.before)
+                store(file, old)
         before = pytest_with(copy.runner, only=now.failed)
     return [
         name

@@ -13,7 +13,8 @@ from lessonkit.jobs.chat.orders import order_for
 from lessonkit.jobs.chat.subject import requests_in
 from lessonkit.jobs.chat.turn import Feedback, Turn
 from lessonkit.model.reply import estimate
-from lessonkit.patching.change_log import Change, ChangedMeanwhile
+from lessonkit.patching.checkpoints import ChangedMeanwhile
+from lessonkit.patching.patch import Patch
 from lessonkit.project.text import text_of
 
 if TYPE_CHECKING:
@@ -84,9 +85,8 @@ class GuidedTurn(Turn):
     def _save(self, text: str) -> Generator[Event, None, bool]:
         """Whether the user let the order's file have this text. If so, the tests are offered."""
         chat = self.chat
-        chat.tools["write_file"](self.order.path, text)
-        change = chat.changes.take_proposal()
-        if not (change and (yield from self.write(change, whole=True))):
+        change = Patch().with_text(chat.sandbox, self.order.path, text)
+        if not (yield from self.write(change, whole=True)):
             return False
         chat.subject = self.order.subject or _new_function(change) or chat.subject
         self.failures = yield from self.offer_tests()
@@ -101,7 +101,8 @@ class GuidedTurn(Turn):
         return f"{objection}\n\n{self.requests[0]}\n{self.order.reminder}"
 
 
-def _new_function(change: Change) -> Piece | None:
-    old, new = (pieces(change.path, text_of(d or b"") or "") for d in (change.before, change.after))
+def _new_function(change: Patch) -> Piece | None:
+    [(path, sides)] = change.files.items()
+    old, new = (pieces(path, text_of(data or b"") or "") for data in sides)
     names = {piece.name for piece in old}
     return next((p for p in new if p.kind == "function" and p.name not in names), None)

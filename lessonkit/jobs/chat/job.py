@@ -24,7 +24,8 @@ from lessonkit.jobs.chat.turn import Turn
 from lessonkit.model.chat import Model
 from lessonkit.model.choosing import real_model
 from lessonkit.model.reply import estimate
-from lessonkit.patching.change_log import ChangeLog
+from lessonkit.patching.checkpoints import Checkpoints
+from lessonkit.patching.patch import Patch
 from lessonkit.project.sandbox import Sandbox
 from lessonkit.tools.commands import command_tool
 from lessonkit.tools.editing import edit_tools
@@ -55,10 +56,19 @@ class Chat:
     ) -> None:
         self.sandbox, self.model = Sandbox(project), model or real_model()
         self.strategy = strategy_for(self.model, strategy, tools)
-        self.codemap, self.changes = CodeMap(self.sandbox), ChangeLog(self.sandbox)
+        self.codemap, self.changes = CodeMap(self.sandbox), Checkpoints(self.sandbox)
+        self.changes.recover()
+        self.proposals: list[Patch] = []  # from a file tool, and not yet approved
         self.runners = Runners(self.sandbox.root, python, confinement or Confinement())
         self.tools = self._tools(tools)
-        offered = list(self.tools.values()) if self.strategy == "loop" else []
+        recorded = (
+            self.changes.recording()
+        )  # /run is the user's own work, so it has the plain tool.
+        offered = [
+            replace(t, function=recorded(t.function)) if t.changes else t
+            for t in self.tools.values()
+            if self.strategy == "loop"
+        ]
         system = SYSTEM[self.strategy] + instructions(self.sandbox, self.model)
         self.agent = Agent(self.model, offered, system, max_steps, time_limit)
         self.memory, self.permissions = memory, Permissions()
@@ -101,7 +111,8 @@ class Chat:
         return "\n".join(note.text for note in notes if note.kind != "waiting")
 
     def _turn(self, message: str) -> Generator[Event, None, None]:
-        self.changes.next_turn()
+        self.changes.begin_turn()
+        self.proposals.clear()
         self.sandbox.admit_named_in(message)
         run = self.agent.start(message, learned=self.conversation.learned)
         self.runs.append(run)
@@ -137,7 +148,7 @@ class Chat:
     def _tools(self, extra: Sequence[Tool]) -> dict[str, Tool]:
         # These only propose a change. `Turn` shows it, asks, and writes.
         editing = [
-            replace(t, changes=False) for t in edit_tools(self.sandbox, self.changes.propose)
+            replace(t, changes=False) for t in edit_tools(self.sandbox, self.proposals.append)
         ]
         run_command = command_tool(self.runners.for_command, self.model.page)
         tools: dict[str, Tool] = {}

@@ -43,12 +43,12 @@ def add(chat: "Chat", path: str) -> Iterator[Note]:
 
 def diff(chat: "Chat", _: str) -> Iterator[Note]:
     """/diff: Show all that this chat has changed."""
-    changed = chat.changes.diff()
+    changed = chat.changes.chat_patch().diff()
     yield Note(changed, "diff") if changed else Note("This chat has changed no file.", "result")
 
 
 def undo(chat: "Chat", _: str) -> Iterator[Note]:
-    """/undo: Take back the last turn's changes to files. What a command did stays."""
+    """/undo: Take back the last turn's changes to files, its commands' work included."""
     if said := chat.changes.undo():
         chat.news.append(f"I undid the last change. {' '.join(said)}")
     yield Note("\n".join(said) or "There is nothing to undo.", "result")

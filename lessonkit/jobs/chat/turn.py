@@ -12,7 +12,8 @@ from lessonkit.jobs.ask import GUIDED_TOKENS
 from lessonkit.jobs.chat.events import CONFINED, RIGHTS, Approval, Event, Note
 from lessonkit.jobs.chat.failures import has_tests, in_brief, run_tests
 from lessonkit.jobs.chat.subject import named_in, refers_back
-from lessonkit.patching.change_log import Change
+from lessonkit.patching.patch import Patch
+from lessonkit.tools.commands import check_command
 
 if TYPE_CHECKING:
     from lessonkit.jobs.chat.job import Chat
@@ -71,6 +72,11 @@ class Turn:
         if tool and tool.changes:
             command = use.arguments.get("command")
             if use.name == "run_command" and isinstance(command, str):
+                try:
+                    check_command(command)
+                except ToolError:  # The tool refuses it too, so there is nothing to ask.
+                    use.approved = True
+                    return
                 approval = Approval("command", f"Run this command? {RIGHTS}", command)
                 approval.must_be_read = self.chat.runners.confinement.level == Level.GUARD
             else:
@@ -83,8 +89,8 @@ class Turn:
     def after_call(self, use: ToolUse) -> Iterator[Event]:
         """Write what a file tool proposed, if the user agrees, and tell the model the truth."""
         changes = self.chat.changes
-        if change := changes.take_proposal():
-            wrote = use.result
+        if self.chat.proposals:
+            change, wrote = self.chat.proposals.pop(), use.result
             use.result, use.ok = "Error: this change was never approved.", False  # if Ctrl-C comes
             try:
                 use.ok = use.approved = yield from self.write(change, use.name == "write_file")
@@ -111,19 +117,20 @@ class Turn:
             return {}
         yield Note("Running the tests", "waiting")
         runner = chat.runners.get(confined=self.asked.unread or chat.runners.wrote_unread)
-        tested = run_tests(runner, chat.changes.turns[-1])
+        tested = run_tests(runner, chat.changes.turn_patch())
         yield Note(tested.summary, "result")
         return tested.failures
 
-    def write(self, change: Change, whole: bool) -> Generator[Event, None, bool]:
+    def write(self, change: Patch, whole: bool) -> Generator[Event, None, bool]:
         """Whether the user approved the change. `whole` replaces a file, and not a part of it."""
+        [path] = change.paths
         if whole:
-            self.chat.changes.require_seen(change.path)
-        if not (yield from self.ask(Approval("change", f"Write {change.path}?", change.diff()))):
+            self.chat.changes.require_seen(path)
+        if not (yield from self.ask(Approval("change", f"Write {path}?", change.diff()))):
             return False
         self.chat.changes.apply(change)
         self.untested = True
-        yield Note(f"Wrote {change.path}.")
+        yield Note(f"Wrote {path}.")
         return True
 
     def ask(self, approval: Approval) -> Generator[Event, None, bool]:

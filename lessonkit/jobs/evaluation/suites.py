@@ -76,7 +76,7 @@ def _change(task: Task, request: Request, model: Model, setup: Setup) -> Result:
     with task.workspace() as copy:
         chat = Chat(copy.root, model, time_limit=setup.time_limit, **options)
         run = chat.say(request.request, lambda approval: approval.kind != "command", unread=True)
-        diff = chat.changes.diff()
+        diff = chat.changes.chat_patch().diff()
         why = fault_in(copy, request) if diff else run.error or "no change"
     mark: Mark = ("failed" if why else "passed", why)
     return _result(task, mark, run.stop, answer=run.answer, diff=diff, **_record(run))

@@ -4,6 +4,7 @@ from lessonkit.agent.loop import Agent
 from lessonkit.agent.run import Step
 from lessonkit.errors import LessonkitError, ToolError
 from lessonkit.jobs.fix.job import Job
+from lessonkit.patching.patch import Patch
 from lessonkit.patching.referee import Referee
 from lessonkit.patching.suite import OutOfTime
 from lessonkit.patching.verdict import Verdict
@@ -63,10 +64,11 @@ def fixer_tools(referee: Referee, page: int = 20_000) -> list[Tool]:
     """Tools that read, edit and test the referee's copy of the project."""
     space, sandbox = referee.workspace, referee.workspace.sandbox
 
-    def save(path: str, data: bytes) -> None:
-        if why := referee.objection({path: data}):
+    def save(patch: Patch) -> None:
+        changes = {path: new or b"" for path, (_, new) in patch.files.items()}
+        if why := referee.objection(changes):
             raise ToolError(why)
-        space.put({**space.changes, path: data})
+        space.put({**space.changes, **changes})
 
     @tool
     def run_tests() -> str:

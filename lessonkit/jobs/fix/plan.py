@@ -16,11 +16,12 @@ from lessonkit.jobs.fix.loop import loop
 from lessonkit.model.chat import Model
 from lessonkit.model.choosing import real_model
 from lessonkit.model.faults import ContextFull
-from lessonkit.patching.applying import undo_unfinished
+from lessonkit.patching.checkpoints import Checkpoints
 from lessonkit.patching.doubts import doubts
 from lessonkit.patching.referee import Patch, Referee
 from lessonkit.patching.suite import OutOfTime
 from lessonkit.patching.workspace import Changes, Workspace
+from lessonkit.project.sandbox import Sandbox
 
 STRATEGIES: dict[str, Callable[[Job], str]] = {"guided": guided, "loop": loop, "edits": edits}
 TIME_LIMIT = 600.0
@@ -81,7 +82,7 @@ def fix(
     result, tell, job = Fix(confinement=confinement.level), progress or (lambda line: None), None
     with ExitStack() as stack:
         try:
-            if undone := undo_unfinished(Path(project).expanduser().resolve()):
+            if undone := Checkpoints(Sandbox(project)).recover():
                 tell(f"An earlier --apply was cut short. Put back: {', '.join(undone)}")
             space = stack.enter_context(Workspace(project, python, confinement))
             space.sandbox.admit_named_in(task)
