@@ -70,7 +70,7 @@ def test_a_server_that_will_not_stream(endpoint):
 
 
 def test_a_reply_past_the_limit_is_dropped(endpoint):
-    endpoint.play(say("a" * 1_100_000))
+    endpoint.play(chunks(*[{"content": "a" * 600_000}] * 2))
     reply = endpoint.model().chat(HELLO)
     assert reply.text == "" and "1 MB" in reply.problem
 

@@ -16,7 +16,7 @@ from lessonkit.course.probe import read_file
 from lessonkit.model import launch
 from lessonkit.server import catalog
 
-pytestmark = pytest.mark.skipif(not catalog.installed(), reason="No Foundry Local on Intel Macs.")
+pytestmark = pytest.mark.skipif(not catalog.installed(), reason="Foundry Local is not installed.")
 HELLO = [{"role": "user", "content": "Hello"}]
 
 
@@ -139,3 +139,26 @@ print(Model().chat({HELLO}).text, launch.find_or_start({puppet.ALIAS!r})["pid"])
         server = psutil.Process(int(line.split()[-1]))
     psutil.wait_procs([server], 10)
     assert not launch._running(server.pid)
+
+
+def test_a_model_that_cannot_undo_a_turn_reads_the_conversation_again():
+    code = f"""
+from lessonkit.server import catalog, kept
+model, _ = catalog.load({puppet.ALIAS!r})
+def refuse(session, count):
+    raise kept.FoundryLocalException("cannot rewind")
+kept.sdk.ChatSession.undo_turns = refuse
+conversations = kept.Kept(model, 1)
+def ask(*texts):
+    roles = ["user", "assistant", "user"]
+    messages = [dict(role=role, content=text) for role, text in zip(roles, texts)]
+    options = dict(max_tokens=9, chat_template_kwargs=dict(enable_thinking=False))
+    *words, finish = conversations.reply(dict(messages=messages, **options))
+    print("".join(words), bool(finish.cached_tokens))
+    return "".join(words)
+first = ask("One")
+ask("One", first, "Two")
+ask("One", first, "Three")
+"""
+    printed = python("-c", code).splitlines()
+    assert printed == [f"{puppet.ANSWER} {cached}" for cached in (False, True, False)]

@@ -15,7 +15,7 @@ from lessonkit.model.chat import Model
 from lessonkit.server import catalog
 
 
-def server_that(takes_tools, modes):
+def server_that(takes_tools, modes, edit=probe.EDITED):
     """A model that can call tools in these modes, behind a server that treats `tools` so."""
 
     def reply(request):
@@ -24,6 +24,8 @@ def server_that(takes_tools, modes):
         native = "tools" in request and takes_tools == "accepts"
         mode = "native" if native else "schema" if "response_format" in request else "prompt"
         last = request["messages"][-1]["content"]
+        if probe.EDIT in last:
+            return say(edit)
         if " = " in last:
             return say(json.dumps({"answer": last}))
         path = next((name for name in probe.FILES if name in last), None)
@@ -42,7 +44,7 @@ def server_that(takes_tools, modes):
     [
         ("accepts", ["native", "prompt"], "native", "accepted"),
         ("accepts", ["prompt"], "prompt", "called the tool in 0 of 2"),
-        ("refuses", ["prompt", "schema"], "prompt", "refused"),
+        ("refuses", ["prompt", "schema"], "prompt", "stand-in does not support tools"),
         ("drops", ["native", "schema"], "schema", "dropped silently"),
     ],
 )
@@ -55,6 +57,23 @@ def test_the_best_mode_is_found_and_used(
     assert printed.status == 0 and words in printed.out
     assert Model(base_url=endpoint.url).tool_mode == best
     assert settings.choose() == (("stand-in", endpoint.url) if "setup" in command else (None, None))
+
+
+@pytest.mark.parametrize(
+    ("edit", "right"),
+    [
+        (f"Sure!\n```python\n{probe.EDITED}```\nIt is 8 now.", True),
+        (probe.EDITED.replace("- 8", "- 8  # more").replace("):", '):\n    """Sum."""'), True),
+        (probe.FUNCTION.replace("5", "8"), False),
+        (probe.EDITED.rpartition("    return")[0], False),
+        (probe.EDITED.rstrip() + " - 8", False),
+        ("I have changed the discount to 8, from 12 items.", False),
+    ],
+)
+def test_the_trial_has_an_edit_and_says_what_to_expect(home, cli, endpoint, edit, right):
+    endpoint.play(server_that("accepts", ["native"], edit))
+    printed = cli("setup", "--base-url", endpoint.url)
+    assert printed.status == 0 and probe.WHAT_TO_EXPECT[True, right] in printed.out
 
 
 def test_a_model_that_only_guesses_fails_the_live_check(home, cli, endpoint):
@@ -78,10 +97,21 @@ def test_practice_is_healthy_but_cannot_pass_a_live_check(home, cli):
 
 def test_an_intel_mac_is_pointed_to_ollama(monkeypatch):
     monkeypatch.setattr(catalog, "installed", lambda: False)
-    monkeypatch.setattr(doctor, "sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.setattr(catalog, "sys", SimpleNamespace(platform="darwin"))
     monkeypatch.setattr(doctor.platform, "machine", lambda: "x86_64")
     [check] = [check for check in doctor.examine(None, None) if check.name == "Foundry Local"]
     assert "Intel Macs" in check.detail and "Ollama" in check.cure
+
+
+def test_a_python_that_is_too_new_is_named_and_is_no_fault(home, monkeypatch):
+    monkeypatch.setattr(catalog, "installed", lambda: False)
+    monkeypatch.setattr(catalog, "TOO_NEW", True)
+    monkeypatch.setattr(doctor.machine, "TOO_NEW", True)
+    notes = [check for check in doctor.examine(None, None) if "3.14 or older" in check.detail]
+    assert [(note.name, note.ok) for note in notes] == [
+        ("Foundry Local", None),
+        ("embeddings", None),
+    ]
 
 
 def test_a_failed_setup_keeps_the_old_choice(home, cli):
@@ -108,9 +138,9 @@ def test_with_no_terminal_it_takes_practice_and_says_so(home, cli, capsys):
 class Listed:
     supports_tool_calling, is_cached, variants = True, False, ()
 
-    def __init__(self, alias, megabytes):
+    def __init__(self, alias, megabytes, task="chat-completion"):
         self.alias = alias
-        self.info = SimpleNamespace(file_size_mb=megabytes, task="chat-completion", license="MIT")
+        self.info = SimpleNamespace(file_size_mb=megabytes, task=task, license="MIT")
         self.info.name = f"{alias}-cpu"
 
     def download(self, progress, cancel):
@@ -139,6 +169,27 @@ def test_the_offer_fits_the_memory(listed, monkeypatch, memory, typed, chosen):
     said = []
     assert setup._offer(said.append) == chosen
     assert ("1.8 GB" in "".join(said)) == (memory > 4)
+
+
+@pytest.mark.parametrize(
+    ("missing", "memory", "offered"),
+    [
+        ([], 16, ["qwen3.5-9b", "qwen2.5-coder-7b", "qwen3-4b", "qwen3-1.7b"]),
+        ([], 8, ["qwen3-4b", "qwen3-1.7b"]),
+        (["qwen3.5-9b", "qwen3-1.7b"], 14, ["qwen3-8b", "qwen3-4b", "qwen2.5-1.5b"]),
+        (["qwen"], 16, ["new-3b", "new-1b"]),
+    ],
+)
+def test_a_missing_alias_gives_way_to_the_next_best(listed, missing, memory, offered):
+    listed += [Listed("qwen3.5-9b", 5600, "vision-language-chat"), Listed("qwen3-8b", 5800)]
+    listed += [
+        Listed("qwen2.5-coder-7b", 6300),
+        Listed("qwen3-4b", 2700),
+        Listed("qwen3-1.7b", 1300),
+    ]
+    listed += [Listed("new-1b", 900), Listed("new-3b", 2000), Listed("ears", 500, "speech")]
+    listed[:] = [model for model in listed if not model.alias.startswith(tuple(missing))]
+    assert list(setup._fitting_models(memory)) == offered
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,6 @@
 import os
 import platform
 import shutil
-import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from importlib.util import find_spec
@@ -23,8 +22,11 @@ from lessonkit.model.launch import resolve
 from lessonkit.paths import home
 from lessonkit.server import catalog, machine, window
 
-PACKAGES = ("chromadb", "mcp", "jupyterlab", "ipywidgets", "nbval", "tokenizers", "onnxruntime")
-COMPILED = ("onnxruntime", "tokenizers", "chromadb_rust_bindings", "zmq")
+PACKAGES = ["mcp", "jupyterlab", "ipywidgets", "nbval", "tokenizers"]
+COMPILED = ["tokenizers", "zmq"]
+if not machine.TOO_NEW:
+    PACKAGES += ["chromadb", "onnxruntime"]
+    COMPILED += ["chromadb_rust_bindings", "onnxruntime"]
 
 
 def examine(name: str | None, base_url: str | None, live: bool = False) -> Iterator[Check]:
@@ -85,19 +87,18 @@ def _foundry() -> Check:
         if cure := machine.accent_cure(home()).strip():
             return Check("Foundry Local", None, f"may be unable to open {home()}", cure)
         return Check("Foundry Local", True, "installed, and it loads")
-    intel_mac = sys.platform == "darwin" and platform.machine() == "x86_64"
-    detail = "has no build for Intel Macs" if intel_mac else "is not installed"
-    return Check("Foundry Local", None, detail, catalog.USE_OLLAMA)
+    return Check("Foundry Local", None, catalog.why_missing(), catalog.USE_OLLAMA)
 
 
 def _embeddings() -> Iterator[Check]:
-    folder = home() / "models" / "embeddings"
-    there = all((folder / name).is_file() for name in embeddings.FILES)
-    if there or os.environ.get("LESSONKIT_EMBEDDINGS"):
+    if machine.TOO_NEW:
+        advice = "Install Python 3.14 beside this one, and run `python start.py` again."
+        yield Check("embeddings", None, "search by meaning needs Python 3.14 or older", advice)
+    elif embeddings.is_fetched() or os.environ.get("LESSONKIT_EMBEDDINGS"):
         yield Check("embeddings", True, f"in {embeddings.model_folder()}")
     else:
-        cure = "The first search downloads them (24 MB). To do it now: lessonkit search hello"
-        yield Check("embeddings", None, "not downloaded yet", cure)
+        advice = "The first search downloads them (24 MB). To do it now: lessonkit search hello"
+        yield Check("embeddings", None, "not downloaded yet", advice)
 
 
 def _memory(spec: str) -> Check:
@@ -134,7 +135,7 @@ def _model(name: str | None, base_url: str | None, live: bool) -> Iterator[Check
         return
     yield Check("model", True, model.label + (f" at {model.client.base_url}" if base_url else ""))
     if live and model.kind.real:
-        yield from probe.find_best_mode(model, own_server=not base_url)
+        yield from probe.try_model(model, own_server=not base_url)
         yield Check("context", True, f"lessonkit uses {model.context_tokens:,} tokens")
         yield probe.device(model, about.get("device"))
         yield probe.speed(model)

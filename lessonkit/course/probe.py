@@ -1,8 +1,9 @@
-"""Try a model for real: which tool mode works with it, and how fast it is."""
+"""Try a model for real: which tool mode works with it, whether it edits, and how fast it is."""
 
+import re
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,6 +23,20 @@ TRIALS = [
     ("Read server.toml and tell me the port.", "7391"),
     ("What is the timeout in the file limits.ini?", "284"),
 ]
+FUNCTION = """def total(price, count):
+    if count >= 10:
+        return price * count - 5
+    return price * count
+"""
+EDIT = "Make the discount 8, and give it from 12 items on. Reply with only the whole function."
+EDITED = FUNCTION.replace("10", "12").replace("5", "8")
+# By whether the model used the tool well, and whether its edit was right.
+WHAT_TO_EXPECT = {
+    (True, True): "It should answer questions about code and make small changes.",
+    (True, False): "It should answer questions about code, but its changes may often be wrong.",
+    (False, True): "It should make small changes, but may guess where it should read a file.",
+    (False, False): "It will often guess, and its changes may often be wrong.",
+}
 
 
 @dataclass(frozen=True)
@@ -47,8 +62,16 @@ def read_file(path: str) -> str:
     return FILES[path.removeprefix("./")]
 
 
-def find_best_mode(model: Model, own_server: bool) -> Iterator[Check]:
-    """Try the tool modes until one gets everything right, and save the best for `auto`."""
+def try_model(model: Model, own_server: bool) -> Iterator[Check]:
+    """Try tools and an edit, and say what that means for the user."""
+    uses_tools = yield from _find_best_mode(model, own_server)
+    yield (edit := _small_edit(model))
+    advice = "This was a short trial. Read each change before you accept it."
+    yield Check("expect", None, WHAT_TO_EXPECT[uses_tools, bool(edit.ok)], advice)
+
+
+def _find_best_mode(model: Model, own_server: bool) -> Generator[Check, None, bool]:
+    """Save the best tool mode for `auto`, and return whether it got every trial right."""
     native = _native_tools(model.in_mode("native"))
     yield native
     # Foundry reads the whole conversation again for each request with `tools`.
@@ -70,7 +93,7 @@ def find_best_mode(model: Model, own_server: bool) -> Iterator[Check]:
     best = max(scores, key=scores.__getitem__)
     saved = settings.load()
     saved.tool_modes[model.key] = best
-    if not own_server and (context := _ollama_context(model)):
+    if not own_server and (context := _ollama_running(model).get("context_length")):
         model.context_tokens = saved.contexts[model.key] = context
     settings.save(saved)
     if scores[best][0]:
@@ -78,18 +101,32 @@ def find_best_mode(model: Model, own_server: bool) -> Iterator[Check]:
     else:
         cure = "The lessons will run, but expect wrong answers. A larger model does better."
         yield Check("tool calling", False, f"no mode worked; saved {best}", cure)
+    return scores[best][0] == len(TRIALS)
+
+
+def _small_edit(model: Model) -> Check:
+    """The reply's code is compared, without its comments and spaces. It is never run."""
+    started = time.perf_counter()
+    asked = {"role": "user", "content": f"```python\n{FUNCTION}```\n{EDIT}"}
+    reply = model.chat([asked], max_tokens=120).text
+    written, wanted = (re.sub(r'#.*|"""[\s\S]*?"""|[\s()]', "", code) for code in (reply, EDITED))
+    took = f"{time.perf_counter() - started:.0f} seconds"
+    if re.search(re.escape(wanted) + r"(?![-+*/])", written):
+        return Check("small edit", True, f"changed two numbers in a function, in {took}")
+    return Check("small edit", None, f"did not make the change that was asked for, in {took}")
 
 
 def _native_tools(model: Model) -> Check:
     """A server that drops `tools` says nothing, but its prompt is no longer with them."""
     messages = [{"role": "user", "content": "Say hello."}]
     without = model.chat(messages, max_tokens=1).prompt_tokens
+    advice = "This is common, and no fault. lessonkit can describe the tools in the prompt instead."
     try:
         offered = model.chat(messages, [read_file], max_tokens=32).prompt_tokens
-    except ToolsRefused:
-        return Check("native tools", None, "refused by the server")
+    except ToolsRefused as error:
+        return Check("native tools", None, f"refused. {error.cause}", advice)
     if 0 < offered <= without:
-        return Check("native tools", None, "dropped silently: the model never sees them")
+        return Check("native tools", None, "dropped silently: the model never sees them", advice)
     return Check("native tools", True, "accepted by the server")
 
 
@@ -115,10 +152,6 @@ def _ollama_running(model: Model) -> dict[str, Any]:
         return {}
     loaded = (page.get("models") or []) if isinstance(page, dict) else []
     return next((m for m in loaded if m.get("name") in (model.name, f"{model.name}:latest")), {})
-
-
-def _ollama_context(model: Model) -> int | None:
-    return _ollama_running(model).get("context_length")
 
 
 def device(model: Model, stated: str | None) -> Check:

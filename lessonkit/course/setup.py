@@ -12,10 +12,20 @@ from rich.prompt import IntPrompt
 
 from lessonkit import settings
 from lessonkit.errors import LessonkitError
+from lessonkit.kind import Kind
 from lessonkit.server import catalog
 
-QWENS = ("qwen2.5-7b", "qwen2.5-1.5b", "qwen2.5-0.5b")  # The most able first.
-PRACTICE = "practice"
+# What `setup` offers, the most able first. A row gives the first of its aliases that the catalog
+# has and that fits the machine.
+MODELS = {
+    "the most able; slow without a GPU": ("qwen3.5-9b", "qwen3-8b", "qwen2.5-7b"),
+    "trained for code; slow without a GPU": ("qwen2.5-coder-7b",),
+    "a balance of skill and speed": ("qwen3.5-4b", "qwen3-4b", "smollm3-3b", "phi-4-mini"),
+    "fast; makes more mistakes": ("qwen3.5-2b-text", "qwen3.5-2b", "qwen3-1.7b", "qwen2.5-1.5b"),
+    "fast, and trained for code": ("qwen2.5-coder-1.5b",),
+    "the fastest; often wrong": ("qwen3.5-0.8b", "qwen3-0.6b", "qwen2.5-0.5b"),
+}
+PRACTICE = Kind.PRACTICE.value
 SCRIPTED = (
     "Practice mode: the lessons run on scripted replies, with no model. "
     "`lessonkit setup` at a terminal gets a real one."
@@ -59,7 +69,7 @@ def set_up(name: str | None = None, base_url: str | None = None, say: Say = prin
 
 
 def _adopt(name: str | None, base_url: str | None, say: Say) -> None:
-    from lessonkit.course.probe import find_best_mode
+    from lessonkit.course.probe import try_model
     from lessonkit.model.chat import Model
     from lessonkit.model.connection import tidy_address
     from lessonkit.model.launch import resolve
@@ -74,25 +84,18 @@ def _adopt(name: str | None, base_url: str | None, say: Say) -> None:
     if base_url:
         settings.save(replace(settings.load(), model=model.name))
     if model.kind.real:
-        say(f"Trying how {model.name} calls tools. On a CPU this can take a minute or two.")
-        for check in find_best_mode(model, own_server=not base_url):
+        say(f"Trying {model.name} on a tool and a small edit. On a CPU this can take two minutes.")
+        for check in try_model(model, own_server=not base_url):
             say(str(check))
     say(f"Saved: {model.label}.")
 
 
 def _offer(say: Say) -> str:
-    models, memory = catalog.chat_models(), psutil.virtual_memory().total / 2**30
-    sizes = {
-        alias: (models[alias].info.file_size_mb or 0) / 1024
-        for alias in QWENS
-        if alias in models and models[alias].supports_tool_calling is not False
-    }
-    # As much again for the conversation's cache, and some for the system and the browser.
-    choices = {a: f"{size:.1f} GB download" for a, size in sizes.items() if size * 2 + 2 <= memory}
-    choices[PRACTICE] = "no download; scripted replies"
-    say(f"Choose a model. These fit this machine's {memory:.0f} GB; a smaller one is faster.")
+    memory = psutil.virtual_memory().total / 2**30
+    choices = _fitting_models(memory) | {PRACTICE: "no download; scripted replies"}
+    say(f"Choose a model. These fit this machine's {memory:.0f} GB of memory.")
     for number, (alias, about) in enumerate(choices.items(), 1):
-        say(f"  {number}. {alias:14}{about}")
+        say(f"  {number}. {alias:19} {about}")
     numbers = [str(number) for number in range(1, len(choices) + 1)]
     try:
         return list(choices)[IntPrompt.ask("Your choice", choices=numbers, default=1) - 1]
@@ -100,11 +103,28 @@ def _offer(say: Say) -> str:
         return PRACTICE
 
 
+def _fitting_models(memory: float) -> dict[str, str]:
+    """The aliases to offer on a machine with `memory` GB, each with a few words about it."""
+    listed = catalog.chat_models()
+    sizes = {alias: catalog.gigabytes(model) for alias, model in listed.items()}
+    # As much again for the conversation's cache, and some for the system and the browser.
+    fitting = [alias for alias in sizes if sizes[alias] * 2 + 2 <= memory]
+    offered = {
+        found[0]: about
+        for about, aliases in MODELS.items()
+        if (found := [alias for alias in aliases if alias in fitting])
+    }
+    if not offered:  # The catalog has newer names than the table.
+        fitting.sort(key=lambda alias: (bool(listed[alias].supports_tool_calling), sizes[alias]))
+        offered = dict.fromkeys(reversed(fitting[-3:]), "not known to this course")
+    return {alias: f"{sizes[alias]:.1f} GB download; {about}" for alias, about in offered.items()}
+
+
 def _download(alias: str, say: Say) -> None:
     model = catalog.find(alias)
     if model.is_cached:
         return
-    size = (model.info.file_size_mb or 0) / 1024
+    size = catalog.gigabytes(model)
     say(f"Downloading {alias}: {size:.1f} GB, licence {model.info.license or 'not stated'}.")
     with Progress(transient=True) as progress:
         bar = progress.add_task("Downloading", total=100)

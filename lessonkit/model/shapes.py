@@ -95,7 +95,7 @@ def as_arguments(value: Any) -> dict[str, Any] | None:
 
 def run_together(source: str) -> list[dict[str, Any]]:
     """The objects in `{...}{...}`, as a server writes two calls that it took for one."""
-    objects, start = [], 0
+    objects, start = list[dict[str, Any]](), 0
     while start < len(source):
         span = bracketed(source, start)
         value = literal(span[0].lstrip(", \n")) if span else None

@@ -5,8 +5,10 @@ from __future__ import annotations
 import functools
 import hashlib
 import os
+import platform
 import re
 import shutil
+import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
@@ -16,20 +18,27 @@ from typing import TYPE_CHECKING
 
 from lessonkit.errors import LessonkitError
 from lessonkit.paths import home, write_whole
-from lessonkit.server.machine import NO_TELEMETRY, accent_cure, import_cure, narrow
+from lessonkit.server.machine import NO_TELEMETRY, TOO_NEW, accent_cure, import_cure, narrow
 from lessonkit.server.window import Window, capped, config_in, read_config
 
 if TYPE_CHECKING:
     from foundry_local_sdk import FoundryLocalManager, IModel
 
+CHAT_TASKS = ("chat-completion", "coding", "vision-language-chat")
 USE_OLLAMA = (
-    "Install Ollama, run `ollama pull qwen2.5:7b`, then "
-    "`lessonkit setup --base-url localhost:11434 --model qwen2.5:7b`."
+    "Install Ollama, run `ollama pull qwen3:4b`, then "
+    "`lessonkit setup --base-url localhost:11434 --model qwen3:4b`."
 )
 
 
 def installed() -> bool:
     return find_spec("foundry_local_sdk") is not None
+
+
+def why_missing() -> str:
+    if sys.platform == "darwin" and platform.machine() == "x86_64":
+        return "has no build for Intel Macs"
+    return "needs Python 3.14 or older" if TOO_NEW else "is not installed"
 
 
 @functools.cache
@@ -49,6 +58,8 @@ def manager() -> FoundryLocalManager:
         )
         FoundryLocalManager.initialize(configuration)
     except (ImportError, OSError) as error:
+        if not installed():
+            raise LessonkitError(f"Foundry Local {why_missing()}.", USE_OLLAMA) from error
         cause = f"Foundry Local does not run on this machine: {error}."
         raise LessonkitError(cause, import_cure(str(error)) or USE_OLLAMA) from error
     except Exception as error:
@@ -87,7 +98,7 @@ def chat_models() -> dict[str, IModel]:
             "Check your connection and proxy, then run `lessonkit setup` again. "
             "Or use a model folder, another server, or `--model practice`.",
         )
-    return {a: m for a, m in models.items() if m.info.task in ("chat-completion", "coding")}
+    return {a: m for a, m in models.items() if m.info.task in CHAT_TASKS}
 
 
 def find(alias: str) -> IModel:
@@ -102,9 +113,13 @@ def find(alias: str) -> IModel:
     return next((variant for variant in model.variants if variant.is_cached), model)
 
 
+def gigabytes(model: IModel) -> float:
+    return (model.info.file_size_mb or 0) / 1024
+
+
 def download(model: IModel, progress: Callable[[float], None]) -> None:
     """Fetch a model, going on from an earlier try. Ctrl-C stops it."""
-    needed = (model.info.file_size_mb or 0) / 1024 - _on_disk(model) / 2**30
+    needed = gigabytes(model) - _on_disk(model) / 2**30
     free = shutil.disk_usage(home()).free / 2**30
     if needed > free:
         raise LessonkitError(

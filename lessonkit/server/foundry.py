@@ -79,8 +79,9 @@ class Foundry:
 
 def refusal(error: Exception, name: str) -> Refusal:
     """Never a 5xx: a client would send the same request again, and wait as long again."""
-    if "model-published" in str(error):  # The model has no tokens that mark a call.
-        return Refusal(f"{name} does not support tools.", code=Code.TOOLS_REFUSED)
+    if "model-published" in str(error):
+        why = "its files don't say which tokens start and end a call, and Foundry Local needs both"
+        return Refusal(f"{name} does not support tools: {why}.", code=Code.TOOLS_REFUSED)
     if re.search(r"Model (emitted|interrupted)|tool '.*': instance", str(error)):
         return Refusal(f"Failed to parse tool call: {plain(error)}", code=Code.CALL_GARBLED)
     return Refusal(f"Foundry Local refused the request: {plain(error)}")

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import foundry_local_sdk as sdk
+from foundry_local_sdk.exception import FoundryLocalException
 
 from lessonkit.server.engine import Finish, Piece, Request, Thought
 
@@ -44,9 +45,12 @@ class Conversation:
     """One `ChatSession`, and the turns that its cache holds."""
 
     def __init__(self, model: sdk.IModel, sampling: Sampling) -> None:
-        self.sampling = sampling
+        self.model, self.sampling = model, sampling
+        self.start()
+
+    def start(self) -> None:
         self.turns: list[Turn] = []
-        self.session = sdk.ChatSession(model)
+        self.session = sdk.ChatSession(self.model)
         self.session.set_streaming(True)
 
     def shared(self, messages: Messages) -> list[Turn]:
@@ -55,8 +59,13 @@ class Conversation:
     def reply(self, messages: Messages, max_tokens: int) -> Iterator[Piece]:
         """Go back to the last shared turn and go on. With the cache lost, `turns` is left empty."""
         turns = self.shared(messages)
-        if undone := len(self.turns) - len(turns):
-            self.session.undo_turns(undone)
+        try:
+            if undone := len(self.turns) - len(turns):
+                self.session.undo_turns(undone)
+        except FoundryLocalException:  # A model with recurrent state, such as Qwen3.5, may refuse.
+            self.close()
+            self.start()
+            turns = []
         self.turns = []
         request = sdk.Request()
         for role, content in messages[len(turns[-1].asked) + 1 if turns else 0 :]:

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 NO_TELEMETRY = {"ORT_TELEMETRY_DISABLED": "1", "ORT_DISABLE_TELEMETRY": "1"}
+TOO_NEW = sys.version_info >= (3, 15)  # for Foundry Local and ONNX Runtime: see requirements.txt
 WINDOWS = sys.platform == "win32"
 
 
