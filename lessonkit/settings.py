@@ -25,7 +25,7 @@ def load() -> Settings:
     path = home() / "settings.json"
     if not path.exists():
         return Settings()
-    cure = "Mend that file, or delete it and run `lessonkit setup`."
+    cure = "Repair that file, or delete it and run `lessonkit setup`."
     return stored.load(path, Settings, "a settings file", cure, VERSION)
 
 

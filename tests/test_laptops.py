@@ -155,10 +155,10 @@ def test_a_home_with_an_accent_goes_by_its_short_name_or_gets_a_cure(tmp_path, m
     home = tmp_path / "José" / "not yet made"
     monkeypatch.setattr(machine, "WINDOWS", True)
     monkeypatch.setattr(machine, "_short_name", lambda path: path.replace("José", "JOS~1"))
-    assert Path(machine.narrow(home)) == tmp_path / "JOS~1" / "not yet made"
-    assert machine.accent_cure(home) == ""
+    assert Path(machine.ascii_path(home)) == tmp_path / "JOS~1" / "not yet made"
+    assert machine.accent_advice(home) == ""
     monkeypatch.setattr(machine, "_short_name", lambda path: path)  # A disk with no short names.
-    assert "LESSONKIT_HOME" in machine.accent_cure(home)
+    assert "LESSONKIT_HOME" in machine.accent_advice(home)
 
 
 def test_a_disowned_server_is_no_descendant_of_the_kernel(home, tmp_path, monkeypatch):

@@ -11,7 +11,7 @@ from scripted import call
 from lessonkit import Agent, LessonkitError, McpServers, tool
 from lessonkit.model.schemas import simplified
 from lessonkit.tools.mcp.config import from_config
-from lessonkit.tools.mcp.schemas import mend, parameters
+from lessonkit.tools.mcp.schemas import coerce, parameters
 
 UNRULY = str(Path(__file__).with_name("unruly_mcp.py"))
 ENTRY = '{"a": {"command": "run", "args": ["http://localhost/*x*/", "a,]"]}}'
@@ -113,7 +113,7 @@ def test_arguments_take_their_schemas_type(schema, sent, mended):
     node = {"type": "object", "properties": {"n": {"type": "integer"}, "next": schema}}
     types = {"node": node, "circle": {"$ref": "#/$defs/circle"}}
     whole = parameters({"properties": {"a": schema}, "$defs": types})
-    assert json.dumps(mend({"a": sent}, whole)) == json.dumps({"a": mended})
+    assert json.dumps(coerce({"a": sent}, whole)) == json.dumps({"a": mended})
 
 
 def test_a_result_fits_the_models_page(endpoint):

@@ -11,13 +11,13 @@ from lessonkit.cli.output import emit, note, say
 
 def doctor(
     live: Annotated[
-        bool, Option("--live", help="Also try the model: a tool round trip, device and speed.")
+        bool, Option("--live", help="Also try the model: a tool call, an edit, device and speed.")
     ] = False,
     base_url: options.BaseUrl = None,
     model: options.ModelName = None,
     as_json: options.Json = False,
 ) -> None:
-    """Say what works on this machine, and the cure for what doesn't."""
+    """Say what works on this machine, and what to do about the rest."""
     from lessonkit.course.doctor import examine
 
     checks = []

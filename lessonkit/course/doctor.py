@@ -1,4 +1,4 @@
-"""What works on this machine, and the cure for what doesn't."""
+"""What works on this machine, and what to do about the rest."""
 
 import os
 import platform
@@ -50,25 +50,25 @@ def _guarded(name: str, checks: Callable[[], Iterator[Check]]) -> Iterator[Check
 
 
 def _packages() -> Check:
-    cure = "Delete the .venv folder and run `python start.py`, or reinstall lessonkit."
+    advice = "Delete the .venv folder and run `python start.py`, or reinstall lessonkit."
     if missing := [package for package in PACKAGES if not find_spec(package)]:
-        return Check("packages", False, f"missing: {', '.join(missing)}", cure)
+        return Check("packages", False, f"missing: {', '.join(missing)}", advice)
     if error := machine.import_error(*COMPILED):
-        return Check("packages", False, error, machine.import_cure(error) or cure)
+        return Check("packages", False, error, machine.import_advice(error) or advice)
     return Check("packages", True, "all installed, and the compiled ones load")
 
 
 def _home() -> Check:
-    cure = "Free some room, or set LESSONKIT_HOME to a folder that you may write to."
+    advice = "Free some room, or set LESSONKIT_HOME to a folder that you may write to."
     try:
         home().mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryFile(dir=home(), buffering=0) as file:
             file.write(b"x")
     except OSError as error:
-        return Check("home", False, f"cannot write to {home()}: {error.strerror}", cure)
+        return Check("home", False, f"cannot write to {home()}: {error.strerror}", advice)
     free = shutil.disk_usage(home()).free / 2**30
     detail = f"{home()}, {free:.1f} GB free"
-    return Check("home", True, detail) if free >= 1 else Check("home", None, detail, cure)
+    return Check("home", True, detail) if free >= 1 else Check("home", None, detail, advice)
 
 
 def _confinement() -> Iterator[Check]:
@@ -82,10 +82,10 @@ def _confinement() -> Iterator[Check]:
 def _foundry() -> Check:
     if catalog.installed():
         if error := machine.import_error("foundry_local_sdk._native.api"):
-            cure = machine.import_cure(error) or catalog.USE_OLLAMA
-            return Check("Foundry Local", None, f"does not load: {error}", cure)
-        if cure := machine.accent_cure(home()).strip():
-            return Check("Foundry Local", None, f"may be unable to open {home()}", cure)
+            advice = machine.import_advice(error) or catalog.USE_OLLAMA
+            return Check("Foundry Local", None, f"does not load: {error}", advice)
+        if advice := machine.accent_advice(home()).strip():
+            return Check("Foundry Local", None, f"may be unable to open {home()}", advice)
         return Check("Foundry Local", True, "installed, and it loads")
     return Check("Foundry Local", None, catalog.why_missing(), catalog.USE_OLLAMA)
 
@@ -109,17 +109,19 @@ def _memory(spec: str) -> Check:
         return Check("memory", False, f"{path} is damaged: {error}", "Get the model again.")
     if planned.kept:
         return Check("memory", True, str(planned))
-    cure = "So each step reads everything again. Lower LESSONKIT_CONTEXT, or take a smaller model."
-    return Check("memory", None, str(planned), cure)
+    advice = (
+        "So each step reads everything again. Lower LESSONKIT_CONTEXT, or take a smaller model."
+    )
+    return Check("memory", None, str(planned), advice)
 
 
 def _model(name: str | None, base_url: str | None, live: bool) -> Iterator[Check]:
     if not base_url:
         spec = resolve(name or PRACTICE)
         if spec == PRACTICE:
-            cure = "The lessons run. For real answers, run `lessonkit setup` at a terminal."
+            advice = "The lessons run. For real answers, run `lessonkit setup` at a terminal."
             detail = "practice: scripted replies" + live * ", so there is no model to try"
-            yield Check("model", False if live else None, detail, cure)
+            yield Check("model", False if live else None, detail, advice)
             return
         if Kind.of_spec(spec) is Kind.FOUNDRY:
             catalog.require(spec)

@@ -39,8 +39,8 @@ class Bundle(BaseModel):
 
     @classmethod
     def load(cls, offline: Path) -> "Bundle":
-        cure = "Copy the whole bundle again, or make a new one."
-        return stored.load(offline / "bundle.json", cls, "a bundle's list", cure, VERSION)
+        advice = "Copy the whole bundle again, or make a new one."
+        return stored.load(offline / "bundle.json", cls, "a bundle's list", advice, VERSION)
 
 
 def this_platform() -> str:
@@ -93,9 +93,8 @@ def gather_model(spec: str, target: Path, report: Report) -> str:
     if path.is_absolute():
         if path.is_file():
             Recording.load(path)
-        elif not (path / "genai_config.json").is_file():
-            cause = f"{path} is not an ONNX Runtime GenAI folder: it has no genai_config.json."
-            raise LessonkitError(cause, "Name the folder that holds that file.")
+        else:
+            catalog.require_config(path)
         copy(path, target / "models" / path.name)
         return f"models/{path.name}"
     gather_alias(spec, target, report)
@@ -107,11 +106,10 @@ def gather_alias(alias: str, target: Path, report: Report) -> None:
     catalog.find(alias)  # refuses an unknown one
     builds = catalog.chat_models()[alias].variants
     # Only a CPU build runs on every laptop with no further download.
-    build = next(
-        (b for b in builds if b.info.runtime and b.info.runtime.device_type == "CPU"), None
-    )
-    if build is None:
+    on_cpu = [b for b in builds if b.info.runtime and b.info.runtime.device_type == "CPU"]
+    if not on_cpu:
         raise LessonkitError(f"{alias} has no CPU build.", "Choose another with --model.")
+    build = on_cpu[0]
     if not build.is_cached:
         report(f"Downloading {build.id} ({build.info.file_size_mb} MB).")
         catalog.download(build, lambda percent: None)

@@ -99,8 +99,8 @@ def _find_best_mode(model: Model, own_server: bool) -> Generator[Check, None, bo
     if scores[best][0]:
         yield Check("tool calling", True, f"works best in {best} mode; saved")
     else:
-        cure = "The lessons will run, but expect wrong answers. A larger model does better."
-        yield Check("tool calling", False, f"no mode worked; saved {best}", cure)
+        advice = "The lessons will run, but expect wrong answers. A larger model does better."
+        yield Check("tool calling", False, f"no mode worked; saved {best}", advice)
     return scores[best][0] == len(TRIALS)
 
 

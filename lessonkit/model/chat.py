@@ -33,8 +33,8 @@ class Model:
         self, name: str | None = None, *, base_url: str | None = None, tool_mode: str = "auto"
     ) -> None:
         if tool_mode not in modes.MODES:
-            cure = f"Use one of {', '.join(modes.MODES)}."
-            raise LessonkitError(f"There is no tool mode {tool_mode!r}.", cure)
+            advice = f"Use one of {', '.join(modes.MODES)}."
+            raise LessonkitError(f"There is no tool mode {tool_mode!r}.", advice)
         name, base_url = settings.choose(name, base_url)
         self.client = connect(name, base_url)
         about, saved = describe(self.client, name if base_url else None), settings.load()
@@ -216,8 +216,8 @@ def _not_recorded(lessons: list[str]) -> str | None:
     if not lessons or notebook.startswith(tuple(lessons)):
         return None
     if notebook:
-        cure = "To run it on scripted replies, start the lab without --replay."
-        return f"{holds} It has no replies for {notebook}, though the exercises work. {cure}"
+        advice = "To run it on scripted replies, start the lab without --replay."
+        return f"{holds} It has no replies for {notebook}, though the exercises work. {advice}"
     return holds if "ipykernel" in sys.modules else None
 
 

@@ -8,10 +8,10 @@ import httpx2
 import openai
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
 
-from lessonkit.model.faults import explain, is_overflow, may_be_mended, words_of
+from lessonkit.model.faults import explain, is_overflow, may_be_worked_around, words_of
 from lessonkit.model.quirks import LIMITS, Body, Quirks
 from lessonkit.model.shapes import literal
-from lessonkit.model.stream import Gathered
+from lessonkit.model.stream import PartialReply
 
 CHAT = "/chat/completions"
 TIMEOUT = openai.Timeout(900, connect=5)  # A laptop can take minutes to read a long prompt.
@@ -43,13 +43,13 @@ class Client(openai.OpenAI):
             except openai.APIStatusError as error:
                 if is_overflow(error) and self.quirks.thinks and not unlimited:
                     unlimited = True  # The room for thinking doesn't fit. Take what there is.
-                elif not self.mend(request, error):
+                elif not self.work_around(request, error):
                     self.quirks.changes = known  # None of the new ones helped.
                     raise
 
-    def mend(self, request: Body, error: Exception) -> bool:
+    def work_around(self, request: Body, error: Exception) -> bool:
         """Whether the error is a refusal that the next request will get round."""
-        return may_be_mended(error) and self.quirks.note_refusal(request, words_of(error))
+        return may_be_worked_around(error) and self.quirks.note_refusal(request, words_of(error))
 
     def post(self, path: str, **how: Any) -> Any:
         """Every `client.chat.completions.create(...)` comes through here."""
@@ -61,16 +61,16 @@ class Client(openai.OpenAI):
         try:
             return self._answer(request, how | {"options": options})
         except openai.APIError as error:
-            # Jupyter then shows the cause and its cure, and no traceback.
+            # Jupyter then shows the cause and what to do, and no traceback.
             vars(error)["_render_traceback_"] = explain(error, self.base_url)._render_traceback_
             raise
 
     def _answer(self, request: Body, how: dict[str, Any]) -> Any:
         response = self.send_chat(request, **how)
         if isinstance(response, openai.Stream):
-            return Continued(response, self, request, how)
+            return RetriedStream(response, self, request, how)
         if isinstance(response, ChatCompletion):
-            body, reply = response.to_dict(warnings=False), Gathered()
+            body, reply = response.to_dict(warnings=False), PartialReply()
             reply.add(self.checked(body))
             if self.quirks.note_reply(reply):
                 return self.send_chat(request, **how)
@@ -86,11 +86,8 @@ class Client(openai.OpenAI):
             return
         whole = self.checked(literal(response.text) or response.text)
         first = whole["choices"][0]
-        choice = {
-            "delta": first.get("message"),
-            "finish_reason": first.get("finish_reason") or "stop",
-        }
-        whole["choices"] = [{"index": 0, **choice}]
+        finish = first.get("finish_reason") or "stop"
+        whole["choices"] = [{"index": 0, "delta": first.get("message"), "finish_reason": finish}]
         yield ChatCompletionChunk.construct(**whole)
 
     def checked(self, body: object) -> Body:
@@ -101,7 +98,7 @@ class Client(openai.OpenAI):
         raise openai.APIError(str(said), httpx2.Request("POST", self.base_url), body=said)
 
 
-class Continued(Chunks):
+class RetriedStream(Chunks):
     """A stream that goes on with a second, longer reply if the first was all thinking."""
 
     def __init__(self, first: Chunks, client: Client, request: Body, how: dict[str, Any]) -> None:
@@ -111,7 +108,7 @@ class Continued(Chunks):
     def follow(
         self, first: Chunks, client: Client, request: Body, how: dict[str, Any]
     ) -> Iterator[ChatCompletionChunk]:
-        reply = Gathered()
+        reply = PartialReply()
         for chunk in client.chunks_of(first):
             ended = reply.finish
             reply.add(chunk.to_dict(warnings=False))

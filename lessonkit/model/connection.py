@@ -11,7 +11,7 @@ import openai
 from lessonkit import settings
 from lessonkit.errors import LessonkitError
 from lessonkit.model.client import Client
-from lessonkit.model.faults import persist
+from lessonkit.model.faults import FAULTS, Retries
 
 PRACTICE = "practice"
 
@@ -39,12 +39,8 @@ def tidy_address(typed: str) -> str:
     address = re.sub(r"^:?(\d+)$", r"localhost:\1", typed.strip().strip("\"'<>"))
     try:
         url = urlsplit(address if "://" in address else f"http://{address}")
-        if (
-            url.scheme not in ("http", "https")
-            or not url.hostname
-            or url.port == 0
-            or " " in url.netloc
-        ):
+        has_host = url.hostname and url.port != 0 and " " not in url.netloc
+        if url.scheme not in ("http", "https") or not has_host:
             raise ValueError
     except ValueError:
         raise LessonkitError(
@@ -66,17 +62,7 @@ def is_loopback(host: str | None) -> bool:
 
 def describe(client: openai.OpenAI, name: str | None) -> dict[str, Any]:
     """What a server says about one of its models, or about its only chat model."""
-
-    def listing() -> list[dict[str, Any]]:
-        try:
-            body = client.with_options(max_retries=0).get("/models", cast_to=object)
-        except openai.APIStatusError as error:
-            if error.status_code not in (404, 405, 501):  # A server need not list its models.
-                raise
-            return []
-        return (body.get("data") or []) if isinstance(body, dict) else []
-
-    models = persist(listing, client.base_url)
+    models = _listed_models(client)
     if name:
         names = (name, f"{name}:latest")  # Ollama lists a name with its tag.
         return next((model for model in models if model.get("id") in names), {}) | {"id": name}
@@ -88,3 +74,15 @@ def describe(client: openai.OpenAI, name: str | None) -> dict[str, Any]:
             "Choose a model with --model or LESSONKIT_MODEL.",
         )
     return models[0]
+
+
+def _listed_models(client: openai.OpenAI) -> list[dict[str, Any]]:
+    retries = Retries(client.base_url)
+    while True:
+        try:
+            body = client.with_options(max_retries=0).get("/models", cast_to=object)
+            return (body.get("data") or []) if isinstance(body, dict) else []
+        except FAULTS as error:
+            if getattr(error, "status_code", None) in (404, 405, 501):  # It need not list them.
+                return []
+            retries.wait(error)

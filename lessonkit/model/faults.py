@@ -3,8 +3,6 @@
 import math
 import re
 import time
-from collections.abc import Callable
-from typing import TypeVar
 
 import httpx2
 import openai
@@ -12,7 +10,6 @@ import openai
 from lessonkit.errors import Code, LessonkitError
 from lessonkit.project.text import printable
 
-T = TypeVar("T")
 WAITS = (0.25, 0.5, 1, 2, 4, 8)  # Seconds before each new try.
 LOOK_AT_THE_LOG = "Look at the server's log, then try `lessonkit doctor --live`."
 BUSY = (408, 429, 502, 503, 504)
@@ -50,8 +47,8 @@ class NotRecorded(LessonkitError):
     """A recording has no reply to the request."""
 
     def __init__(self, detail: str) -> None:
-        cure = "Run the lesson unchanged from its first cell, or use a real model for your own."
-        super().__init__(detail, cure)
+        advice = "Run the lesson unchanged from its first cell, or use a real model for your own."
+        super().__init__(detail, advice)
 
 
 class Dropped(Exception):
@@ -73,22 +70,12 @@ class Retries:
         if left <= 0:
             raise TimeoutError from error
         wait = next(self.waits, None)
-        if wait is None or not _passing(error):
+        if wait is None or not _is_temporary(error):
             raise explain(error, self.address) from error
         time.sleep(min(max(wait, _asked_to_wait(error)), left))
 
 
-def persist(request: Callable[[], T], address: object, deadline: float | None = None) -> T:
-    """What `request` returns, after as many tries as it takes and `Retries` allows."""
-    retries = Retries(address, deadline)
-    while True:
-        try:
-            return request()
-        except FAULTS as error:
-            retries.wait(error)
-
-
-def _passing(error: Exception) -> bool:
+def _is_temporary(error: Exception) -> bool:
     if isinstance(error, openai.APIStatusError):
         return error.status_code in BUSY and not is_overflow(error)
     if isinstance(error, openai.APIConnectionError):
@@ -97,12 +84,11 @@ def _passing(error: Exception) -> bool:
 
 
 def _asked_to_wait(error: Exception) -> int:
-    asked = (
-        error.response.headers.get("retry-after", "")
-        if isinstance(error, openai.APIStatusError)
-        else ""
+    headers = (
+        error.response.headers if isinstance(error, openai.APIStatusError) else httpx2.Headers()
     )
-    return min(int(asked), 30) if asked.isdecimal() else 0
+    seconds = headers.get("retry-after", "")
+    return min(int(seconds), 30) if seconds.isdecimal() else 0
 
 
 def words_of(error: Exception) -> str:
@@ -130,7 +116,7 @@ def is_overflow(error: openai.APIError) -> bool:
     return code_of(error) is Code.OVERFLOW
 
 
-def may_be_mended(error: Exception) -> bool:
+def may_be_worked_around(error: Exception) -> bool:
     """Whether the server may be objecting to one part of the request."""
     if not isinstance(error, openai.APIError) or isinstance(error, openai.APIConnectionError):
         return False
@@ -156,9 +142,7 @@ def explain(error: Exception, address: object) -> LessonkitError:
         case Code.CALL_GARBLED:
             return CallGarbled(cause, "Use --tool-mode prompt.")
         case Code.TOOLS_REFUSED:
-            return ToolsRefused(
-                cause, "Use --tool-mode prompt, which needs no native tool calling."
-            )
+            return ToolsRefused(cause, "Use --tool-mode prompt, which needs no native calls.")
     if status in (401, 403):
         return LessonkitError(cause, "Set LESSONKIT_API_KEY to that server's key.")
     if status in (404, None):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from lessonkit.model.marks import CALL_START
 from lessonkit.model.recover import Reading
 from lessonkit.model.shapes import Tools
-from lessonkit.model.stream import Gathered
+from lessonkit.model.stream import PartialReply
 
 # The start of a tag, a marker, a fence or some JSON. The next characters will say what it is.
 UNFINISHED = re.compile(r"(?:<[^\s<>]{0,40}|◁[\w/]*|\[[A-Z_/]{0,20}|`+\w*|[{\s]+)\Z")
@@ -20,7 +20,7 @@ class Delta:
     text: str  # All that can be shown so far.
     new: str  # The end of `text` that has not been given before.
     thinking: bool = False
-    restarted: bool = False  # What was given before is void: `new` is the whole of `text`.
+    restarted: bool = False  # What was given before is taken back: `new` is the whole of `text`.
 
 
 class Preview:
@@ -31,12 +31,12 @@ class Preview:
         self.last = Delta("", "")
         self.size = 0
 
-    def advance(self, reply: Gathered) -> Iterator[Delta]:
-        """A delta, if there is news. A long reply is read again only once it has grown by 1%."""
+    def advance(self, reply: PartialReply) -> Iterator[Delta]:
+        """A delta, if anything is new. A long reply is read again only once it has grown by 1%."""
         if self.size <= reply.size <= self.size * 1.01:
             return
         self.size = reply.size
-        reading = Reading(_settled(reply.content.encode(errors="replace").decode()), {})
+        reading = Reading(_settled(reply.text), {})
         text = self._before_any_call(reading.said.strip())
         yield from self.show(text, thinking=not text and bool(reading.thought or reply.reasoning))
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from lessonkit.kind import Kind
 from lessonkit.model.reply import Message, without_reasoning
-from lessonkit.model.stream import Gathered
+from lessonkit.model.stream import PartialReply
 
 Body = dict[str, Any]
 
@@ -61,12 +61,12 @@ class Quirks:
         for change, pattern in CHANGES.items():
             if change in self.changes or not re.search(pattern, words, re.IGNORECASE):
                 continue
-            if changed(sent, change) != sent and not _mistaken(change, request):
+            if changed(sent, change) != sent and not _is_invalid(change, request):
                 self.changes.add(change)
                 return True
         return False
 
-    def note_reply(self, reply: Gathered) -> bool:
+    def note_reply(self, reply: PartialReply) -> bool:
         """Whether thinking used up a limit that had no room for it. From now on, limits have."""
         if self.thinks or reply.source == Kind.RECORDED or not reply.thought():
             return False
@@ -74,7 +74,7 @@ class Quirks:
         return reply.finish == "length"
 
 
-def _mistaken(parameter: str, request: Body) -> bool:
+def _is_invalid(parameter: str, request: Body) -> bool:
     """Whether no server would take the value. Its sender should see that refusal."""
     ranges = {"temperature": (0, 2), "top_p": (0, 1), "max_tokens": (1, 10**9)}
     if parameter not in ranges:

@@ -12,19 +12,19 @@ from openai.types.chat import ChatCompletion
 
 from lessonkit.model.client import Chunks, Client
 from lessonkit.model.faults import FAULTS, Dropped, Retries
-from lessonkit.model.stream import MAX_REPLY, Gathered
+from lessonkit.model.stream import MAX_REPLY, PartialReply
 from lessonkit.stopping import wait_for
 
 
 def receive(
     client: Client, request: dict[str, Any], deadline: float | None = None
-) -> Iterator[Gathered]:
+) -> Iterator[PartialReply]:
     """The reply so far, after each chunk. The last is whole. A new try starts from nothing."""
     retries = Retries(client.base_url, deadline)
     request = request | {"stream": True, "stream_options": {"include_usage": True}}
     while True:
         try:
-            reply = Gathered()
+            reply = PartialReply()
             for chunk in _chunks(client, request, deadline):
                 reply.add(chunk)
                 yield reply
@@ -36,7 +36,7 @@ def receive(
                 return
         except FAULTS as error:
             in_stream = not isinstance(error, openai.APIStatusError)
-            if not (in_stream and client.mend(request, error)):
+            if not (in_stream and client.work_around(request, error)):
                 wait_for(partial(retries.wait, error))
 
 

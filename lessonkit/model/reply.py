@@ -68,14 +68,10 @@ def assistant_message(
         # A server's cache holds the reply as it was written, white space and all.
         content = raw if raw.strip() == text else text
         return {"role": "assistant", "content": content if text else "(no reply)"}
-    entries = [
-        {
-            "id": call.id,
-            "type": "function",
-            "function": {"name": call.name, "arguments": json.dumps(call.arguments)},
-        }
-        for call in calls
-    ]
+    entries = []
+    for call in calls:
+        function = {"name": call.name, "arguments": json.dumps(call.arguments)}
+        entries.append({"id": call.id, "type": "function", "function": function})
     return {"role": "assistant", "content": text, "tool_calls": entries, **(reasoning or {})}
 
 

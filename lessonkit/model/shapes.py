@@ -18,6 +18,7 @@ Found = tuple[list[Call], int] | None
 
 NAME_KEYS = ("name", "tool", "tool_name", "function", "action")
 ARGUMENT_KEYS = ("arguments", "parameters", "args", "input", "tool_input", "action_input")
+WRAPPER_KEYS = ("function", "function_call", "tool_call", "tool_calls")
 IGNORED_KEYS = ("id", "tool_call_id", "type", "index", "thought")
 UNREADABLE = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
 TOKEN = re.compile(r'''"""[\s\S]*?"""|"(?:[^"\\]|\\[\s\S])*+"|'(?:[^'\\\n]|\\.)*+'|[][(){}"]''')
@@ -70,9 +71,8 @@ def _python(source: str) -> ast.expr:
 
 def _plain(value: Any) -> Any:
     """The value as strict JSON in valid Unicode would give it, since it goes back to the server."""
-    return json.loads(
-        json.dumps(value, allow_nan=False, ensure_ascii=False).encode(errors="replace")
-    )
+    text = json.dumps(value, allow_nan=False, ensure_ascii=False)
+    return json.loads(text.encode(errors="replace"))
 
 
 def literal(source: str) -> Any:
@@ -117,9 +117,7 @@ def as_calls(value: Any, tools: Tools) -> list[Call]:
     rest = {k: v for k, v in value.items() if k not in IGNORED_KEYS}
     if len(rest) == 1:
         [(key, inner)] = rest.items()
-        if key in ("function", "function_call", "tool_call", "tool_calls") and not isinstance(
-            inner, str
-        ):
+        if key in WRAPPER_KEYS and not isinstance(inner, str):
             return as_calls(inner, tools)
         if key in tools and isinstance(inner, dict):
             return [Call(key, inner)]

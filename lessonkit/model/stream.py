@@ -12,7 +12,7 @@ MAX_REPLY = 1_000_000
 
 
 @dataclass
-class Draft:
+class PartialCall:
     """A native call that is still arriving."""
 
     index: int | None
@@ -20,7 +20,7 @@ class Draft:
     name: str = ""
     arguments: str = ""
 
-    def goes_on_with(self, piece: "Draft") -> bool:
+    def goes_on_with(self, piece: "PartialCall") -> bool:
         """Whether a piece belongs to this call. Servers repeat, change and omit indexes and ids."""
         new_index, new_id = piece.index != self.index, piece.id not in (None, "", self.id)
         if not piece.name:  # More arguments, or else another call that lacks its name.
@@ -46,10 +46,10 @@ class Draft:
 
 
 @dataclass
-class Gathered:
+class PartialReply:
     content: str = ""
     reasoning: dict[str, str] = field(default_factory=dict)  # By the server's name for it.
-    drafts: list[Draft] = field(default_factory=list)
+    drafts: list[PartialCall] = field(default_factory=list)
     finish: str | None = None
     usage: dict[str, Any] = field(default_factory=dict)
     size: int = 0
@@ -81,7 +81,7 @@ class Gathered:
         name, arguments = str(function.get("name") or ""), function.get("arguments")
         if not isinstance(arguments, str):
             arguments = "" if arguments is None else json.dumps(arguments)
-        piece = Draft(entry.get("index"), entry.get("id"), name, arguments)
+        piece = PartialCall(entry.get("index"), entry.get("id"), name, arguments)
         same_index = [draft for draft in self.drafts if draft.index == piece.index]
         same_id = [d for d in same_index or self.drafts if piece.id and d.id == piece.id]
         draft = next(reversed(same_id or same_index or self.drafts), None)
@@ -92,8 +92,13 @@ class Gathered:
             self.drafts.append(piece)
         self.size += len(name) + len(arguments)
 
+    @property
+    def text(self) -> str:
+        """The content as valid Unicode. A server may send half an emoji."""
+        return self.content.encode(errors="replace").decode()
+
     def read(self, tools: shapes.Tools) -> Reading:
-        return Reading(self.content.encode(errors="replace").decode(), tools, bool(self.drafts))
+        return Reading(self.text, tools, bool(self.drafts))
 
     def thought(self) -> bool:
         """Whether the model has done any thinking, in a field of its own or in the text."""
@@ -105,15 +110,12 @@ class Gathered:
     def own_words(self, tools: shapes.Tools) -> str:
         """The text as the history may repeat it, or "" if some of it must not go back."""
         reading = self.read(tools)
-        if reading.thought or reading.invented or "<|" in self.content:
-            return ""
-        return self.content.encode(errors="replace").decode()
+        return "" if reading.thought or reading.invented or "<|" in self.content else self.text
 
     def reply(self, tools: shapes.Tools) -> Reply:
         """The text and the calls, native or recovered. A call that came twice runs once."""
         if self.size > MAX_REPLY:
             return Reply("", problem=TOO_LONG, finish="length")
-        content = self.content.encode(errors="replace").decode()
         reply = self.read(tools).reply()
         cut_off = self.finish == "length"
         native = [call for draft in self.drafts for call in draft.calls(tools, cut_off)]
@@ -126,8 +128,8 @@ class Gathered:
         elif cut_off and self.only_thought():
             reply.problem = ONLY_THOUGHT
         reply.reasoning = self.reasoning
-        shown = [f"{d.name}({d.arguments})".encode(errors="replace").decode() for d in self.drafts]
-        reply.raw = "\n".join(filter(None, [content, *shown]))
+        shown = [self.content, *(f"{draft.name}({draft.arguments})" for draft in self.drafts)]
+        reply.raw = "\n".join(filter(None, shown)).encode(errors="replace").decode()
         reply.finish = self.finish or "stop"
         reply.prompt_tokens = self.usage.get("prompt_tokens") or 0
         reply.completion_tokens = self.usage.get("completion_tokens") or 0

@@ -18,8 +18,8 @@ from typing import TYPE_CHECKING
 
 from lessonkit.errors import LessonkitError
 from lessonkit.paths import home, write_whole
-from lessonkit.server.machine import NO_TELEMETRY, TOO_NEW, accent_cure, import_cure, narrow
-from lessonkit.server.window import Window, capped, config_in, read_config
+from lessonkit.server.machine import NO_TELEMETRY, TOO_NEW, accent_advice, ascii_path, import_advice
+from lessonkit.server.window import CONFIG, Window, capped, config_in, read_config
 
 if TYPE_CHECKING:
     from foundry_local_sdk import FoundryLocalManager, IModel
@@ -51,7 +51,7 @@ def manager() -> FoundryLocalManager:
 
         configuration = Configuration(
             app_name="lessonkit",
-            app_data_dir=narrow(home() / "foundry"),
+            app_data_dir=ascii_path(home() / "foundry"),
             catalog_urls=[(url, None)] if url else None,
             disable_nonessential_telemetry=True,
             log_level=LogLevel.FATAL,  # it logs to the terminal what we explain anyway
@@ -61,11 +61,11 @@ def manager() -> FoundryLocalManager:
         if not installed():
             raise LessonkitError(f"Foundry Local {why_missing()}.", USE_OLLAMA) from error
         cause = f"Foundry Local does not run on this machine: {error}."
-        raise LessonkitError(cause, import_cure(str(error)) or USE_OLLAMA) from error
+        raise LessonkitError(cause, import_advice(str(error)) or USE_OLLAMA) from error
     except Exception as error:
-        cure = "Check LESSONKIT_CATALOG_URL, and that you may write to LESSONKIT_HOME."
-        cure += accent_cure(home())
-        raise LessonkitError(f"Foundry Local did not start: {plain(error)}", cure) from error
+        advice = "Check LESSONKIT_CATALOG_URL, and that you may write to LESSONKIT_HOME."
+        advice += accent_advice(home())
+        raise LessonkitError(f"Foundry Local did not start: {message_of(error)}", advice) from error
     instance: FoundryLocalManager | None = FoundryLocalManager.instance
     assert instance
     if (home() / "foundry" / "use-gpu").exists():
@@ -73,7 +73,7 @@ def manager() -> FoundryLocalManager:
     return instance
 
 
-def plain(error: Exception) -> str:
+def message_of(error: Exception) -> str:
     """The runtime's message, without the place in its C++ source that it starts with."""
     return re.sub(r"\S*\w\.(?:cc|cpp|h):\d+ (?:.*?\w\(.*?\)(?: const)? )?", "", str(error)).strip()
 
@@ -130,9 +130,9 @@ def download(model: IModel, progress: Callable[[float], None]) -> None:
         _stoppable(lambda cancel: model.download(progress, cancel))
     except Exception as error:
         raise LessonkitError(
-            f"The download of {model.alias} broke off: {plain(error)}",
+            f"The download of {model.alias} broke off: {message_of(error)}",
             "Check your connection and free disk space, then run `lessonkit setup` again."
-            + accent_cure(home()),
+            + accent_advice(home()),
         ) from error
 
 
@@ -165,15 +165,20 @@ def _stoppable(work: Callable[[threading.Event], object]) -> None:
 
 def require(spec: str) -> None:
     """Refuse what is neither a model folder (an absolute path) nor a downloaded alias."""
-    if Path(spec).is_absolute() and not (Path(spec) / "genai_config.json").is_file():
-        raise LessonkitError(
-            f"{spec} is not an ONNX Runtime GenAI folder: it has no genai_config.json.",
-            "Name the folder that holds that file. scripts/convert_model.py makes one.",
-        )
+    if Path(spec).is_absolute():
+        require_config(Path(spec))
     manager()
     if not (Path(spec).is_absolute() or find(spec).is_cached):
-        cure = f"Run `lessonkit setup --model {spec}`."
-        raise LessonkitError(f"The model {spec} is not downloaded yet.", cure)
+        advice = f"Run `lessonkit setup --model {spec}`."
+        raise LessonkitError(f"The model {spec} is not downloaded yet.", advice)
+
+
+def require_config(folder: Path) -> None:
+    if not (folder / CONFIG).is_file():
+        raise LessonkitError(
+            f"{folder} is not an ONNX Runtime GenAI folder: it has no {CONFIG}.",
+            "Name the folder that holds that file. scripts/convert_model.py makes one.",
+        )
 
 
 def config_of(spec: str) -> Path:
@@ -190,13 +195,13 @@ def load(spec: str) -> tuple[IModel, Window]:
             model = _register(spec) if is_folder else find(spec)
             model.load()
     except Exception as error:
-        mend = "convert or copy it again"
+        repair = "convert or copy it again"
         if not is_folder:
-            mend = f"delete {find(spec).get_path()} and run `lessonkit setup --model {spec}`"
+            repair = f"delete {find(spec).get_path()} and run `lessonkit setup --model {spec}`"
         raise LessonkitError(
-            f"Foundry Local could not load {spec}: {plain(error)}",
-            f"If memory is short, choose a smaller model. If its files are damaged, {mend}."
-            + accent_cure(config_of(spec)),
+            f"Foundry Local could not load {spec}: {message_of(error)}",
+            f"If memory is short, choose a smaller model. If its files are damaged, {repair}."
+            + accent_advice(config_of(spec)),
         ) from error
     return model, window
 
@@ -212,4 +217,4 @@ def _register(folder: str) -> IModel:
         metadata.set_string_property("task", "chat-completion")
         if "bor_token_id" in read_config(config_in(folder))["model"]:  # It marks its thinking.
             metadata.set_int_property("supports_reasoning", 1)
-        return local.register_model(narrow(Path(folder)), model_id, metadata)
+        return local.register_model(ascii_path(Path(folder)), model_id, metadata)

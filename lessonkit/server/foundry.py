@@ -10,7 +10,7 @@ from foundry_local_sdk.exception import FoundryLocalException
 
 from lessonkit.errors import Code
 from lessonkit.kind import Kind
-from lessonkit.server.catalog import plain
+from lessonkit.server.catalog import message_of
 from lessonkit.server.engine import Piece, Refusal, Request, Thought, ToolCall
 from lessonkit.server.kept import Kept, can_keep, finish_of
 from lessonkit.server.window import Window, config_in, read_config
@@ -83,8 +83,8 @@ def refusal(error: Exception, name: str) -> Refusal:
         why = "its files don't say which tokens start and end a call, and Foundry Local needs both"
         return Refusal(f"{name} does not support tools: {why}.", code=Code.TOOLS_REFUSED)
     if re.search(r"Model (emitted|interrupted)|tool '.*': instance", str(error)):
-        return Refusal(f"Failed to parse tool call: {plain(error)}", code=Code.CALL_GARBLED)
-    return Refusal(f"Foundry Local refused the request: {plain(error)}")
+        return Refusal(f"Failed to parse tool call: {message_of(error)}", code=Code.CALL_GARBLED)
+    return Refusal(f"Foundry Local refused the request: {message_of(error)}")
 
 
 def pieces_of(chunk: dict[str, Any]) -> Iterator[Piece]:

@@ -32,7 +32,7 @@ def can_keep(request: Request) -> bool:
 
 
 @dataclass(frozen=True)
-class Turn:
+class KeptTurn:
     asked: Messages  # the whole conversation, up to the reply
     reply: str
     finish: Finish
@@ -49,11 +49,11 @@ class Conversation:
         self.start()
 
     def start(self) -> None:
-        self.turns: list[Turn] = []
+        self.turns: list[KeptTurn] = []
         self.session = sdk.ChatSession(self.model)
         self.session.set_streaming(True)
 
-    def shared(self, messages: Messages) -> list[Turn]:
+    def shared(self, messages: Messages) -> list[KeptTurn]:
         return [turn for turn in self.turns if turn.leads_to(messages)]
 
     def reply(self, messages: Messages, max_tokens: int) -> Iterator[Piece]:
@@ -84,7 +84,7 @@ class Conversation:
                     yield Thought(item.text) if isinstance(item, sdk.TextItem) else ""
             finish = finish_of(stream.final_response)
         if finish.reason == "stop" and not thought:
-            self.turns = [*turns, Turn(messages, text, finish)]
+            self.turns = [*turns, KeptTurn(messages, text, finish)]
         held = turns[-1].finish.prompt_tokens + turns[-1].finish.completion_tokens if turns else 0
         yield replace(finish, cached_tokens=held)
 
@@ -132,7 +132,7 @@ class Kept:
                 kept.close()
 
 
-def _asked_before(alike: list[Conversation], messages: Messages, limit: int) -> Turn | None:
+def _asked_before(alike: list[Conversation], messages: Messages, limit: int) -> KeptTurn | None:
     """At temperature 0 a question has one answer, and working it out again may cost the cache."""
     turns = (turn for kept in alike for turn in kept.turns if turn.asked == messages)
     return next((turn for turn in turns if turn.finish.completion_tokens < limit), None)

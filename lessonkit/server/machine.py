@@ -1,4 +1,4 @@
-"""What keeps compiled code from running on a laptop, mostly on Windows, and the cures."""
+"""What keeps compiled code from running on a laptop, mostly on Windows, and what to do."""
 
 import ctypes
 import functools
@@ -23,13 +23,13 @@ def import_error(*modules: str) -> str | None:
     return None
 
 
-def import_cure(error: str) -> str | None:
+def import_advice(error: str) -> str | None:
     if WINDOWS and any(word in error.lower() for word in ("dll", "winerror", "crashed")):
         return "Install the latest Visual C++ Redistributable from Microsoft, then try again."
     return None
 
 
-def narrow(folder: Path) -> str:
+def ascii_path(folder: Path) -> str:
     """A folder's path for Foundry, which on Windows may open only paths that are ASCII.
 
     Most disks give C:\\Users\\José a second name there, such as C:\\Users\\JOS~1.
@@ -40,9 +40,9 @@ def narrow(folder: Path) -> str:
     return str(Path(_short_name(str(there)), folder.relative_to(there)))
 
 
-def accent_cure(folder: Path) -> str:
-    """A sentence to add to a cure, if Foundry may be unable to open this folder."""
-    if not WINDOWS or narrow(folder).isascii():
+def accent_advice(folder: Path) -> str:
+    """A sentence to add to the advice, if Foundry may be unable to open this folder."""
+    if not WINDOWS or ascii_path(folder).isascii():
         return ""
     return r" Use a path with only English letters: set LESSONKIT_HOME to C:\lessonkit, say."
 

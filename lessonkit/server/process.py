@@ -62,8 +62,8 @@ def serve(
             # The system frees this lock however the process ends, so it means "alive".
             stack.enter_context(FileLock(folder / "alive.lock", timeout=2))
         except Timeout as error:
-            cure = "Use that one, or stop it first."
-            raise LessonkitError(f"A server for {spec} is already running.", cure) from error
+            advice = "Use that one, or stop it first."
+            raise LessonkitError(f"A server for {spec} is already running.", advice) from error
         address.unlink(missing_ok=True)
         listener = stack.enter_context(_listen(port))
         worker = Worker(open_engine(spec))

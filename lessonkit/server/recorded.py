@@ -24,8 +24,6 @@ from lessonkit.server.practice import words
 VERSION = 1
 MAX_BYTES = 10_000_000
 OPTIONS = ("tools", "tool_choice", "response_format", "temperature", "max_tokens")
-# Tool results as text, and the question that the cue after them repeats.
-CUED = re.compile(r"(Result of .*\n\n)Now (?:answer from|try a) [^:\n]*: (.*)", re.DOTALL)
 
 
 class Exchange(BaseModel):
@@ -58,10 +56,10 @@ class Recording(BaseModel):
 
     @classmethod
     def load(cls, path: Path) -> "Recording":
-        cure = "Name a file that `lessonkit record` made, or copy it again."
+        advice = "Name a file that `lessonkit record` made, or copy it again."
         if path.is_file() and path.stat().st_size > MAX_BYTES:  # Perhaps a model's weights.
-            raise LessonkitError(f"{path} is over 10 MB, so it is not a recording.", cure)
-        return stored.load(path, cls, "a recording", cure, VERSION)
+            raise LessonkitError(f"{path} is over 10 MB, so it is not a recording.", advice)
+        return stored.load(path, cls, "a recording", advice, VERSION)
 
 
 def digest(request: Request) -> str:
@@ -69,7 +67,7 @@ def digest(request: Request) -> str:
     messages = [
         [
             message["role"],
-            steady(message["content"]),
+            without_what_varies(message["content"]),
             [call["function"] for call in message.get("tool_calls") or ()],
         ]
         for message in request["messages"]
@@ -78,26 +76,11 @@ def digest(request: Request) -> str:
     return hashlib.sha256(json.dumps([messages, options], sort_keys=True).encode()).hexdigest()
 
 
-def steady(text: str) -> str:
+def without_what_varies(text: str) -> str:
     """The text without what varies between runs: scratch folders, timings, objects' addresses."""
     temporary = re.escape(Path(tempfile.gettempdir()).resolve().as_posix())
     text = re.sub(r"\\+", "/", text.replace("\r\n", "\n"))
     return re.sub(rf"{temporary}/[\w-]+|\bin \d+\.\d+s\b|\bat 0x[0-9A-Fa-f]+", "", text)
-
-
-def with_first_cues(request: Request) -> Request:
-    """The request as lessonkit 0.1 worded it, which is what its recordings hold digests of."""
-
-    def reworded(text: str) -> str:
-        if not (cued := CUED.fullmatch(text)):
-            return text
-        results, question = cued.groups()
-        if re.split(r"(?:^|\n\n)Result of \S+:\n", results)[-1].startswith("Error"):
-            return f"{results}Now try a different call, to answer this: {question}"
-        return f"{results}Now answer from the text above, if you can, in one sentence: {question}"
-
-    messages = [{**each, "content": reworded(each["content"])} for each in request["messages"]]
-    return request | {"messages": messages}
 
 
 class Recorded:
@@ -118,8 +101,8 @@ class Recorded:
 
     def find(self, request: Request) -> Exchange:
         """The next match, going round: a request that was sampled gets its samples in order."""
-        wanted = digest(request), digest(with_first_cues(request))
-        places = [place for place, one in enumerate(self.exchanges) if one.request in wanted]
+        wanted = digest(request)
+        places = [place for place, one in enumerate(self.exchanges) if one.request == wanted]
         if not places and request.get("tools") and self.tool_mode == "auto":
             # The recorded run may have fallen back to `prompt` by now. This makes the replay do so.
             raise Refusal(

@@ -15,7 +15,7 @@ from lessonkit.project.text import MAX_FILE_BYTES, text_of
 from lessonkit.tools.mcp.commands import Launch, split
 
 EXAMPLE = '{"mcpServers": {"git": {"command": "mcp-server-git", "args": []}}}'
-CURE = f"It should be JSON like {EXAMPLE}. Write a \\ in a path as \\\\ or /."
+ADVICE = f"It should be JSON like {EXAMPLE}. Write a \\ in a path as \\\\ or /."
 KEYS = ("mcpServers", "servers", "mcp.servers", "context_servers")
 STRING = r'("(?:[^"\\\n]|\\.)*")'
 VARIABLE = re.compile(
@@ -37,7 +37,7 @@ def from_config(path: Path, project: Path | None = None) -> tuple[list[Launch], 
                 skipped.append((f"The MCP server {name} in {path} {error.cause}", error.cure))
     if skipped and not launches:
         raise LessonkitError(*skipped[0])
-    return launches, [f"{cause} It is skipped. {cure}" for cause, cure in skipped]
+    return launches, [f"{cause} It is skipped. {advice}" for cause, advice in skipped]
 
 
 def _read(path: Path) -> tuple[dict[str, Launch], dict[str, str]]:
@@ -53,7 +53,7 @@ def _read(path: Path) -> tuple[dict[str, Launch], dict[str, str]]:
             return TypeAdapter(dict[str, Launch]).validate_python(listed), inputs
         problem = "mcpServers: Field required"
     except OSError as error:
-        raise LessonkitError(f"Could not read {path}: {error.strerror}.", CURE) from error
+        raise LessonkitError(f"Could not read {path}: {error.strerror}.", ADVICE) from error
     except ValidationError as error:
         first = error.errors()[0]
         problem = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
@@ -61,7 +61,7 @@ def _read(path: Path) -> tuple[dict[str, Launch], dict[str, str]]:
         problem = f"Invalid JSON: {error}"
     except (AttributeError, KeyError, TypeError):
         problem = "It has a list or a value where an object belongs"
-    raise LessonkitError(f"{path} is not an MCP configuration. {problem}.", CURE)
+    raise LessonkitError(f"{path} is not an MCP configuration. {problem}.", ADVICE)
 
 
 def _strict(text: str) -> str:
@@ -93,8 +93,8 @@ def _editor_variables(path: Path, project: Path | None) -> dict[str, str]:
 def _resolved(entry: Launch, known: dict[str, str], inputs: dict[str, str]) -> Launch:
     """The entry with its variables filled in, and its `envFile` read."""
     if not entry.command.strip():
-        cure = 'lessonkit starts local servers only. Give it a "command", or "disabled": true.'
-        raise LessonkitError("has no command.", cure)
+        advice = 'lessonkit starts local servers only. Give it a "command", or "disabled": true.'
+        raise LessonkitError("has no command.", advice)
 
     def value(found: re.Match[str]) -> str:
         name, default = found["name"], found["default"]

@@ -118,10 +118,10 @@ class Connection:
         while isinstance(error, ExceptionGroup):
             error = error.exceptions[0]
         self._pipes.fault = self._pipes.fault or f"failed ({error})"
-        last_words = self._pipes.log.decode(errors="replace").strip().splitlines()[-1:]
+        last_line = self._pipes.log.decode(errors="replace").strip().splitlines()[-1:]
         return LessonkitError(
             f"The MCP server {self.launch} did not start: it {self._pipes.fault}."
-            + "".join(f" It last printed: {line.strip()[:300]}" for line in last_words),
+            + "".join(f" It last printed: {line.strip()[:300]}" for line in last_line),
             "Run its command in a terminal. It should start, and then wait for MCP on its input.",
         )
 

@@ -6,14 +6,10 @@ of a server that has exited.
 
 import contextlib
 import json
-import os
-import signal
-import sys
 from collections.abc import AsyncIterator
 from typing import Any
 
 import anyio
-import psutil
 from anyio.abc import ByteReceiveStream, ByteSendStream, Process
 from anyio.streams.buffered import BufferedByteReceiveStream
 from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStream
@@ -21,6 +17,7 @@ from mcp.client.stdio import get_default_environment
 from mcp.shared.message import SessionMessage
 from mcp.types import Tool, jsonrpc_message_adapter
 
+from lessonkit.process import family_of, kill_tree
 from lessonkit.tools.mcp.commands import Launch
 from lessonkit.tools.mcp.schemas import parameters
 
@@ -35,7 +32,7 @@ Streams = tuple[MemoryObjectReceiveStream[Incoming], MemoryObjectSendStream[Sess
 
 
 class Pipes:
-    """`fault` says why the server can no longer be heard; `log` is the end of its stderr."""
+    """`fault` says why the server can no longer answer; `log` is the end of its stderr."""
 
     def __init__(self, launch: Launch) -> None:
         self.launch, self.argv = launch, launch.argv()
@@ -45,9 +42,9 @@ class Pipes:
 
     @contextlib.asynccontextmanager
     async def open(self) -> AsyncIterator[Streams]:
-        heard, incoming = anyio.create_memory_object_stream[Incoming]()
-        outgoing, to_say = anyio.create_memory_object_stream[SessionMessage]()
-        with heard, incoming, outgoing, to_say:
+        received, incoming = anyio.create_memory_object_stream[Incoming]()
+        outgoing, to_send = anyio.create_memory_object_stream[SessionMessage]()
+        with received, incoming, outgoing, to_send:
             process = await anyio.open_process(
                 self.argv,
                 cwd=self.launch.cwd,
@@ -56,8 +53,8 @@ class Pipes:
             )
             assert process.stdin and process.stdout and process.stderr
             async with anyio.create_task_group() as tasks:
-                tasks.start_soon(self._read, process.stdout, heard)
-                tasks.start_soon(self._write, process.stdin, to_say)
+                tasks.start_soon(self._read, process.stdout, received)
+                tasks.start_soon(self._write, process.stdin, to_send)
                 tasks.start_soon(self._keep_log, process.stderr)
                 try:
                     yield incoming, outgoing
@@ -67,10 +64,10 @@ class Pipes:
                         await _end(process)
 
     async def _read(
-        self, stdout: ByteReceiveStream, heard: MemoryObjectSendStream[Incoming]
+        self, stdout: ByteReceiveStream, received: MemoryObjectSendStream[Incoming]
     ) -> None:
         lines = BufferedByteReceiveStream(stdout)
-        with heard:
+        with received:
             try:
                 with contextlib.suppress(anyio.DelimiterNotFound):
                     while True:
@@ -79,18 +76,18 @@ class Pipes:
                         if self._received > FLOOD:
                             break
                         with contextlib.suppress(ValueError, RecursionError):  # A stray print.
-                            await heard.send(self._parse(line))
+                            await received.send(self._parse(line))
                 self.fault = "flooded its output"
             except GONE:
                 self.fault = "ended unexpectedly"
                 await anyio.sleep(0.05)  # The end of its stderr may still be on its way.
 
     async def _write(
-        self, stdin: ByteSendStream, to_say: MemoryObjectReceiveStream[SessionMessage]
+        self, stdin: ByteSendStream, to_send: MemoryObjectReceiveStream[SessionMessage]
     ) -> None:
-        async for said in to_say:
+        async for outgoing in to_send:
             self._received = 0
-            line = said.message.model_dump_json(by_alias=True, exclude_unset=True)
+            line = outgoing.message.model_dump_json(by_alias=True, exclude_unset=True)
             with contextlib.suppress(*GONE):
                 await stdin.send(line.encode() + b"\n")
 
@@ -122,21 +119,12 @@ class Pipes:
 
 
 async def _end(process: Process) -> None:
-    """Close the server's input, which asks it to stop. Then end whatever is left of its family."""
-    family: list[psutil.Process] = []
-    if process.returncode is None:
-        with contextlib.suppress(psutil.Error):
-            parent = psutil.Process(process.pid)
-            family = [parent, *parent.children(recursive=True)]
+    """Close the server's input, which asks it to stop. Then end it and its children."""
+    family = family_of(process.pid) if process.returncode is None else []
     with anyio.move_on_after(GRACE), contextlib.suppress(*GONE):
         assert process.stdin
         await process.stdin.aclose()
         while process.returncode is None:  # wait() would also wait for children that share a pipe.
             await anyio.sleep(0.01)
-    for member in family:
-        with contextlib.suppress(psutil.Error):
-            member.kill()
-    if sys.platform != "win32":
-        with contextlib.suppress(OSError):
-            os.killpg(process.pid, signal.SIGKILL)
+    kill_tree(process.pid, family)
     await process.aclose()

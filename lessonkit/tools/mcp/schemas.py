@@ -44,7 +44,7 @@ def _plain(schema: Any, top: Schema) -> Schema:
     return with_parts(plain, lambda part: _plain(part, top))
 
 
-def mend(value: Any, schema: Schema, top: Schema | None = None) -> Any:
+def coerce(value: Any, schema: Schema, top: Schema | None = None) -> Any:
     """The value in the type that its schema wants, where a model's meaning is clear.
 
     So "5" becomes 5, "a" becomes ["a"], and null for an optional argument leaves it out.
@@ -55,7 +55,7 @@ def mend(value: Any, schema: Schema, top: Schema | None = None) -> Any:
     for reading in _readings(value):
         for name, choice in types.items():
             if _is(reading, name):
-                return _mend_parts(reading, choice, top)
+                return _coerce_parts(reading, choice, top)
     return value
 
 
@@ -75,18 +75,18 @@ def _is(value: Any, name: str) -> bool:
     return isinstance(value, TYPES[name]) and isinstance(value, bool) == (name == "boolean")
 
 
-def _mend_parts(value: Any, schema: Schema, top: Schema) -> Any:
+def _coerce_parts(value: Any, schema: Schema, top: Schema) -> Any:
     if isinstance(value, list) and isinstance(schema.get("items"), dict):
-        return [mend(item, schema["items"], top) for item in value]
+        return [coerce(item, schema["items"], top) for item in value]
     if not isinstance(value, dict):
         return value
-    mended = {}
+    coerced = {}
     for name, item in value.items():
         part = schema.get("properties", {}).get(name, {})
         nullable = any("null" in _type_names(choice) for choice in _choices(part, top))
         if item is not None or nullable or name in schema.get("required", ()):
-            mended[name] = mend(item, part, top)
-    return mended
+            coerced[name] = coerce(item, part, top)
+    return coerced
 
 
 def _choices(schema: Schema, top: Schema, depth: int = 5) -> list[Schema]:

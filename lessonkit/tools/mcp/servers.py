@@ -15,7 +15,7 @@ from lessonkit.project.masking import masked_output, refuse_masks
 from lessonkit.project.text import printable
 from lessonkit.tools.mcp.commands import Launch, from_command
 from lessonkit.tools.mcp.config import from_config
-from lessonkit.tools.mcp.schemas import mend
+from lessonkit.tools.mcp.schemas import coerce
 from lessonkit.tools.tool import Tool
 
 if TYPE_CHECKING:
@@ -104,8 +104,8 @@ def distinct_names(tools: list[tuple[str, str]]) -> list[str]:
     uses = Counter([*BUILT_IN, *(name for _, name in tools)])
     names: dict[str, None] = {}
     for server, own in tools:
-        wish = own if uses[own] == 1 else f"{server}_{own}"
-        name = stem = re.sub(r"[^A-Za-z0-9_-]", "_", wish)[-60:] or "tool"
+        wanted = own if uses[own] == 1 else f"{server}_{own}"
+        name = stem = re.sub(r"[^A-Za-z0-9_-]", "_", wanted)[-60:] or "tool"
         number = 1
         while name in names or (name != own and name in uses):
             number += 1
@@ -117,7 +117,7 @@ def distinct_names(tools: list[tuple[str, str]]) -> list[str]:
 def _tool(name: str, server: "Connection", listed: "types.Tool") -> Tool:
     def call(**arguments: Any) -> str:
         refuse_masks("" if read_only else str(arguments))
-        return masked_output(server.call(listed.name, mend(arguments, listed.input_schema)))
+        return masked_output(server.call(listed.name, coerce(arguments, listed.input_schema)))
 
     read_only = listed.annotations is not None and listed.annotations.read_only_hint
     description = " ".join((listed.description or "").split())
