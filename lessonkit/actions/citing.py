@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from lessonkit.agent.run import Run, Source, ToolUse
 from lessonkit.codemap.roles import MAPPED
@@ -22,17 +23,17 @@ LINE = re.compile(r"(?i)\blines? (\d{1,9})\b")
 NO_EVIDENCE = "The model saw nothing of the project, so this answer is its guess."
 
 
-def cite(run: Run, sandbox: Sandbox) -> None:
-    """Complete a finished run's `sources` with what its tools showed, and set its `warnings`."""
-    shown = [*run.sources, *(s for use in run.calls if use.ok for s in _shown_by(use, sandbox))]
-    run.sources = _joined(shown)
+def cite(run: Run) -> None:
+    """Tidy a finished run's `sources`, and add to its `warnings`."""
+    run.sources = _joined(run.sources)
     if run.answer:
-        run.warnings = list(dict.fromkeys(_unseen(run)))
-        if not run.sources and not any(use.ok for use in run.calls):
+        run.warnings += dict.fromkeys(_unseen(run))
+        if not (run.sources or run.history or any(use.ok for use in run.calls)):
             run.warnings.append(NO_EVIDENCE)
 
 
-def _shown_by(use: ToolUse, sandbox: Sandbox) -> Iterator[Source]:
+def shown_by(use: ToolUse, sandbox: Sandbox) -> Iterator[Source]:
+    """The lines that a tool's result holds."""
     result = use.result or ""
     spans = CITATION.findall(result) if use.name in CITING_TOOLS else []
     if use.name == "read_file" and "path" in use.arguments:
@@ -41,12 +42,10 @@ def _shown_by(use: ToolUse, sandbox: Sandbox) -> Iterator[Source]:
         end = cut[1] if cut else start + result.removesuffix("\n").count("\n")
         spans = [(str(use.arguments["path"]), start, end)]
     for path, start, end in spans:
-        try:
+        with suppress(ToolError, OSError):
             if sandbox.resolve(path).is_file():
                 name = sandbox.relative(path)
                 yield Source(path=name, start_line=int(start), end_line=int(end or start))
-        except (ToolError, OSError):
-            continue
 
 
 def _joined(sources: list[Source]) -> list[Source]:

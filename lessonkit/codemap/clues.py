@@ -6,24 +6,24 @@ from collections.abc import Collection, Iterator
 from lessonkit.codemap.map import CodeMap
 from lessonkit.codemap.ranking import Clue
 from lessonkit.codemap.roles import Role, role_of
-from lessonkit.codemap.words import stems
+from lessonkit.codemap.words import UNSPACED, stems
+from lessonkit.project.languages import LANGUAGES
 
 AT_LINE = "at a line in the report"
 MOST = 60  # Mentions of one kind. A log may have thousands.
-# A frame as Python prints it, as IPython does, and a path as anyone writes it.
-FRAME = re.compile(r'File "(?P<path>[^"\n]+)", line (?P<line>\d{1,9})(?:, in (?P<name>\w+))?')
-NOTEBOOK_FRAME = re.compile(
-    r"(?<!\S)(?P<path>\S+\.py)(?::(?P<line>\d{1,9}))?,? in (?P<name>[\w.]+)"
-)
-PATH = re.compile(r"(?<![\w./\\-])([\w./\\-]+\.\w+)(?:(?::|,? line |#L)(\d{1,9}))?")
+FRAMES = {re.compile(each.frame): each.innermost_first for each in LANGUAGES}
+IPYTHON = r"(?<!\S)(?P<path>\S+\.py)(?::(?P<line>\d{1,9}))?,? in (?P<name>[\w.]+)"
+FRAMES[re.compile(IPYTHON)] = False
+PATH = re.compile(r"(?<![\w./\\-])([\w./\\-]+\.[A-Za-z0-9]+)(?:(?::|,? line |#L)(\d{1,9}))?")
 DOTTED = re.compile(r"(?<![\w.])[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*")
 QUOTE = re.compile(r"""(?<!\w)["'`“‘]([^"'`“”‘’\n]{8,200})["'`”’]|\w(?:Error|Exception): (.{8,})""")
 
 
 def frames(text: str, code: CodeMap, points: float) -> Iterator[Clue]:
-    """The frames of a traceback. The last is the nearest to the failure, so it counts most."""
-    found = sorted([*FRAME.finditer(text), *NOTEBOOK_FRAME.finditer(text)], key=re.Match.start)
-    mentions = [frame.group("path", "line", "name") for frame in reversed(found)]
+    """The frames of a stack trace. The one nearest to the failure counts most."""
+    found = [frame for pattern in FRAMES for frame in pattern.finditer(text)]
+    found.sort(key=lambda frame: frame.start() if FRAMES[frame.re] else -frame.start())
+    mentions = [frame.group("path", "line", "name") for frame in found]
     for written, number, name in list(dict.fromkeys(mentions))[:MOST]:
         line, name = int(number or 0), (name or "").rpartition(".")[2]
         for path in same_file(written, code):
@@ -40,7 +40,9 @@ def frames(text: str, code: CodeMap, points: float) -> Iterator[Clue]:
 
 def paths(text: str, code: CodeMap, points: float) -> Iterator[Clue]:
     """Files that are mentioned outside a traceback."""
-    mentions = PATH.findall(NOTEBOOK_FRAME.sub("", FRAME.sub("", text)))
+    for pattern in FRAMES:
+        text = pattern.sub("", text)
+    mentions = PATH.findall(f"{text} {re.sub(UNSPACED, ' ', text)}")
     for written, line in list(dict.fromkeys(mentions))[: 5 * MOST]:
         same = same_file(written, code)
         for path in same:
@@ -73,6 +75,9 @@ def modules(text: str, code: CodeMap, points: float) -> Iterator[Clue]:
 
 def code_names(text: str) -> list[str]:
     """The words that look like code: page_count, pageCount, Cart.total, total() or `total`."""
+    text = text.replace("::", ".")
+    if re.search(UNSPACED, text):  # In such a text, any word in Latin letters may be a name.
+        return list(dict.fromkeys(DOTTED.findall(re.sub(UNSPACED, " ", text))))[:MOST]
     found = dict.fromkeys(DOTTED.findall(text))
     return [
         name

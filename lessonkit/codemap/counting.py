@@ -5,7 +5,8 @@ import re
 import tokenize
 from collections import Counter
 
-from lessonkit.codemap.roles import PYTHON, suffix_of
+from lessonkit.codemap.pieces import outline
+from lessonkit.project.languages import PYTHON, language_of
 from lessonkit.project.syntax import syntax_fault
 from lessonkit.project.text import lines
 
@@ -14,14 +15,22 @@ CHECKED = 200_000  # Characters. A syntax tree can take 600 times the memory of 
 
 
 def counts(path: str, text: str) -> dict[str, object]:
-    """The counts by name. Only in valid Python is the number of functions known."""
+    """The counts by name. Functions are counted only in valid code of a known language."""
     rows = lines(text)
     about: dict[str, object] = {"path": path, "lines": len(rows), "functions": None}
     plain = about | {"todos": sum(bool(TODO.search(row)) for row in rows)}
-    if suffix_of(path) not in PYTHON:
+    language = language_of(path)
+    if not language or (language is not PYTHON and len(text) > CHECKED):
         return plain
-    if len(text) <= CHECKED and (fault := syntax_fault(text)):
-        return plain | {"error": f"Not valid Python: {fault}"}
+    if len(text) <= CHECKED and (fault := syntax_fault(text, path)):
+        return plain | {"error": f"Not valid {language.name}: {fault}"}
+    if language is not PYTHON:
+        found = outline(path, text)
+        types = {piece.title for piece in found if piece.kind in ("class", "type")}
+        return plain | {
+            "functions": sum(p.kind == "function" for p in found),
+            "classes": len(types),
+        }
     seen: Counter[str] = Counter()
     try:
         for token in tokenize.generate_tokens(io.StringIO(text).readline):

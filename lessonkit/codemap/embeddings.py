@@ -6,6 +6,7 @@ import sys
 import zlib
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -126,6 +127,11 @@ _load = functools.lru_cache(maxsize=1)(Embedder)
 
 def embedder() -> Embedder:
     """The embedding model, loaded on first use."""
+    if not find_spec("onnxruntime"):
+        raise LessonkitError(
+            "Search by meaning needs ONNX Runtime, which is not installed for this Python.",
+            "Install Python 3.14 beside this one, and run `python start.py` again.",
+        )
     return _load(model_folder())
 
 

@@ -1,12 +1,14 @@
 """The few hundred tokens of a project that answer a question. No chat model takes part."""
 
+import json
 import re
 import textwrap
 from collections.abc import Iterable, Iterator
-from itertools import groupby, pairwise
+from itertools import groupby, islice, pairwise
 from typing import NamedTuple
 
-from lessonkit.codemap.clues import code_names
+from lessonkit.codemap.clues import code_names, paths
+from lessonkit.codemap.counting import counts
 from lessonkit.codemap.embeddings import is_fetched
 from lessonkit.codemap.map import CodeMap
 from lessonkit.codemap.pieces import Piece
@@ -18,10 +20,6 @@ from lessonkit.codemap.words import stems, word_scores, words
 SIZE = 1100  # Characters without indentation: about 300 tokens.
 PARAGRAPH = 300
 CLOSE = 2.5  # Points. A passage that trails the best by more is not worth the model's time.
-WHO_CALLS = re.compile(
-    r"(?i)\b(who|what|which( \w+)*) (calls?|uses?|invokes?)\b|\bcallers?\b"
-    r"|\bwhere\b.*\b(called|used|invoked)\b"
-)
 REFERS_BACK = re.compile(
     r"(?i)^(and|but|what about|how about|why\W*$)|\b(it|its|that|they|them|those|this|one)\b"
 )
@@ -32,9 +30,8 @@ class Evidence(NamedTuple):
     note: str = ""  # What the search had to do without.
     summary: str = ""  # What they come to, where code can tell.
 
-    def __str__(self) -> str:
-        """The excerpts as a model is shown them. Those of one function stand together."""
-        shown = []
+    def blocks(self) -> Iterator[tuple[str, str]]:
+        """Each excerpt's path, and what a model sees of it. A function's parts stand together."""
         for (path, title), group in groupby(self.excerpts, lambda piece: (piece.path, piece.title)):
             first, *others = group
             text = first.text
@@ -42,56 +39,76 @@ class Evidence(NamedTuple):
                 indent = piece.text.removesuffix(piece.text.lstrip())
                 text += f"\n{indent}..." if piece.start - above.end > 2 else ""
                 text += f"\n{piece.text}"
-            shown.append(f"From {title + ' in ' if title else ''}{path}:\n{textwrap.dedent(text)}")
-        return "\n\n".join(filter(None, [*shown, self.summary]))
+            text = text if first.kind == "prose" else textwrap.dedent(text)
+            yield path, f"From {title + ' in ' if title else ''}{path}:\n{text}"
+
+    def __str__(self) -> str:
+        return "\n\n".join(filter(None, [*(text for _, text in self.blocks()), self.summary]))
 
 
 def evidence(question: str, code: CodeMap, earlier: str = "", size: int = SIZE) -> Evidence:
     """About `size` characters that bear on a question. `earlier` is the question before it."""
     question, earlier = question[-2000:], earlier[-2000:]
-    query = f"{question} {earlier}" if _follows_on(question, code) else question
+    query = f"{question} {earlier}" if follows_on(question, code) else question
     named = _named(query, code)
-    if named and WHO_CALLS.search(question):
-        uses = [piece.part(line, line) for piece, line in _callers(named[0], code)]
-        if callers := _fitting(uses[:6], size):
-            users = " and by ".join(f"`{piece.title or piece.path}`" for piece in callers)
-            more = f", and {len(uses) - len(callers)} more" if callers != uses else ""
-            return Evidence(callers, summary=f"So it is used by {users}{more}.")
-    found, note = search(query, code, meaning=not named and is_fetched())
-    if not (named or is_fetched()):  # An answer doesn't wait for a download.
-        note = "Searched by words and names only. Run `lessonkit search` once to add meaning."
+    calls, summary = _callers(named[0], code, size // 4) if named else ([], "")
+    size -= sum(map(_size, calls))
+    pieces, note = named, ""
+    if {piece.kind for piece in named} != {"function"} or not code_names(query):
+        found, note = search(query, code, meaning=not named and is_fetched())
+        if not (named or is_fetched()):  # An answer doesn't wait for a download.
+            note = "Searched by words and names only. Run `lessonkit search` once to add meaning."
+        close = [each.piece for each in found[:8] if each.points >= found[0].points - CLOSE]
+        pieces = [*named, *(_widened(passage, code, size) for passage in close)]
     shown: list[Piece] = []
-    close = [each.piece for each in found[:8] if each.points >= found[0].points - CLOSE]
-    for piece in [*named, *(_widened(passage, code, size) for passage in close)]:
+    for piece in pieces:
         room = size - sum(map(_size, shown))
         if room > PARAGRAPH // 2 and not _repeats(piece, shown) and not _is_overload(piece):
             room = room if piece in named else min(room, size // 2)
             shown += _trimmed(piece, question, query, room)
-    return Evidence([*shown, *_fitting(_constants(shown, query, code), size // 4)], note)
+    shown += _fitting(_constants(shown, query, code), size // 4)
+    shown += [call for call in calls if not _repeats(call, shown)]
+    files = [clue.place for clue in paths(question, code, 1) if isinstance(clue.place, str)]
+    for path in files[:1]:  # A small model can't count.
+        summary += f"\n{json.dumps(counts(path, code.sandbox.shown(path)), ensure_ascii=False)}"
+    return Evidence(shown, f"{note} {code.left_out()}".strip(), summary.strip())
 
 
-def _follows_on(question: str, code: CodeMap) -> bool:
-    """Whether a question leans on the one before, as "And on a Mac?" does."""
-    short = len(words(question)) <= 2
-    return not _named(question, code) and (short or bool(REFERS_BACK.search(question)))
+def follows_on(message: str, code: CodeMap) -> bool:
+    """Whether a message leans on the one before, as "And on a Mac?" does.
+
+    It names nothing, and either has a pronoun or shares hardly a word with the project.
+    """
+    if _named(message, code) or any(paths(message, code, 1)):
+        return False
+    known = (word for word in words(message)[:20] if code.matching_files(word, ["code", "docs"], 1))
+    return bool(REFERS_BACK.search(message)) or len(list(islice(known, 3))) < 3
 
 
 def _named(question: str, code: CodeMap) -> list[Piece]:
     """The definitions of the first two names in a question. `URL` may be a constant, or a word."""
     found = [code.definitions(name) for name in code_names(question)]
-    for word in re.findall(r"\b[A-Z]{3,}\b", question)[:10]:
-        found.append([piece for piece in code.definitions(word) if piece.kind == "constant"])
+    short = len(words(question)) <= 2  # "Who calls parse?"
+    for word in re.findall(r"\b\w{3,}", question)[:50]:
+        kind = "constant" if word.isupper() else "function" if short else ""
+        found.append([piece for piece in code.definitions(word) if piece.kind == kind])
     named = []
     for pieces in found:
-        real = [piece for piece in pieces if not _is_overload(piece)]
-        if 0 < len([piece for piece in real if role_of(piece.path) == "code"] or real) <= 3:
-            named.append(real[0])
-    return named[:2]
+        own = [piece for piece in pieces if role_of(piece.path) == "code"] or pieces
+        homes = [list(group) for _, group in groupby(own, lambda piece: (piece.path, piece.owner))]
+        if 0 < len(homes) <= 3:
+            named.append(max(homes[0], key=_size))  # Of overloads, the one that does the work.
+    return list(dict.fromkeys(named))[:2]
 
 
-def _callers(named: Piece, code: CodeMap) -> list[tuple[Piece, int]]:
-    found = [(piece, line) for piece, line in code.callers(named.names[0]) if piece != named]
-    return [each for each in found if role_of(each[0].path) == "code"] or found
+def _callers(named: Piece, code: CodeMap, room: int) -> tuple[list[Piece], str]:
+    """The lines that use a definition, as far as they fit, and a sentence that lists the users."""
+    found = [p.part(line, line) for p, line in code.callers(named.names[0]) if p != named]
+    uses = [use for use in found if role_of(use.path) == "code"] or found
+    users = list(dict.fromkeys(f"`{use.title or use.path}`" for use in uses))
+    more = f", and {len(users) - 6} more" if users[6:] else ""
+    summary = f"`{named.names[0]}` is used by {' and by '.join(users[:6])}{more}."
+    return _fitting(uses[:6], room), summary if users else ""
 
 
 def _widened(passage: Piece, code: CodeMap, size: int) -> Piece:
@@ -113,8 +130,8 @@ def _trimmed(piece: Piece, question: str, query: str, room: int) -> list[Piece]:
         parts, word_scores(question, texts), word_scores(query, texts), strict=True
     ):
         does = part.start >= ends > 0  # Code says what happens, where a docstring may not.
-        fails = "happen" in question and bool(re.search(r"\b(raise|except)\b", part.text))
-        scores[part] = own + wider / 2 + 0.5 * does + fails
+        fails = bool(re.search(r"\b(raise|except|throw|catch)\b", part.text))
+        scores[part] = own + wider / 2 + 0.5 * does + 0.5 * fails
     worthwhile = [part for part in parts if scores[part] > 0.3 or part == parts[0]]
     best = _fitting(sorted(worthwhile, key=lambda part: -scores[part]), room)
     return sorted(best, key=lambda part: part.start)

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from lessonkit.codemap import tables
 from lessonkit.codemap.folder import Progress, folder_for, locked, unusable
 from lessonkit.codemap.pieces import Piece
-from lessonkit.codemap.roles import Role, is_mapped
+from lessonkit.codemap.roles import Role, is_mapped, role_of
 from lessonkit.codemap.splitting import split
 from lessonkit.codemap.tables import COLUMNS, as_piece
 from lessonkit.codemap.words import any_of, phrase
@@ -22,6 +22,7 @@ MAX_BYTES = 1_000_000  # A larger file is data, or was generated. A notebook may
 BATCH = 200  # Files between two saves, and so the most that a kill can lose.
 TITLE_WEIGHT = 4.0  # A word in a name or a heading counts as much as this many in the text.
 DAMAGED = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
+NAMED = "id IN (SELECT id FROM names WHERE name = ?)"
 CODE_FIRST = "ORDER BY role != 'code', path, start"
 
 T = TypeVar("T")
@@ -46,6 +47,14 @@ class CodeMap:
             tables.remove_older(folder)
             return self._using(self._catch_up, repair=self._delete)
 
+    def left_out(self) -> str:
+        """A note for the user that names the files that were skipped. Empty if none was."""
+        reasons = [
+            self.skipped[path] for path in sorted(self.skipped, key=lambda p: role_of(p) != "code")
+        ]
+        more = f" And {len(reasons) - 3} more files." if reasons[3:] else ""
+        return f"Left out: {' '.join(reasons[:3])}{more}" if reasons else ""
+
     def files(self) -> dict[str, int]:
         """Each file's path, and how many pieces it has."""
         return dict(self._rows("SELECT path, pieces FROM files WHERE pieces ORDER BY path"))
@@ -68,7 +77,7 @@ class CodeMap:
     def definitions(self, name: str) -> list[Piece]:
         """Where `total`, `Cart.total` or `cart.total` is defined. The project's code is first."""
         qualifier, _, name = name.rpartition(".")
-        found, owner = self._pieces(f"name = ? {CODE_FIRST}", name), qualifier.rpartition(".")[2]
+        found, owner = self._pieces(f"{NAMED} {CODE_FIRST}", name), qualifier.rpartition(".")[2]
         if not owner:
             return found
         members = [piece for piece in found if piece.owner == owner]
@@ -76,8 +85,8 @@ class CodeMap:
 
     def meant_by(self, name: str, user: Piece) -> list[Piece]:
         """What a name in a piece's code may stand for: that file's own, or else the project's."""
-        found = self._pieces("name = ?1 AND path = ?2", name, user.path)
-        return found or self._pieces("name = ? AND role = 'code' LIMIT 20", name)
+        found = self._pieces(f"{NAMED} AND +path = ?", name, user.path)
+        return found or self._pieces(f"{NAMED} AND role = 'code' LIMIT 20", name)
 
     def callers(self, name: str) -> list[tuple[Piece, int]]:
         """The pieces whose code uses a name, each with the line. The project's code is first."""
@@ -171,8 +180,8 @@ class CodeMap:
         try:
             return [path for path in self.sandbox.files() if is_mapped(path)]
         except ToolError as error:
-            cure = "Name the folder of one project, with --project DIR."
-            raise LessonkitError(f"Cannot index {self.sandbox.root}. {error}", cure) from error
+            hint = "Name the folder of one project, with --project DIR."
+            raise LessonkitError(f"Cannot index {self.sandbox.root}. {error}", hint) from error
 
     def _read(self, path: str) -> bytes:
         path.encode()  # SQLite takes only valid Unicode.

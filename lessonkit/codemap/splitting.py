@@ -8,7 +8,8 @@ from dataclasses import replace
 
 from lessonkit.codemap.headings import headings
 from lessonkit.codemap.pieces import Piece, outline
-from lessonkit.codemap.roles import PROSE, PYTHON, suffix_of
+from lessonkit.codemap.roles import PROSE, suffix_of
+from lessonkit.project.languages import language_of
 
 PASSAGE = 700  # Characters, not counting indentation: about 160 tokens.
 CELL = re.compile(r'"source"\s*:\s*')
@@ -21,7 +22,7 @@ def split(path: str, text: str) -> list[Piece]:
         return list(_cells(path, text))
     if suffix in PROSE:
         return list(_sections(path, text, markdown=suffix not in (".rst", ".txt")))
-    return list(_code(path, text, outline(path, text) if suffix in PYTHON else []))
+    return list(_code(path, text, outline(path, text) if language_of(path) else []))
 
 
 def passages(piece: Piece, most: int = PASSAGE) -> list[Piece]:
@@ -46,7 +47,9 @@ def _code(path: str, text: str, statements: list[Piece]) -> Iterator[Piece]:
         return passages(Piece(path, "lines", (), done + 1, stop, gap)) if gap.strip() else []
 
     for piece in statements:
-        if piece.kind in ("function", "class", "constant"):
+        # In minified code, a thousand definitions would each hold the same long line.
+        repeats = piece.end <= done and len(piece.text) > PASSAGE
+        if piece.names and piece.kind not in ("import", "lines") and not repeats:
             remarked = piece.remark.count("\n") + 1 if piece.remark else 0
             yield from between(piece.start - 1 - remarked)
             yield piece

@@ -8,14 +8,14 @@ from lessonkit.codemap.pieces import Piece
 from lessonkit.codemap.roles import role_of
 from lessonkit.codemap.words import spaced
 
-FILE = "map-2.sqlite3"  # A new name whenever the tables, the splitter or the masks change.
+FILE = "map-3.sqlite3"  # A new name whenever the tables, the splitter or the masks change.
 COLUMNS = "path, kind, names, start, end, text, owner, remark"
 TABLES = f"""
 PRAGMA synchronous = OFF;
 CREATE TABLE IF NOT EXISTS files (id INTEGER PRIMARY KEY, path UNIQUE, digest, role, pieces);
-CREATE TABLE IF NOT EXISTS pieces (id INTEGER PRIMARY KEY, role, name, {COLUMNS});
+CREATE TABLE IF NOT EXISTS pieces (id INTEGER PRIMARY KEY, role, {COLUMNS});
+CREATE TABLE IF NOT EXISTS names (name, id, PRIMARY KEY (name, id)) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS by_path ON pieces (path);
-CREATE INDEX IF NOT EXISTS by_name ON pieces (name);
 CREATE VIRTUAL TABLE IF NOT EXISTS file_words USING fts5(title, text, tokenize=porter, content='');
 CREATE VIRTUAL TABLE IF NOT EXISTS piece_words USING fts5(title, text, tokenize=porter, content='');
 """
@@ -49,9 +49,10 @@ def add(database: sqlite3.Connection, path: str, digest: str, pieces: list[Piece
     words = "INSERT INTO {}(rowid, title, text) VALUES (?, ?, ?)"
     database.execute(words.format("file_words"), [number, *_whole(path, entries)])
     for p, entry in zip(pieces, entries, strict=True):
-        row = [role, p.names[0] if p.names else None, path, p.kind, " ".join(p.names)]
-        row_end = [p.start, p.end, p.text, p.owner, p.remark]
-        added = database.execute(f"INSERT INTO pieces VALUES (NULL{', ?' * 10})", [*row, *row_end])
+        row = [role, path, p.kind, " ".join(p.names), p.start, p.end, p.text, p.owner, p.remark]
+        added = database.execute(f"INSERT INTO pieces VALUES (NULL{', ?' * 9})", row)
+        for name in p.names:
+            database.execute("REPLACE INTO names VALUES (?, ?)", [name, added.lastrowid])
         database.execute(words.format("piece_words"), [added.lastrowid, *entry])
 
 
@@ -59,7 +60,10 @@ def remove(database: sqlite3.Connection, path: str) -> None:
     """The tables of words keep no copy of the text, so they must be told what to forget."""
     forget = "INSERT INTO {0}({0}, rowid, title, text) VALUES ('delete', ?, ?, ?)"
     rows = database.execute(f"SELECT id, {COLUMNS} FROM pieces WHERE path = ? ORDER BY id", [path])
-    entries = {row[0]: _entry(as_piece(row[1:])) for row in rows}
+    pieces = {row[0]: as_piece(row[1:]) for row in rows}
+    entries = {number: _entry(piece) for number, piece in pieces.items()}
+    names = [(name, number) for number, piece in pieces.items() for name in piece.names]
+    database.executemany("DELETE FROM names WHERE name = ? AND id = ?", names)
     database.executemany(forget.format("piece_words"), [(n, *e) for n, e in entries.items()])
     for (number,) in database.execute("SELECT id FROM files WHERE path = ?", [path]).fetchall():
         database.execute(forget.format("file_words"), [number, *_whole(path, [*entries.values()])])

@@ -8,7 +8,6 @@ import sys
 import zlib
 from collections.abc import Callable, Collection, Iterator
 from importlib import import_module
-from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -43,12 +42,11 @@ class Store:
             configuration={"hnsw": {"space": "cosine", "sync_threshold": 100}},
         )
         self.rows.get(limit=1, include=["embeddings"])  # Raises if Chroma has lost its vectors.
-        if "chunks" in [collection.name for collection in client.list_collections()]:
-            self._take_over(client.get_collection("chunks", embedding_function=None))
-            client.delete_collection("chunks")
 
     def ids(self) -> set[str]:
-        return {id_ for page in _pages(self.rows, []) for id_ in page["ids"]}
+        offsets = range(0, self.rows.count(), PAGE)
+        pages = (self.rows.get(include=[], limit=PAGE, offset=offset) for offset in offsets)
+        return {id_ for page in pages for id_ in page["ids"]}
 
     def get(self, ids: Collection[str]) -> dict[str, "Vectors"]:
         """The vectors that there are for these ids."""
@@ -69,23 +67,6 @@ class Store:
         paths = [row["path"] for row in found["metadatas"][0]]
         return dict(zip(found["ids"][0], paths, strict=True))
 
-    def _take_over(self, chunks: Any) -> None:
-        """Keep the vectors of a version 1 index, whose rows were named by their place."""
-        for page in _pages(chunks, ["metadatas", "documents", "embeddings"]):
-            rows = zip(page["metadatas"], page["documents"], strict=True)
-            ids = [id_of(bare(f"{row['label']}\n{text}")) for row, text in rows]
-            places = list({id_: place for place, id_ in enumerate(ids)}.values())
-            paths = [page["metadatas"][place]["path"] for place in places]
-            self.add([ids[place] for place in places], paths, page["embeddings"][places])
-
-
-def _pages(collection: Any, include: list[str]) -> Iterator[Any]:
-    for offset in count(0, PAGE):
-        page = collection.get(include=include, limit=PAGE, offset=offset)
-        if not page["ids"]:
-            return
-        yield page
-
 
 def with_store(folder: Path, model: str, work: Callable[[Store], T]) -> T:
     """The result of `work` on the store in a locked folder. A damaged store is started afresh.
@@ -100,7 +81,7 @@ def with_store(folder: Path, model: str, work: Callable[[Store], T]) -> T:
 
     about = About.load(folder)
     # Chroma may crash on a damaged file, so look before it does. After a kill there is no seal.
-    if about.model == model and about.seal in ("", _seal(folder)):
+    if (about.version, about.model) == (VERSION, model) and about.seal in ("", _seal(folder)):
         with contextlib.suppress(ChromaError), _opened(folder, model) as store:
             return work(store)
     if (folder / "chroma").exists():

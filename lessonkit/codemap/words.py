@@ -9,6 +9,8 @@ from itertools import pairwise
 
 MOST_TERMS = 150
 HUMP = re.compile(r"(?=[A-Z][a-z])")
+# Thai, Lao, Burmese, Khmer, Chinese, Japanese and Korean: a name may touch the words round it.
+UNSPACED = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff\uac00-\ud7af]"
 # Common in questions and rare in code, so BM25 would take them for telling words.
 FILLER = """a an the i my me we our you your it its is are was were be been am do does did can could
 should would will how what when where which who why at for if in of on to and or but as by with
@@ -17,8 +19,11 @@ IGNORED = frozenset(FILLER.split())
 
 
 def spaced(text: str) -> str:
-    """The text with `pageCount` as two words. SQLite splits `page_count` by itself."""
-    return HUMP.sub(" ", text)
+    """The text with `pageCount` as two words, and each Chinese character as one.
+
+    SQLite splits `page_count` by itself.
+    """
+    return HUMP.sub(" ", text if text.isascii() else re.sub(UNSPACED, r" \g<0> ", text))
 
 
 def words(text: str) -> list[str]:

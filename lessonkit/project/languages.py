@@ -31,7 +31,7 @@ PYTHON = Language(
     "python",
     (".py", ".pyi", ".pyw"),
     comment="#",
-    tests=r"/(test_[^/]*|[^/]*_test|tests|conftest)\.py$",
+    tests=r"/(test_[^/]*|tests|conftest)\.py$",
     frame=r'File "(?P<path>[^"\n]+)", line (?P<line>\d{1,9})(?:, in (?P<name>\w+))?',
     innermost_first=False,
 )
@@ -115,7 +115,7 @@ GO = Language(
             @constant""",
     imports=("import_declaration",),
     tests=r"_test\.go$",
-    frame=r"(?m)^(?:\S*\.(?P<name>\w+)(?:\[\.\.\.\])?\(.*\)\n)?"
+    frame=r"(?m)^(?:\S{0,300}\.(?P<name>\w+)(?:\[\.\.\.\])?\(.*\)\n)?"
     r"[ \t]+(?P<path>\S+\.go):(?P<line>\d{1,9})",
 )
 

@@ -24,8 +24,12 @@ def structure_tools(code: CodeMap, page: int = PAGE) -> list[Tool]:
         rows = []
         for piece in _defining(name, code):
             rows += [f"{piece.path}:{piece.start}-{piece.end}", *piece.text.split("\n")]
-            if piece.kind == "class":
-                members = (p.names[0] for p in code.pieces(piece.path) if p.owner in piece.names)
+            if piece.kind in ("class", "type"):
+                members = (
+                    p.names[0]
+                    for p in code.pieces(piece.path)
+                    if p.names and p.owner in piece.names
+                )
                 rows += [f"[Its members: {', '.join(members) or 'none'}.]"]
         return first_rows(
             rows, page, "Use read_file with a start_line, or a name like Class.method."
@@ -38,7 +42,7 @@ def structure_tools(code: CodeMap, page: int = PAGE) -> list[Tool]:
             f"{p.path}:{line}: {p.part(line, line).text.strip()[:300]}  [in {p.name}]"
             for p, line in code.callers(_plain(name))
         )
-        return first_rows(rows, page, "Use search_code.") or f"No Python code uses {name}."
+        return first_rows(rows, page, "Use search_code.") or f"No code uses {name}."
 
     return [
         tool(outline_file),
@@ -48,7 +52,7 @@ def structure_tools(code: CodeMap, page: int = PAGE) -> list[Tool]:
 
 
 def _plain(name: str) -> str:
-    return name.strip().strip("`").partition("(")[0].rpartition(" ")[2]
+    return name.strip().strip("`").partition("(")[0].rpartition(" ")[2].replace("::", ".")
 
 
 def _defining(name: str, code: CodeMap) -> list[Piece]:
@@ -58,4 +62,4 @@ def _defining(name: str, code: CodeMap) -> list[Piece]:
     alike = [p.title for p in code.matching(name, ["code"], 50) if p.names]
     close = get_close_matches(_plain(name), alike, n=2, cutoff=0.5)
     advice = f"Did you mean {' or '.join(close)}?" if close else "Use search_code."
-    raise ToolError(f"No Python file defines {name}. {advice}")
+    raise ToolError(f"No file defines {name}. {advice}")

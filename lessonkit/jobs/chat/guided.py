@@ -3,10 +3,10 @@
 from collections.abc import Generator, Iterator
 from typing import TYPE_CHECKING
 
+from lessonkit.actions.answer import GUIDED_TOKENS
 from lessonkit.agent.run import Run
 from lessonkit.codemap.pieces import Piece, pieces
 from lessonkit.errors import ToolError
-from lessonkit.jobs.ask import GUIDED_TOKENS
 from lessonkit.jobs.chat.events import Event, Note
 from lessonkit.jobs.chat.expecting import with_true_values
 from lessonkit.jobs.chat.orders import order_for

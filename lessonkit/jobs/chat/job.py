@@ -5,16 +5,15 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from lessonkit.actions.briefing import instructions
+from lessonkit.actions.answer import reading_tools
+from lessonkit.actions.project_agent import ProjectAgent, strategy_for
 from lessonkit.agent.conversation import Conversation
-from lessonkit.agent.loop import Agent
 from lessonkit.agent.memory import Memory
 from lessonkit.agent.run import Run
 from lessonkit.codemap.map import CodeMap
 from lessonkit.codemap.pieces import Piece
 from lessonkit.confine import Confinement
 from lessonkit.errors import LessonkitError, ToolError
-from lessonkit.jobs.ask import reading_tools, strategy_for
 from lessonkit.jobs.chat import slash
 from lessonkit.jobs.chat.events import Approval, Event, Note, Permissions
 from lessonkit.jobs.chat.guided import GuidedTurn
@@ -69,8 +68,10 @@ class Chat:
             for t in self.tools.values()
             if self.strategy == "loop"
         ]
-        system = SYSTEM[self.strategy] + instructions(self.sandbox, self.model)
-        self.agent = Agent(self.model, offered, system, max_steps, time_limit)
+        system = SYSTEM[self.strategy]
+        self.agent = ProjectAgent(
+            self.model, offered, system, max_steps, time_limit, sandbox=self.sandbox
+        )
         self.memory, self.permissions = memory, Permissions()
         self.conversation = Conversation(memory.recall(self.model) if memory else [])
         self.runs: list[Run] = []  # one for each message that was no slash command

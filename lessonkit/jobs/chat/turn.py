@@ -3,12 +3,11 @@
 from collections.abc import Generator, Iterator
 from typing import TYPE_CHECKING
 
-from lessonkit.actions.briefing import brief
-from lessonkit.actions.citing import NO_EVIDENCE, cite
+from lessonkit.actions.answer import GUIDED_TOKENS, prepare
+from lessonkit.actions.citing import cite
 from lessonkit.agent.run import Run, Step, ToolUse
 from lessonkit.confine import Level
 from lessonkit.errors import LessonkitError, ToolError
-from lessonkit.jobs.ask import GUIDED_TOKENS
 from lessonkit.jobs.chat.events import CONFINED, RIGHTS, Approval, Event, Note
 from lessonkit.jobs.chat.failures import has_tests, in_brief, run_tests
 from lessonkit.jobs.chat.subject import named_in, refers_back
@@ -30,18 +29,15 @@ class Turn:
 
     def prepare(self, run: Run) -> None:
         """Put before the message each added file that the model can't see, or else evidence."""
-        chat, files = self.chat, {}
-        for path in chat.added:
-            text = chat.tools["read_file"].run({"path": path}).text
-            if not chat.conversation.holds(text):
-                chat.changes.saw(path)
-                files[path] = text
+        chat = self.chat
+        files = {path: chat.tools["read_file"].run({"path": path}).text for path in chat.added}
+        for path in files:
+            chat.changes.saw(path)
         chat.codemap.update()
         last = chat.subject if refers_back(run.task) else None
         named = named_in(run.task, chat.codemap)
         chat.subject = named[0] if len(named) == 1 and named[0].kind != "constant" else last
-        topic = f"`{chat.subject.name}`" if chat.subject else ""
-        brief(run, chat.codemap, chat.model, files, topic)
+        prepare(run, chat.codemap, chat.model, files, [each.task for each in chat.runs[:-1]])
         chat.agent.max_tokens = GUIDED_TOKENS if chat.strategy == "guided" else None
 
     def play(self, run: Run) -> Iterator[Event]:
@@ -60,11 +56,9 @@ class Turn:
                 yield from self.after_call(event)
                 yield event
         if run.answer and not self.asked.question:  # A turn that acted has no answer to cite.
-            cite(run, self.chat.sandbox)
+            cite(run)
         else:
             run.sources = []
-        if run.history and NO_EVIDENCE in run.warnings:  # An earlier turn may hold it.
-            run.warnings.remove(NO_EVIDENCE)
 
     def before_call(self, use: ToolUse) -> Iterator[Event]:
         """Ask about a call that may change something. A file tool only proposes, so it needn't."""
