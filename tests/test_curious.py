@@ -115,8 +115,13 @@ def test_practice_follows_a_small_change(learner, lesson, changes, expected):
 @pytest.mark.parametrize("lesson", LESSONS)
 def test_no_reply_makes_a_cell_raise(learner, lesson, reply, monkeypatch):
     monkeypatch.setattr(learner.engine, "reply", lambda request: [*reply, Finish()])
+    asked = 0
     for cell in code_cells(lesson):
-        learner.run(cell)
+        shown = learner.run(cell)
+        asked += learner.requests
+        assert "Traceback (most recent call last)" not in shown or not learner.requests, cell
+    assert asked, "No cell asked the model, so none got this reply."
+    assert "exercises passed" in learner.run("progress()")
 
 
 def test_a_refused_read_gets_a_plain_reply(learner):

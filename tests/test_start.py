@@ -156,3 +156,21 @@ def test_a_bundle_installs_from_its_wheels_on_the_platforms_that_it_serves(cours
     manifest.write_text(json.dumps({"version": 1, "platforms": [this_platform()]}))
     said = start(course).stderr
     assert "--no-index" in said and str(course / "offline" / "wheels") in said and "adopted" in said
+
+
+@pytest.mark.skipif(os.name == "nt", reason="The container runs Linux.")
+def test_the_dev_container_s_script_makes_the_lesson_that_it_opens(project):
+    folder = START.with_name(".devcontainer")
+    settings = json.loads((folder / "devcontainer.json").read_bytes())
+    assert settings["onCreateCommand"]["course"].endswith("bash .devcontainer/set-up.sh")
+    root = project(
+        {
+            ".devcontainer/set-up.sh": (folder / "set-up.sh").read_bytes(),
+            "start.py": "",
+            ".venv/bin/python": f'#!/bin/sh\nexec "{sys.executable}" "$@"',
+        }
+    )
+    (root / ".venv/bin/python").chmod(0o755)
+    subprocess.run(["bash", root / ".devcontainer/set-up.sh"], check=True)
+    [lesson] = settings["customizations"]["codespaces"]["openFiles"]
+    assert json.loads((root / lesson).read_bytes())["cells"]
