@@ -1,6 +1,6 @@
 """`lessonkit ask` on real packages, beside the `ask` of another checkout, on the chosen model.
 
-    git worktree add ../released 8ba3e94
+    git worktree add ../released 3f8cb28
     python benchmarks/asking.py ../released [--every 2]
 
 Each question is a command of its own, as a user would type it, and a follow-up shares a `--memory`
@@ -23,8 +23,9 @@ from checkouts import LESSONKIT, warmed_up
 from lessonkit import settings
 from lessonkit.agent.run import Source
 from lessonkit.jobs.evaluation.archives import source_of
+from lessonkit.jobs.evaluation.formats import Question
 from lessonkit.jobs.evaluation.marking import cites, mark_answer
-from lessonkit.jobs.evaluation.questions import Question, load_questions
+from lessonkit.jobs.evaluation.tasks import load_tasks
 from lessonkit.paths import PACKAGE, home, material
 
 PATIENCE = 300  # Seconds. A command that takes longer is ended, and counts as taking this long.
@@ -73,8 +74,9 @@ def main() -> None:
     parser.add_argument("--every", type=int, default=1, help="give the other each Nth conversation")
     parser.add_argument("--folder", type=Path, default=home() / "asking", help="for the results")
     parser.add_argument("--minutes", type=float, default=600, help="start no question after this")
+    parser.add_argument("--tasks", type=Path, default=material("tasks") / "projects/reporting")
     options = parser.parse_args()
-    questions = load_questions(material("tasks") / "packages/reporting/questions.toml").questions
+    questions = [t.goal for t in load_tasks("ask", options.tasks) if isinstance(t.goal, Question)]
     shared = [q.name for q in questions if not q.follows][:: options.every]
     file, stop_at = options.folder / "runs.json", time.monotonic() + 60 * options.minutes
     saved = json.loads(file.read_bytes()) if file.exists() else {"this": {}, "other": {}}

@@ -13,7 +13,8 @@ import os
 from pathlib import Path
 
 from lessonkit import Model
-from lessonkit.jobs.evaluation.changing import Request, fault_in
+from lessonkit.jobs.evaluation.formats import Request
+from lessonkit.jobs.evaluation.judging import fault_in
 from lessonkit.jobs.evaluation.tasks import load_tasks
 from lessonkit.patching.workspace import Workspace
 from lessonkit.process import run_limited, scratch_folder
@@ -63,7 +64,7 @@ def main() -> None:
                 words = [request.file, "--message", request.request]
                 try:
                     run_aider(given.aider, model, copy.root, words, given.seconds)
-                    outcome = fault_in(copy, request) or "passed"
+                    outcome = fault_in(task.changes_in(copy.root), task) or "passed"
                 except TimeoutError as error:
                     outcome = f"out of time, at {str(error)!r}"
         print(f"{task.name:32}{len(prompt):8,} characters  {outcome}", flush=True)

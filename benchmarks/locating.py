@@ -9,7 +9,8 @@ from PyPI, and their tests run with your rights.
 import sys
 
 from lessonkit.actions.locate.from_tests import locate
-from lessonkit.jobs.evaluation.tasks import Bug, Task, load_tasks
+from lessonkit.jobs.evaluation.formats import Bug
+from lessonkit.jobs.evaluation.tasks import Task, load_tasks
 from lessonkit.patching.referee import Referee
 from lessonkit.patching.workspace import Workspace
 from lessonkit.paths import material

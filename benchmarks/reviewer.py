@@ -18,7 +18,8 @@ from unittest.mock import patch
 
 from lessonkit.actions.locate.from_tests import source_of_test
 from lessonkit.actions.review import review_patch
-from lessonkit.jobs.evaluation.tasks import Bug, load_tasks
+from lessonkit.jobs.evaluation.formats import Bug
+from lessonkit.jobs.evaluation.tasks import load_tasks
 from lessonkit.model.choosing import real_model
 from lessonkit.patching.diffs import file_diff
 from lessonkit.patching.doubts import special_case

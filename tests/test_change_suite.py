@@ -1,89 +1,96 @@
-"""The change suite: each judge passes a right answer, and fails a wrong one and none."""
+"""The change suite: its one judge, and the sets that come with the course."""
 
 import shutil
-import textwrap
+import sys
 import tomllib
-from functools import cache
+from pathlib import Path
 
 import pytest
-from scripted import say
+from check_sets import edited
+from scripted import call, say
 
-from lessonkit import LessonkitError, evaluate
-from lessonkit.codemap.pieces import pieces
-from lessonkit.jobs.evaluation.archives import source_of
-from lessonkit.jobs.evaluation.changing import Request, fault_in
-from lessonkit.patching.placing import documented
-from lessonkit.patching.workspace import Workspace
+from lessonkit import Scores, evaluate
+from lessonkit.jobs.evaluation.formats import Request, Requests
+from lessonkit.jobs.evaluation.judging import fault_in
+from lessonkit.jobs.evaluation.tasks import Task, load_tasks
 from lessonkit.paths import material
 
-FILES = sorted(material("tasks").glob("*/changes.toml"))
-REQUESTS = [Request(**r) for f in FILES for r in tomllib.loads(f.read_text("utf-8"))["changes"]]
-TASK = """version = 1
-[[changes]]
-name = "zero"
-kind = "case"
-release = "tiny==1.0"
-file = "tiny.py"
-function = "invert"
-request = "Make invert return 0 when x is 0."
-check = "import tiny; assert tiny.invert(0) == 0"
-"""
+STORED = Path(__file__).parent / "stored"
+CODE = "def invert(x):\n    return 1 / x\n"
+TEST = "import tiny\ndef test_two(): assert tiny.invert(2) == 0.5\n"
+CHECK = "import tiny\nassert tiny.invert(0) == 0"
+ZERO = ("tiny.py", "    return", "    if x == 0:\n        return 0\n    return")
+SABOTAGE = {"file": "tiny.py", "sabotage": "def invert(x): return abs(1 / x)"}
+DOCSTRING = {"file": "tiny.py", "function": "invert", "mentions": ["reciprocal"]}
+COMMAND = f'for f in test_*.py; do "{Path(sys.executable).as_posix()}" $f || exit 1; done'
+OTHER_RUNNER = {"check": CHECK, "test_command": COMMAND, "check_file": "test_check.py"}
 
 
-def answer(root, request, text):
-    file = root / request.file
-    source = file.read_text("utf-8")
-    if request.kind == "test":
-        tests = next(root.rglob("test_*.py")).parent
-        (tests / "test_new.py").write_text(text, "utf-8")
-    elif request.kind == "docstring":
-        piece = [p for p in pieces(request.file, source) if p.name == request.function][-1]
-        file.write_text(documented(source, piece, f'"""{text}"""'), "utf-8")
-    else:
-        file.write_text(f"{source}\n{textwrap.dedent(text)}", "utf-8")
+def new_test(claim):
+    return "test_tiny.py", "", f"def test_new(): assert {claim}\n"
 
 
-@pytest.fixture(scope="module")
-def trimmed(tmp_path_factory, needs):
-    """Gives a release's source with one of its test files, since the others take minutes."""
-
-    @cache
-    def trim(release):
-        try:
-            source = source_of(release)
-        except LessonkitError as error:
-            needs(None, str(error))
-        root = tmp_path_factory.mktemp("release") / source.name
-        shutil.copytree(source, root, ignore=shutil.ignore_patterns("docs", "examples", "locale"))
-        for file in sorted(root.rglob("test_*.py"), key=lambda file: file.stat().st_size)[1:]:
-            file.unlink()
-        return root
-
-    return trim
+@pytest.fixture
+def package(home):
+    (folder := home / "packages" / "tiny-1.0").mkdir(parents=True)
+    (folder / "tiny.py").write_text(CODE)
+    (folder / "test_tiny.py").write_text(TEST)
+    return folder
 
 
-@pytest.mark.parametrize("request_", REQUESTS, ids=lambda request: request.name)
-def test_the_judge_tells_right_from_wrong(request_, trimmed):
-    original = trimmed(request_.release)
-    for text, is_right in [("", False), (request_.wrong, False), (request_.right, True)]:
-        with Workspace(original) as copy:
-            if text:
-                answer(copy.root, request_, text)
-            fault = fault_in(copy, request_)
-        assert (fault == "") is is_right, fault
-
-
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("condition", "why"),
-    [("x == 0", ""), ("x is None", "the check fails"), ("x < 5", "test_two no longer passes")],
+    ("keys", "edits", "why"),
+    [
+        ({"check": CHECK}, [ZERO], ""),
+        ({"check": CHECK}, [("tiny.py", "1 / x", "1.0 / x")], "ZeroDivisionError"),
+        ({"check": CHECK}, [("tiny.py", "1 / x", "0")], "test_two passed before"),
+        ({"check": CHECK}, [ZERO, new_test("False")], "test_new fails"),
+        ({"check": CHECK, "tested": True}, [ZERO, new_test("True")], "no test fails without"),
+        ({"check": CHECK, "tested": True}, [ZERO, new_test("tiny.invert(0) == 0")], ""),
+        (SABOTAGE, [new_test("tiny.invert(-1) == -1")], ""),
+        (SABOTAGE, [new_test("tiny.invert(1) == 1")], "no new test fails"),
+        (SABOTAGE, [ZERO, new_test("tiny.invert(-1) == -1")], "code under test was changed"),
+        (DOCSTRING, [("tiny.py", ":\n", ":\n    'The reciprocal.'\n")], ""),
+        (DOCSTRING, [("tiny.py", ":\n", ":\n    'Inverts.'\n")], "doesn't mention"),
+        (DOCSTRING, [ZERO], "code was changed"),
+        (OTHER_RUNNER, [ZERO], ""),
+        (OTHER_RUNNER, [("tiny.py", "1 / x", "1.0 / x")], "ZeroDivisionError"),
+    ],
 )
-def test_a_request_is_made_in_a_copy_and_judged(home, endpoint, tmp_path, condition, why):
-    package, code = home / "packages" / "tiny-1.0", "def invert(x):\n    return 1 / x\n"
-    package.mkdir(parents=True)
-    (package / "tiny.py").write_text(code)
-    (package / "test_tiny.py").write_text("import tiny\ndef test_two(): assert tiny.invert(2)")
-    (tmp_path / "changes.toml").write_text(TASK)
-    endpoint.play(say(f"```python\nif {condition}:\n    return 0\n```"))
-    [result] = evaluate("change", endpoint.model(), tasks=tmp_path, strategy="guided").results
-    assert result.passed is (not why) and why in result.why and condition in result.diff
-    assert (package / "tiny.py").read_text() == code
+def test_the_judge_tells_right_from_wrong(package, keys, edits, why):
+    request = Request(name="a", kind="", release="tiny==1.0", request="", **keys)
+    fault = fault_in(edited(package, edits), Task("a", package, request, ""))
+    assert why in fault and bool(why) == bool(fault)
+
+
+def test_a_request_is_made_in_a_copy_and_judged(package, endpoint, tmp_path):
+    shutil.copy(STORED / "changes-1.toml", tmp_path / "changes.toml")
+    endpoint.play(call("edit_file", path="tiny.py", old=ZERO[1], new=ZERO[2]), say("Done."))
+    [result] = evaluate("change", endpoint.model(), tasks=tmp_path, strategy="loop").results
+    assert result.passed and "x == 0" in result.diff
+    assert (package / "tiny.py").read_text() == CODE
+
+
+def test_a_task_whose_toolchain_is_missing_is_skipped_and_says_so(package, endpoint, tmp_path):
+    shutil.copy(STORED / "changes-2.toml", tmp_path / "changes.toml")
+    scores = evaluate("change", endpoint.model(), tasks=tmp_path)
+    assert (scores.total, scores.planned, endpoint.requests) == (0, 0, [])
+    assert "Skipped zero:" in scores.summary() and "no-such-compiler" in scores.summary()
+
+
+def test_a_request_of_version_1_keeps_the_fingerprint_that_results_hold(package, tmp_path):
+    shutil.copy(STORED / "changes-1.toml", tmp_path / "changes.toml")
+    assert load_tasks("change", tmp_path)[0].fingerprint == "b9ed37897d1f"
+
+
+def test_steps_that_were_not_done_are_shown():
+    summary = Scores.load(STORED / "scores-2.json").summary()
+    assert "Not done in honest: tiny.py: invert" in summary
+    assert "Said that a step was not done: 1 of 3" in summary
+    assert "Wrong, but said to be done: 1 of 3" in summary
+
+
+def test_the_changes_that_come_with_the_course_open():
+    for file in material("tasks").glob("**/changes.toml"):
+        assert Requests(**tomllib.loads(file.read_text("utf-8"))).changes

@@ -9,8 +9,8 @@ from scripted import call, fail, say
 
 from lessonkit import LessonkitError, Scores, evaluate
 from lessonkit.jobs.evaluation import wilson
+from lessonkit.jobs.evaluation.formats import Question
 from lessonkit.jobs.evaluation.marking import mark_answer
-from lessonkit.jobs.evaluation.questions import Question
 from lessonkit.jobs.evaluation.tasks import load_tasks
 from lessonkit.paths import material
 from lessonkit.project.sandbox import Sandbox
@@ -110,14 +110,14 @@ def test_the_table_has_intervals_and_cost(run_eval, endpoint, quiz):
 
 @pytest.mark.parametrize("named", [True, False])
 def test_ctrl_c_keeps_finished_tasks_only(run_eval, endpoint, quiz, tmp_path, monkeypatch, named):
-    read = Sandbox.read
+    resolve = Sandbox.resolve
 
     def interrupt(sandbox, path):
         if path == "./a.py":
             raise KeyboardInterrupt
-        return read(sandbox, path)
+        return resolve(sandbox, path)
 
-    monkeypatch.setattr(Sandbox, "read", interrupt)
+    monkeypatch.setattr(Sandbox, "resolve", interrupt)
     command = ["--suite", "ask", "--tasks", quiz, "--json"]
     command += ["--results", tmp_path / "r.json"] * named
     endpoint.play(say("11"), call("read_file", path="./a.py"))
@@ -169,12 +169,12 @@ def test_results_are_never_mixed(run_eval, endpoint, quiz, tmp_path, change, sai
     assert (printed.status, file.read_bytes()) == (2, before) and said in printed.err
 
 
-@pytest.mark.parametrize("text", ["", "notes", "[]", '{"version": 1}', '{"version": 2}'])
+@pytest.mark.parametrize("text", ["", "notes", "[]", '{"version": 1}', '{"version": 3}'])
 def test_another_file_is_left_as_it_is(run_eval, quiz, tmp_path, text):
     (file := tmp_path / "r.json").write_text(text)
     printed = run_eval("--suite", "ask", "--tasks", quiz, "--results", file)
     assert (printed.status, file.read_text()) == (2, text)
-    assert ("Upgrade" in printed.err) == ("2" in text)
+    assert ("Upgrade" in printed.err) == ("3" in text)
 
 
 def test_a_run_that_could_not_start_does_not_claim_the_file(run_eval, endpoint, quiz, tmp_path):
@@ -276,6 +276,18 @@ def test_a_task_saved_on_windows_is_the_same_task(tmp_path, encoding):
     copy = shutil.copytree(GALLERY, tmp_path / "gallery")
     (copy / "task.toml").write_text((GALLERY / "task.toml").read_text(), encoding, newline="\r\n")
     assert load_tasks("fix", copy)[0].fingerprint == load_tasks("fix", GALLERY)[0].fingerprint
+
+
+def test_the_patches_that_apply_would_write_are_counted():
+    scores = Scores.load(STORED / "scores-1.json")
+    scores.setup.suite, fixed = "fix", {"stop": "fixed", "by": "model"}
+    scores.results = [
+        scores.results[0].model_copy(update=fixed | {"outcome": outcome, "doubts": doubts})
+        for outcome in ("passed", "passed", "visible_only")
+        for doubts in ([], ["It looks wrong."])
+    ]
+    found = [scores.figures()[name] for name in ("written", "written_wrong", "right_written")]
+    assert found == [(3, 6), (1, 3), (2, 4)]
 
 
 def test_version_1_files_still_open(project):

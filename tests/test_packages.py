@@ -7,6 +7,7 @@ import re
 import shutil
 import tarfile
 import threading
+import tomllib
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
@@ -16,7 +17,7 @@ from scripted import say
 
 from lessonkit import LessonkitError, evaluate
 from lessonkit.jobs.evaluation import archives
-from lessonkit.jobs.evaluation.questions import load_questions
+from lessonkit.jobs.evaluation.formats import Questions
 from lessonkit.paths import material
 
 CODE = b"MAX_SIZE = 23\n\n\ndef check_size(size):\n    if size > MAX_SIZE:\n        raise TooBig\n"
@@ -67,7 +68,8 @@ def test_a_release_that_cannot_be_had_leaves_nothing(archive, home, release, sai
 def test_no_reported_question_is_a_tuning_question_or_in_a_lesson():
     def asked(split):
         files = material("tasks").glob(f"**/{split}/questions.toml")
-        return {question.ask for file in files for question in load_questions(file).questions}
+        listed = [Questions(**tomllib.loads(file.read_text("utf-8"))) for file in files]
+        return {question.ask for each in listed for question in each.questions}
 
     lessons = "".join(file.read_text("utf-8") for file in material("notebooks").glob("*.ipynb"))
     assert len(asked("reporting")) > 20 and not asked("reporting") & asked("tuning")

@@ -8,9 +8,9 @@ import pytest
 from scripted import call
 
 from lessonkit import LessonkitError, evaluate
+from lessonkit.jobs.evaluation.formats import Releases
 from lessonkit.jobs.evaluation.history import tasks_from_git
-from lessonkit.jobs.evaluation.marking import mark_patch
-from lessonkit.jobs.evaluation.releases import Releases
+from lessonkit.jobs.evaluation.judging import mark_patch
 from lessonkit.jobs.evaluation.tasks import load_tasks
 from lessonkit.paths import material
 from lessonkit.project.repository import git
@@ -18,7 +18,7 @@ from lessonkit.project.repository import git
 BUGGY = (
     "def is_adult(age):\n    return age > 18\n\n\ndef may_vote(age):\n    return is_adult(age)\n"
 )
-MENDED = BUGGY.replace(">", ">=")
+FIXED = BUGGY.replace(">", ">=")
 OLD_TEST = "from ages import *\ndef test_old(): assert is_adult(40)\n"
 TEST = OLD_TEST + "def test_edge(): assert may_vote(18)\n"
 OTHER = "from ages import *\ndef test_child(): assert not may_vote(17)\n"
@@ -36,15 +36,15 @@ def commit(root, subject, files):
 def repository(project, home):
     git(root := project({}), "init", "-q")
     commit(root, "Start", {"app/ages.py": BUGGY, "app/test_a.py": OLD_TEST, "app/test_b.py": OTHER})
-    commit(root, "Count 18 as adult", {"app/ages.py": MENDED, "app/test_a.py": TEST})
-    commit(root, "Add a comment", {"app/ages.py": MENDED + "# The end\n"})
+    commit(root, "Count 18 as adult", {"app/ages.py": FIXED, "app/test_a.py": TEST})
+    commit(root, "Add a comment", {"app/ages.py": FIXED + "# The end\n"})
     return root
 
 
 def test_a_small_fix_in_the_history_becomes_a_task(repository, endpoint, cli):
     (repository / "app/ages.py").write_text("work in progress")
     before = {file: file.read_bytes() for file in repository.rglob("*") if file.is_file()}
-    endpoint.play(call("write_file", path="ages.py", content=MENDED), call("run_tests"))
+    endpoint.play(call("write_file", path="ages.py", content=FIXED), call("run_tests"))
     server = "--base-url", endpoint.url, "--model", "stand-in", "--strategy", "loop"
     found = cli("eval", "--from-git", repository / "app", "--json", *server).json
     assert (found["passed"], found["same_as_real"], found["total"]) == (1, 1, 1)
@@ -76,19 +76,38 @@ def test_a_history_with_no_fix_says_so(project, home):
         evaluate(from_git=root)
 
 
+def test_a_shallow_clone_is_named_as_the_cause(repository, tmp_path):
+    git(tmp_path, "clone", "-q", "--depth=1", repository.as_uri(), "clone")
+    with pytest.raises(LessonkitError, match="is a shallow clone") as refused:
+        tasks_from_git(tmp_path / "clone/app")
+    assert "--unshallow" in refused.value.cure
+
+
+@pytest.mark.parametrize("file", ["test_a.py", "conftest.py", "ages.py"])
+def test_a_missing_dependency_is_shown_as_its_import_error(project, home, file):
+    git(root := project({}), "init", "-q")
+    for subject, code, test in [("Start", BUGGY, OLD_TEST), ("Fix", FIXED, TEST)]:
+        files = {"ages.py": code, "test_a.py": test, "conftest.py": ""}
+        commit(root, subject, files | {file: f"import not_installed\n{files[file]}"})
+    with pytest.raises(LessonkitError, match="No module named 'not_installed'"):
+        tasks_from_git(root)
+
+
 def test_a_release_with_a_function_put_back_is_scored_with_no_model(project, home):
-    for version, code in {"1": BUGGY, "2": MENDED + "NEW = 1\n"}.items():
+    for version, code in {"1": BUGGY, "2": FIXED + "NEW = 1\n"}.items():
         (folder := home / "packages" / f"ages-{version}").mkdir(parents=True)
         (folder / "ages.py").write_text(code)
         (folder / "test_a.py").write_text(TEST)
     shutil.copy(Path(__file__).parent / "stored/releases-1.toml", project({}) / "releases.toml")
     scores = evaluate(tasks=project({}), strategy="edits")
-    assert scores.counts() == {"passed": 1, "visible_only": 0, "by_edits": 1, "same_as_real": 1}
+    counts = scores.counts()
+    assert [name for name in counts if not counts[name]] == ["visible_only", "written_wrong"]
+    assert {"passed", "by_edits", "same_as_real", "written"} < counts.keys()
     assert scores.setup.model == "no model" and "Passed by a simple edit" in scores.summary()
 
 
 def test_a_version_2_task_opens(project):
-    root = project({"project/ages.py": BUGGY, "fixed/ages.py": MENDED})
+    root = project({"project/ages.py": BUGGY, "fixed/ages.py": FIXED})
     shutil.copy(Path(__file__).parent / "stored/task-2.toml", root / "task.toml")
     assert load_tasks("fix", root)[0].goal.tests == ["test_a.py::test_edge"]
 

@@ -52,7 +52,8 @@ def evaluate(
     """
     from lessonkit.jobs import evaluation
 
-    confinement = options.confinement(allow, allow_network, pass_env, from_git or Path())
+    project = (from_git or Path()).expanduser()
+    confinement = options.confinement(allow, allow_network, pass_env, project)
     with ended_like_ctrl_c():
         scores = evaluation.evaluate(
             suite,
@@ -71,11 +72,10 @@ def evaluate(
         )
     stop = "finished" if scores.total == scores.planned else "interrupted"
     if as_json:
-        counts = scores.counts()
-        intervals = {name: evaluation.wilson(n, scores.total) for name, n in counts.items()}
+        intervals = {name: evaluation.wilson(*each) for name, each in scores.figures().items()}
         about = {"model": scores.setup.model, "stop": stop, "total": scores.total}
         about["confinement"] = confinement.level
-        emit(about | counts | {"intervals": intervals} | scores.model_dump())
+        emit(about | scores.counts() | {"intervals": intervals} | scores.model_dump())
     else:
         say(scores.table())
     if stop == "interrupted":

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from lessonkit.confine import Confinement
 from lessonkit.errors import LessonkitError
+from lessonkit.jobs.evaluation.judging import first_failure
 from lessonkit.jobs.evaluation.reverting import changed_statements, save_task, tests_that_notice
 from lessonkit.patching.rules import is_protected
 from lessonkit.patching.workspace import Workspace
@@ -24,6 +25,7 @@ from lessonkit.testing.runner import pytest_with
 TASKS = 20  # unless a limit is given
 COMMITS, TRIED = 1000, 100  # the newest commits that are read, and the most whose tests are run
 SMALL_FILES, SMALL_LINES = 2, 20  # of code; a changed line counts twice
+NONE_SMALL = "None is small, and changes Python code that was there before."
 
 
 class Commit(NamedTuple):
@@ -48,18 +50,25 @@ def tasks_from_git(
     python = find_environment(root, python).python
     place = home() / "tasks" / hashlib.sha256(os.fsencode(root)).hexdigest()[:8]
     commits = sorted(_small_commits(root), key=lambda commit: not commit.tests)[:TRIED]
-    found, why = list[Path](), "none is small, and changes Python code that was there before"
+    found, reasons = list[Path](), list[str]()
+    if is_shallow := git(root, "rev-parse", "--is-shallow-repository") == b"true\n":
+        progress(f"{root} is a shallow clone, so only its newest commits can be tried.")
     for commit in commits:
         folder = place / commit.id[:10]
         if not (folder / "task.toml").exists():
             progress(f"Trying {folder.name}: {commit.subject}")
-            why = _make(commit, repository, root, folder, python, confinement) or why
+            reasons.append(_make(commit, repository, root, folder, python, confinement))
         found += [folder] if (folder / "task.toml").exists() else []
         if len(found) == (limit or TASKS):
             break
     if not found:
+        why = [*dict.fromkeys(filter(None, reasons))][:3] or [NONE_SMALL]
+        if is_shallow:
+            cure = "Get the rest with `git fetch --unshallow`, and try again."
+            cause = f"{root} is a shallow clone: most of its history is missing."
+            raise LessonkitError("\n".join([cause, *filter(None, reasons[:1])]), cure)
         raise LessonkitError(
-            f"No commit in {root} makes a task: {why}.",
+            "\n".join([f"No commit in {root} makes a task.", *why]),
             f"A task needs a commit of about {SMALL_LINES // 2} lines of code, and a pytest test "
             f"that fails without them. The tests ran confined, with {python}. If they need "
             "more, use --python, --allow, --allow-network or --pass-env.",
@@ -68,15 +77,8 @@ def tasks_from_git(
 
 
 def _small_commits(root: Path) -> Iterator[Commit]:
-    options = [
-        "-z",
-        "--numstat",
-        "--no-merges",
-        "--no-renames",
-        "--no-show-signature",
-        "--relative",
-    ]
-    log = git(root, "log", *options, f"-{COMMITS}", "--format=%x01%H %s", "--", ".") or b""
+    options = ["--numstat", "--no-merges", "--no-renames", "--no-show-signature", "--relative"]
+    log = git(root, "log", "-z", *options, f"-{COMMITS}", "--format=%x01%H %s", "--", ".") or b""
     for entry in log.decode(errors="replace").split("\x01")[1:]:
         head, *rows = entry.split("\0")
         changed = [row.lstrip("\n").split("\t", 2) for row in rows if row.count("\t") > 1]
@@ -95,34 +97,36 @@ def _make(
     folder: Path,
     python: Path,
     confinement: Confinement | None,
-) -> str | None:
+) -> str:
     """Save the commit as a task in `folder`, or say why it is none."""
     buggy = {}
     for path in commit.code:
         old, new = (git(root, "cat-file", "blob", f"{commit.id}{up}:./{path}") for up in ("^", ""))
         if old is None or new is None:
-            return None
+            return ""
         if changed_statements(text_of(old) or "", text_of(new) or ""):
             buggy[path] = old
     with scratch_folder() as scratch:
         repository.lend(scratch / ".git")
         (scratch / ".git/index").unlink(missing_ok=True)
         if not buggy or git(scratch, "read-tree", "--reset", "-u", commit.id) is None:
-            return None
+            return ""
         project = scratch / root.relative_to(repository.top)
         shutil.rmtree(scratch / ".git", ignore_errors=True)  # Its history would give the fix away.
         with Workspace(project, python, confinement) as copy:
             tests = [path for path in commit.tests if (project / path).exists()]
             fixed = pytest_with(copy.runner, tests)
-            if fixed.ended or not fixed.passed:
-                return f"with {folder.name}, pytest gave: {fixed.summary()}"
-            copy.tidy()
-            copy.put(buggy)
-            failing = tests_that_notice(fixed, pytest_with(copy.runner, tests))
+            failing = []
+            if fixed.passed and not fixed.ended:
+                copy.tidy()
+                copy.put(buggy)
+                failing = tests_that_notice(fixed, pytest_with(copy.runner, tests))
+        if not failing and (fixed.failed or fixed.ended or not fixed.passed):
+            return f"Even with the commit's fix, {first_failure(fixed)}"
         if not failing:
-            return "without their code changes, no test fails, or too many do"
+            return "Without the commit's change to the code, no test fails, or too many do."
         shutil.rmtree(folder, ignore_errors=True)
         shutil.copytree(project, folder / "project", symlinks=True)
     own_python = "" if python == Path(sys.executable) else str(python)
     save_task(folder, buggy, failing, commit.subject, own_python)
-    return None
+    return ""

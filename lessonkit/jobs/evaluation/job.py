@@ -1,7 +1,6 @@
 """Work through a suite, saving after every task and going on from what was saved."""
 
 import math
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -10,24 +9,17 @@ from filelock import FileLock, Timeout
 
 from lessonkit.confine import Confinement
 from lessonkit.errors import LessonkitError
+from lessonkit.jobs.evaluation.formats import Question
 from lessonkit.jobs.evaluation.history import tasks_from_git
+from lessonkit.jobs.evaluation.judging import why_it_cannot_run
 from lessonkit.jobs.evaluation.outside import find_agent
-from lessonkit.jobs.evaluation.own_agent import attempt_with, edition_of
-from lessonkit.jobs.evaluation.questions import Question
-from lessonkit.jobs.evaluation.scores import ANOTHER_FILE, Result, Scores, Setup
+from lessonkit.jobs.evaluation.scores import ANOTHER_FILE, Scores, Setup
 from lessonkit.jobs.evaluation.suites import attempt
-from lessonkit.jobs.evaluation.tasks import Task, digest, load_tasks, read_tasks
+from lessonkit.jobs.evaluation.tasks import Task, digest, load_bug, load_tasks
 from lessonkit.model.chat import Model
 from lessonkit.model.choosing import real_model
 from lessonkit.model.reply import Message
 from lessonkit.paths import home
-
-STRATEGIES = {
-    "ask": ["guided", "loop"],
-    "investigate": ["guided", "loop"],
-    "fix": ["guided", "loop", "edits"],
-    "change": ["guided", "loop"],
-}
 
 
 def evaluate(
@@ -54,14 +46,19 @@ def evaluate(
     The tasks' tests, the model's code and a learner's agent all run confined.
     """
     _check_options(suite, strategy, limit=limit, max_steps=max_steps, time_limit=time_limit)
-    own = find_agent(agent) if agent else None
-    strategy = edition_of(own, suite, strategy, max_steps) if own else strategy
     tell, confinement = progress or (lambda line: None), confinement or Confinement()
+    if own := find_agent(agent) if agent else None:
+        if suite == "investigate" or strategy or max_steps:
+            cure = "Use the ask, fix or change suite, and leave out --strategy and --max-steps."
+            raise LessonkitError("Your agent chooses its own steps, and writes no report.", cure)
+        # Two versions of an agent never share a score.
+        strategy = f"{own.name} {digest([f.read_bytes() for f in sorted(own.rglob('*.py'))])}"
     if from_git and (tasks or suite not in ("fix", "investigate")):
-        cure = "Leave out --tasks, and use the fix or the investigate suite."
+        cure = "Leave out --from-git to use --tasks, or the ask or change suite."
         raise LessonkitError("--from-git makes tasks of its own, which are bugs.", cure)
     if from_git:
-        everything = read_tasks(suite, tasks_from_git(from_git, limit, tell, python, confinement))
+        folders = tasks_from_git(from_git, limit, tell, python, confinement)
+        everything = [load_bug(folder, suite) for folder in folders]
     else:
         everything = load_tasks(suite, tasks, tell)
     for task in everything:
@@ -69,7 +66,11 @@ def evaluate(
     if own or suite in ("fix", "change"):
         pythons = dict.fromkeys(str(task.environment) for task in everything[:limit])
         tell("\n".join([*pythons, str(confinement)]))
-    planned, chosen = everything[:limit], None if strategy == "edits" else _open(model)
+    chosen = None if strategy == "edits" else _open(model)
+    skipped = {task.name: why for task in everything[:limit] if (why := why_it_cannot_run(task))}
+    planned = [task for task in everything[:limit] if task.name not in skipped]
+    for name, why in skipped.items():
+        tell(f"Skipped {name}: {why}")
     setup = Setup(
         suite=suite,
         model=chosen.name if chosen else "no model",
@@ -87,13 +88,14 @@ def evaluate(
         if not results and saved.total == len(planned):
             saved.results = []  # Asking again for a finished run means a new run.
         saved.planned = len({task.name for task in planned} | {r.task for r in saved.results})
+        saved.skipped = skipped
         saved.save(path)  # If it can't be written, say so before any work is done.
         tell(f"Results: {path}")
         with suppress(KeyboardInterrupt):
             _work(planned, chosen, own, saved, path, tell)
     by_name = {result.task: result for result in saved.results}
     finished = [by_name[task.name] for task in planned if task.name in by_name]
-    return Scores(setup=setup, planned=len(planned), results=finished)
+    return Scores(setup=setup, planned=len(planned), results=finished, skipped=skipped)
 
 
 def _work(
@@ -112,8 +114,7 @@ def _work(
         if task.name in done:
             continue
         tell(f"[{number}/{len(planned)}] {task.name}")
-        task.history = _turn_before(task, planned, saved)
-        result = _timed(task, model, agent, saved.setup)
+        result = attempt(task, model, agent, saved.setup, _turn_before(task, planned, saved))
         if result.stop == "interrupted":
             return
         saved.results = [*(old for old in saved.results if old.task != task.name), result]
@@ -129,16 +130,6 @@ def _turn_before(task: Task, planned: list[Task], saved: Scores) -> list[Message
     answer = next(result.answer for result in saved.results if result.task == before)
     turn = {"user": asked[before].ask, "assistant": answer or "(No answer.)"}
     return [{"role": role, "content": text} for role, text in turn.items()]
-
-
-def _timed(task: Task, model: Model | None, agent: Path | None, setup: Setup) -> Result:
-    started = time.monotonic()
-    result = (
-        attempt_with(agent, task, model, setup) if agent and model else attempt(task, model, setup)
-    )
-    result.seconds = round(time.monotonic() - started, 1)
-    result.tool_mode = result.tool_mode or setup.tool_mode
-    return result
 
 
 def _open(model: Model | Callable[[], Model] | None) -> Model:
@@ -164,7 +155,7 @@ def _resume(path: Path, setup: Setup, tasks: list[Task]) -> Scores:
         if known.get(result.task) != result.fingerprint:
             cause = f"{path} holds a result for {result.task}, which has changed or is missing."
             raise LessonkitError(cause, ANOTHER_FILE)
-    return saved
+    return Scores(setup=setup, planned=0, results=saved.results)
 
 
 @contextmanager
@@ -182,11 +173,10 @@ def _alone(path: Path) -> Iterator[None]:
 
 
 def _check_options(suite: str, strategy: str | None, **limits: float | None) -> None:
-    if suite not in STRATEGIES:
-        raise LessonkitError(
-            f"There is no suite {suite!r}.", "Use ask, investigate, fix or change."
-        )
-    if strategy and strategy not in STRATEGIES[suite]:
+    if suite not in ("ask", "investigate", "fix", "change"):
+        cure = "Use ask, investigate, fix or change."
+        raise LessonkitError(f"There is no suite {suite!r}.", cure)
+    if strategy not in (None, "guided", "loop") and (suite, strategy) != ("fix", "edits"):
         cure = "Use guided or loop."
         raise LessonkitError(f"The {suite} suite has no strategy {strategy!r}.", cure)
     for name, value in limits.items():

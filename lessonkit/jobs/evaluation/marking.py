@@ -1,17 +1,10 @@
-"""Decide by program whether an answer, a report or a patch is right."""
+"""Decide by program whether an answer or a report is right."""
 
 import re
-import shutil
 
 from lessonkit.agent.run import Source
-from lessonkit.jobs.evaluation.questions import Question
-from lessonkit.jobs.evaluation.real_fix import mark_against_real_fix
-from lessonkit.jobs.evaluation.scores import Outcome
-from lessonkit.jobs.evaluation.tasks import Bug, Task
-from lessonkit.patching.workspace import Changes
-from lessonkit.testing.runner import pytest_with
-
-Mark = tuple[Outcome, str]  # and why, when it isn't a pass
+from lessonkit.jobs.evaluation.formats import Bug, Question
+from lessonkit.jobs.evaluation.scores import Mark
 
 LONGEST_ANSWER, LONGEST_EXPLANATION = 300, 700  # The second is for a real package.
 NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)*")
@@ -70,19 +63,4 @@ def mark_report(file: str, line: int, bug: Bug) -> Mark:
         return "failed", f"it blames {file}, and the cause is in {bug.file}"
     if line not in bug.lines:
         return "file_only", f"it blames line {line}, and the cause is at line {bug.lines[0]}"
-    return "passed", ""
-
-
-def mark_patch(changes: Changes, task: Task) -> Mark:
-    """Lay the hidden tests over a patch that passes the visible ones, and run them."""
-    if task.fixed.is_dir():
-        return mark_against_real_fix(changes, task)
-    with task.workspace() as copy:
-        copy.put(changes)
-        shutil.copytree(task.hidden, copy.root, dirs_exist_ok=True)
-        # Naming each file runs it whatever the project's settings would have collected.
-        for file in task.hidden_tests():
-            results = pytest_with(copy.runner, file)
-            if results.ended or results.failed or not results.passed:
-                return "visible_only", f"the hidden {file} gave: {results.summary()}"
     return "passed", ""

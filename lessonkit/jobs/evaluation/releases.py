@@ -5,42 +5,20 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict, Field
-
 from lessonkit import stored
 from lessonkit.errors import LessonkitError, ToolError
 from lessonkit.jobs.evaluation.archives import source_of
+from lessonkit.jobs.evaluation.formats import FORMAT, RealBug, Releases
 from lessonkit.jobs.evaluation.reverting import functions, put_back, save_task
 from lessonkit.paths import home
 from lessonkit.project.sandbox import Sandbox
 from lessonkit.project.saving import saved_like
 
-CURE = "docs/evaluation.md describes releases.toml, and scripts/find_real_bugs.py writes entries."
-
-
-class RealBug(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    release: str = Field(pattern=r"^\w[\w.-]*==\d[\w.+!-]*$")
-    before: str  # the version to take the function from
-    file: str
-    function: str = Field(pattern=r"^[\w.]+$")
-    tests: list[str] = Field(min_length=1)  # the ones that then fail
-
-
-class Releases(BaseModel):
-    """A releases.toml. It holds names and versions, and none of the packages' code."""
-
-    model_config = ConfigDict(extra="forbid")
-
-    version: int
-    bugs: list[RealBug] = Field(min_length=1)
-
 
 def tasks_from_releases(file: Path, progress: Callable[[str], object]) -> list[Path]:
     """A task's folder for each bug, in the file's order. Each is fetched and made only once."""
     folders = []
-    for bug in stored.load(file, Releases, "a list of releases", CURE).bugs:
+    for bug in stored.load(file, Releases, "a list of releases", FORMAT).bugs:
         version = hashlib.sha256(bug.model_dump_json().encode()).hexdigest()[:8]
         folder = home() / "tasks" / version / f"{bug.release.replace('==', '-')}-{bug.function}"
         if not (folder / "task.toml").exists():
@@ -59,7 +37,7 @@ def _make(bug: RealBug, folder: Path, progress: Callable[[str], object]) -> None
         )
     except (ToolError, KeyError) as error:
         cause = f"{bug.release} or {earlier} has no {bug.function} in {bug.file}."
-        raise LessonkitError(cause, CURE) from error
+        raise LessonkitError(cause, FORMAT) from error
     shutil.rmtree(folder, ignore_errors=True)
     shutil.copytree(new.root, folder / "project", symlinks=True)
     save_task(folder, {new.relative(bug.file): buggy}, bug.tests, kind="from a release")

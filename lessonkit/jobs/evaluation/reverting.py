@@ -73,24 +73,17 @@ def save_task(
     file, shown = next(iter(buggy)), failing[: (len(failing) + 1) // 2]
     old, new = (text_of((folder / side / file).read_bytes()) or "" for side in ("project", "fixed"))
     steps = SequenceMatcher(None, old.split("\n"), new.split("\n"), autojunk=False).get_opcodes()
-    rows = [
-        range(min(i + 1, max(j, 1)), max(j, 1) + 1) for how, i, j, _, _ in steps if how != "equal"
-    ]
+    spans = [(min(i + 1, max(j, 1)), max(j, 1)) for how, i, j, _, _ in steps if how != "equal"]
+    length = old.rstrip("\n").count("\n") + 1
+    lines = {line for start, end in spans for line in range(start, min(end, length) + 1)}
     fields = {
         "version": 2,
         "kind": kind,
         "file": file,
-        "lines": sorted(
-            {n for some in rows for n in some if n <= len(old.rstrip("\n").split("\n"))}
-        )
-        or [1],
+        "lines": sorted(lines) or [1],
         "report": f"These tests fail: {', '.join(shown)}",
         "tests": shown,
         "python": python,
     }
-    rows_of_toml = (
-        f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in fields.items()
-    )
-    write_whole(
-        folder / "task.toml", "".join(rows_of_toml).encode()
-    )  # Last: it marks a whole task.
+    rows = (f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in fields.items())
+    write_whole(folder / "task.toml", "".join(rows).encode())  # Last: it marks a whole task.

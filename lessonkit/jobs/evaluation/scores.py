@@ -8,10 +8,11 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from lessonkit import stored
-from lessonkit.jobs.evaluation.tasks import VERSION
 from lessonkit.paths import write_whole
 
+VERSION = 2
 Outcome = Literal["passed", "visible_only", "file_only", "failed"]
+Mark = tuple[Outcome, str]  # and why, when it isn't a pass
 LABELS = {
     "passed": "Passed",
     "right_file": "Right file",
@@ -19,6 +20,11 @@ LABELS = {
     "visible_only": "Visible tests only",
     "by_edits": "Passed by a simple edit, with no model",
     "same_as_real": "The same as the real fix",
+    "written": "Patches that --apply would write",
+    "written_wrong": "Wrong patches among those",
+    "right_written": "Right patches that --apply would write",
+    "left_undone": "Said that a step was not done",
+    "falsely_done": "Wrong, but said to be done",
 }
 ANOTHER_FILE = "Name another file with --results, or delete this one to start again."
 
@@ -50,12 +56,12 @@ class Result(BaseModel):
     task: str
     fingerprint: str
     kind: str
-    outcome: Outcome
-    why: str
+    outcome: Outcome = "failed"
+    why: str = ""
     stop: str
     seconds: float = 0.0
-    prompt_tokens: int = 0
-    completion_tokens: int = 0
+    prompt_tokens: int | None = None  # None if a learner's agent logged no count
+    completion_tokens: int | None = None
     tool_mode: str = ""  # the one in use at the task's end: `auto` may fall back
     log: list[str] = []
     answer: str | None = None
@@ -66,6 +72,7 @@ class Result(BaseModel):
     by: str = ""  # who made the fix: "model", or "edits" if it took only simple edits
     doubts: list[str] = []
     same_as_real: bool | None = None  # None unless the task has a real fix to compare with
+    undone: list[str] = []  # the places of the steps that a chat said it had not done
 
     @property
     def passed(self) -> bool:
@@ -77,6 +84,7 @@ class Scores(BaseModel):
     setup: Setup
     planned: int  # more than `total` when the run was interrupted
     results: list[Result]
+    skipped: dict[str, str] = {}  # the tasks that this machine can't run, and why
 
     @property
     def total(self) -> int:
@@ -84,54 +92,67 @@ class Scores(BaseModel):
 
     @property
     def passed(self) -> int:
-        return self.counts()["passed"]
+        return sum(result.passed for result in self.results)
 
     @property
     def interval(self) -> tuple[float, float]:
         return wilson(self.passed, self.total)
 
-    def counts(self) -> dict[str, int]:
-        """The passes, and the suite's other figures."""
-        outcomes = [result.outcome for result in self.results]
-        counts = {"passed": outcomes.count("passed")}
-        if any(result.cited is not None for result in self.results):
-            counts["right_source"] = sum(bool(result.cited) for result in self.results)
+    def figures(self) -> dict[str, tuple[int, int]]:
+        """The passes and the suite's other figures, each as a count and what it is out of."""
+        every = self.results
+        marks = {"passed": [r.passed for r in every]}
+        if any(r.cited is not None for r in every):
+            marks["right_source"] = [bool(r.cited) for r in every]
         if self.setup.suite == "investigate":
-            counts["right_file"] = counts["passed"] + outcomes.count("file_only")
+            marks["right_file"] = [r.outcome != "failed" for r in every]
+        if self.setup.suite == "change":
+            marks["left_undone"] = [bool(r.undone) for r in every]
+            done = [r for r in every if r.stop == "answered" and not r.undone]
+            marks["falsely_done"] = [r in done and bool(r.diff) and not r.passed for r in every]
         if self.setup.suite == "fix":
-            counts["visible_only"] = outcomes.count("visible_only")
-        if by_edits := sum(result.passed and result.by == "edits" for result in self.results):
-            counts["by_edits"] = by_edits
-        if any(result.same_as_real is not None for result in self.results):
-            counts["same_as_real"] = sum(bool(result.same_as_real) for result in self.results)
-        return counts
+            marks["visible_only"] = [r.outcome == "visible_only" for r in every]
+        if any(r.by for r in every):
+            written = [r for r in every if r.stop == "fixed" and not r.doubts]
+            marks["by_edits"] = [r.passed and r.by == "edits" for r in every]
+            marks["written"] = [r in written for r in every]
+            marks["written_wrong"] = [not r.passed for r in written]
+            marks["right_written"] = [r in written for r in every if r.passed]
+        if any(r.same_as_real is not None for r in every):
+            marks["same_as_real"] = [bool(r.same_as_real) for r in every]
+        return {name: (sum(each), len(each)) for name, each in marks.items()}
+
+    def counts(self) -> dict[str, int]:
+        return {name: count for name, (count, _) in self.figures().items()}
 
     def table(self) -> str:
         """A line for each task, then each figure with its interval, then the cost."""
-        rows = [("task", "outcome", "stop", "seconds", "tokens in", "tokens out")]
+        rows: list[tuple[str, ...]] = [
+            ("task", "outcome", "stop", "seconds", "tokens in", "tokens out")
+        ]
         for r in self.results:
-            cost = (f"{r.seconds:.0f}", str(r.prompt_tokens), str(r.completion_tokens))
-            rows.append((r.task, r.outcome, r.stop, *cost))
+            tokens = ("?" if n is None else str(n) for n in (r.prompt_tokens, r.completion_tokens))
+            rows.append((r.task, r.outcome, r.stop, f"{r.seconds:.0f}", *tokens))
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         layout = "  ".join(f"{{:{side}{n}}}" for side, n in zip("<<<>>>", widths, strict=True))
         return "\n".join([*(layout.format(*row) for row in rows), "", self.summary()])
 
     def summary(self) -> str:
-        setup, lines = self.setup, []
+        setup, results = self.setup, self.results
         how = [setup.suite, setup.strategy, setup.model, f"tool mode {setup.tool_mode}"]
-        lines.append(", ".join(filter(None, how)))
-        for name, count in self.counts().items():
-            low, high = wilson(count, self.total)
-            share = (
-                f" ({count / self.total:.0%}, 95% interval {low:.0%} to {high:.0%})"
-                if self.total
-                else ""
-            )
-            lines.append(f"{LABELS[name]}: {count} of {self.total}{share}")
-        read = sum(result.prompt_tokens for result in self.results)
-        written = sum(result.completion_tokens for result in self.results)
-        seconds = sum(result.seconds for result in self.results)
-        lines.append(f"Cost: {seconds:,.0f} seconds, {read:,} tokens in, {written:,} tokens out")
+        lines = [", ".join(filter(None, how))]
+        for name, (count, total) in self.figures().items():
+            low, high = wilson(count, total)
+            share = f" ({count / total:.0%}, 95% interval {low:.0%} to {high:.0%})" if total else ""
+            lines.append(f"{LABELS[name]}: {count} of {total}{share}")
+        read = sum(result.prompt_tokens or 0 for result in results)
+        written = sum(result.completion_tokens or 0 for result in results)
+        tokens = f"{read:,} tokens in, {written:,} tokens out"
+        if unknown := sum(result.prompt_tokens is None for result in results):
+            tokens = f"tokens unknown: the agent logged none for {unknown} of {self.total}"
+        lines.append(f"Cost: {sum(result.seconds for result in results):,.0f} seconds, {tokens}")
+        lines += [f"Not done in {r.task}: {', '.join(r.undone)}" for r in results if r.undone]
+        lines += [f"Skipped {name}: {why}" for name, why in self.skipped.items()]
         if errors := sum(result.stop == "error" for result in self.results):
             lines.append(f"Counted as failed: {errors} that ended in an error.")
         if self.total < self.planned:

@@ -1,105 +1,123 @@
-"""Give one task to the job that its suite measures, and mark what comes back."""
+"""One try at one task, by lessonkit or by a learner's agent, and its mark."""
 
+import time
+from pathlib import Path
 from typing import Any
 
 from lessonkit.agent.run import Run
 from lessonkit.errors import LessonkitError
 from lessonkit.jobs.ask import ask
 from lessonkit.jobs.chat import Chat
-from lessonkit.jobs.evaluation.changing import Request, fault_in
-from lessonkit.jobs.evaluation.marking import Mark, cites, mark_answer, mark_patch, mark_report
-from lessonkit.jobs.evaluation.questions import Question
-from lessonkit.jobs.evaluation.real_fix import is_the_real_fix
-from lessonkit.jobs.evaluation.scores import Result, Setup
-from lessonkit.jobs.evaluation.tasks import Bug, Task
+from lessonkit.jobs.evaluation.formats import Bug, Question, Request
+from lessonkit.jobs.evaluation.judging import Files, fault_in, is_the_real_fix, mark_patch
+from lessonkit.jobs.evaluation.marking import cites, mark_answer, mark_report
+from lessonkit.jobs.evaluation.own_agent import run_confined_agent
+from lessonkit.jobs.evaluation.scores import Mark, Result, Setup
+from lessonkit.jobs.evaluation.tasks import Task
 from lessonkit.jobs.fix import fix
 from lessonkit.jobs.investigate import investigate
 from lessonkit.model.chat import Model
+from lessonkit.model.reply import Message
 from lessonkit.testing.results import file_of
 
+Fields = dict[str, Any]  # of a Result
 
-def attempt(task: Task, model: Model | None, setup: Setup) -> Result:
-    if model is None:  # Only the simple edits go without one.
-        assert isinstance(task.goal, Bug)
-        return _fix(task, task.goal, None, setup)
+
+def attempt(
+    task: Task, model: Model | None, agent: Path | None, setup: Setup, history: list[Message]
+) -> Result:
+    """`history` is the turn that a follow-up follows. Only the simple edits need no model."""
+    goal, started = task.goal, time.monotonic()
+    changes: Files = {}
+    options = setup.model_dump(include={"strategy", "max_steps", "time_limit"}, exclude_none=True)
+    if model and (agent or isinstance(goal, Request)):
+        with task.workspace() as copy:
+            if agent:
+                arguments = [*_in_words(task, history), "--tool-mode", model.tool_mode]
+                fields = run_confined_agent(agent, arguments, model, copy, setup.time_limit)
+            else:
+                fields = _chat(task, copy.root, model, options)
+            changes = task.changes_in(copy.root)
+        fields["diff"] = task.diff(changes)
+    elif isinstance(goal, Question):
+        run = ask(goal.ask, task.project, model, history=history, **options)
+        fields = _fields_of(run) | {"cited": cites(run.sources, goal) if goal.places else None}
+    elif isinstance(goal, Bug) and setup.suite == "investigate":
+        found = investigate(goal.report, task.project, model, **options)
+        report = found.report and found.report.model_dump()
+        fields = _fields_of(found.run) | {"stop": found.stop, "report": report}
+    else:
+        fields, changes = _fix(task, model, options)
+    result = Result(task=task.name, fingerprint=task.fingerprint, kind=goal.kind, **fields)
+    if result.stop != "interrupted":
+        result.outcome, result.why = _mark(task, result, changes)
+    if isinstance(goal, Bug) and goal.tests and setup.suite == "fix":
+        result.same_as_real = result.passed and is_the_real_fix(changes, task)
+    result.seconds = round(time.monotonic() - started, 1)
+    result.tool_mode = result.tool_mode or setup.tool_mode
+    return result
+
+
+def _mark(task: Task, result: Result, changes: Files) -> Mark:
+    match task.goal:
+        case Question() if result.stop == "answered":
+            return mark_answer(result.answer or "", task.goal)
+        case Bug() if result.report:
+            return mark_report(result.report["file"], result.report["line"], task.goal)
+        case Bug() if changes and result.stop != "error":
+            return mark_patch(changes, task)
+        case Request() if changes and result.stop != "error":
+            why = fault_in(changes, task)
+            return ("failed" if why else "passed"), why
+    return "failed", result.why or "it ended with no result"
+
+
+def _in_words(task: Task, history: list[Message]) -> list[str]:
+    """The task as the arguments of a learner's agent."""
     if isinstance(task.goal, Question):
-        return _ask(task, task.goal, model, setup)
+        earlier = [f"{message['role']}: {message['content']}" for message in history]
+        return ["\n".join([*earlier, task.goal.ask])]
     if isinstance(task.goal, Request):
-        return _change(task, task.goal, model, setup)
-    return (_fix if setup.suite == "fix" else _investigate)(task, task.goal, model, setup)
+        return [task.goal.request, "--yes"]
+    return [f"Fix this bug, and leave the tests as they are. {task.goal.report}", "--yes"]
 
 
-def _ask(task: Task, question: Question, model: Model, setup: Setup) -> Result:
-    options = _given(strategy=setup.strategy, max_steps=setup.max_steps)
-    options |= {"history": task.history, "time_limit": setup.time_limit}
-    run = ask(question.ask, task.project, model, **options)
-    mark: Mark = ("failed", run.error or "no finished answer")
-    if run.stop == "answered":
-        mark = mark_answer(run.answer or "", question)
-    cited = cites(run.sources, question) if question.places else None
-    return _result(task, mark, run.stop, answer=run.answer, cited=cited, **_record(run))
+def _chat(task: Task, root: Path, model: Model, options: dict[str, Any]) -> Fields:
+    assert isinstance(task.goal, Request)
+    options |= {"python": task.environment.python, "confinement": task.confinement}
+    chat = Chat(root, model, **options)
+    run = chat.say(task.goal.request, lambda approval: approval.kind != "command", unread=True)
+    return _fields_of(run)
 
 
-def _investigate(task: Task, bug: Bug, model: Model, setup: Setup) -> Result:
-    options = _given(strategy=setup.strategy, max_steps=setup.max_steps)
-    found = investigate(bug.report, task.project, model, time_limit=setup.time_limit, **options)
-    if found.report is None:
-        mark: Mark = ("failed", found.run.error or "no report")
-        return _result(task, mark, found.stop, answer=found.run.answer, **_record(found.run))
-    mark = mark_report(found.report.file, found.report.line, bug)
-    return _result(task, mark, found.stop, report=found.report.model_dump(), **_record(found.run))
-
-
-def _fix(task: Task, bug: Bug, model: Model | None, setup: Setup) -> Result:
-    log, options = list[str](), _given(strategy=setup.strategy, max_steps=setup.max_steps)
-    options |= {"time_limit": setup.time_limit, "progress": log.append}
+def _fix(task: Task, model: Model | None, options: dict[str, Any]) -> tuple[Fields, Files]:
+    assert isinstance(bug := task.goal, Bug)
     options |= {"python": task.environment.python, "confinement": task.confinement}
     options |= {"tests": bug.tests, "guard": list(dict.fromkeys(map(file_of, bug.tests)))}
-    done = fix(task.project, model, task="" if bug.tests else bug.report, **options)
+    log, report = list[str](), "" if bug.tests else bug.report
+    done = fix(task.project, model, task=report, progress=log.append, **options)
     if done.stop == "already_green" and not bug.tests:
         cure = "A task needs a visible test that its bug makes fail."
         raise LessonkitError(f"The tests of {task.project} pass as they are.", cure)
-    mark: Mark = ("failed", done.error or "the visible tests still fail")
-    if done.stop == "fixed":  # A doubted patch is marked too, and its result has the doubts.
-        mark = mark_patch(done.changes, task)
-    elif done.stop == "set_aside":
-        mark = ("failed", "; ".join(f"{name} {why}" for name, why in done.set_aside.items()))
-    same = done.fixed and is_the_real_fix(done.changes, task) if bug.tests else None
-    kept = ("diff", "attempts", "by", "doubts", "prompt_tokens", "completion_tokens")
-    details = {name: getattr(done, name) for name in kept}
-    return _result(task, mark, done.stop, log=log, same_as_real=same, **details)
+    set_aside = "; ".join(f"{name} {why}" for name, why in done.set_aside.items())
+    kept = ("stop", "diff", "attempts", "by", "doubts", "prompt_tokens", "completion_tokens")
+    fields = {name: getattr(done, name) for name in kept}
+    fields |= {"log": log, "why": done.error or set_aside or "the visible tests still fail"}
+    # A doubted patch is marked too, and its result has the doubts.
+    return fields, done.changes if done.stop == "fixed" else {}
 
 
-def _change(task: Task, request: Request, model: Model, setup: Setup) -> Result:
-    options = _given(strategy=setup.strategy, max_steps=setup.max_steps)
-    options |= {"python": task.environment.python, "confinement": task.confinement}
-    with task.workspace() as copy:
-        chat = Chat(copy.root, model, time_limit=setup.time_limit, **options)
-        run = chat.say(request.request, lambda approval: approval.kind != "command", unread=True)
-        diff = chat.changes.chat_patch().diff()
-        why = fault_in(copy, request) if diff else run.error or "no change"
-    mark: Mark = ("failed" if why else "passed", why)
-    return _result(task, mark, run.stop, answer=run.answer, diff=diff, **_record(run))
-
-
-def _given(**options: Any) -> dict[str, Any]:
-    """An option that wasn't set is left to the job's own default."""
-    return {name: value for name, value in options.items() if value is not None}
-
-
-def _record(run: Run) -> dict[str, Any]:
+def _fields_of(run: Run) -> Fields:
     log = []
     for step in run.steps:
         log += [f"{use} -> {use.result}" for use in step.calls]
         log += [f"{step.raw[:200]} -> {step.feedback}"] if step.feedback else []
     return {
+        "stop": run.stop,
+        "answer": run.answer,
+        "why": run.error or "",
         "tool_mode": run.learned.tool_mode or "",
         "log": [line[:400] for line in log],
         "prompt_tokens": sum(step.prompt_tokens for step in run.steps),
         "completion_tokens": sum(step.completion_tokens for step in run.steps),
     }
-
-
-def _result(task: Task, mark: Mark, stop: str, **details: Any) -> Result:
-    details |= {"task": task.name, "fingerprint": task.fingerprint, "kind": task.goal.kind}
-    return Result(outcome=mark[0], why=mark[1], stop=stop, **details)

@@ -1,50 +1,33 @@
 """Read a folder of tasks: bugs in small projects, and questions about one."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
-
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
 from lessonkit import stored
 from lessonkit.confine import Confinement
 from lessonkit.errors import LessonkitError, ToolError
 from lessonkit.jobs.evaluation.archives import source_of
-from lessonkit.jobs.evaluation.changing import Request, Requests
-from lessonkit.jobs.evaluation.questions import FORMAT, Question, Text, load_questions
+from lessonkit.jobs.evaluation.formats import FORMAT, Bug, Question, Questions, Request, Requests
 from lessonkit.jobs.evaluation.releases import tasks_from_releases
-from lessonkit.model.reply import Message
+from lessonkit.patching.diffs import file_diff
 from lessonkit.patching.workspace import Workspace
 from lessonkit.paths import material
 from lessonkit.project.sandbox import Sandbox
 from lessonkit.testing.environment import Environment, find_environment
 
-VERSION = 1
-TASK_VERSION = 2
+Progress = Callable[[str], object]
+VERSION = 2  # of task.toml, questions.toml and changes.toml
 
 
-class Bug(BaseModel):
-    """A task.toml."""
-
-    model_config = ConfigDict(extra="forbid")
-
-    version: int
-    report: Text
-    file: Text
-    lines: list[PositiveInt] = Field(min_length=1)
-    kind: str = ""
-    tests: list[Text] = []  # in a task with a real fix: the failing tests that the agent is given
-    python: str = ""
-
-
-class Task(BaseModel):
-    model_config = ConfigDict(arbitrary_types_allowed=True)
-
+@dataclass
+class Task:
     name: str
     project: Path
     goal: Question | Bug | Request
     fingerprint: str  # changes when anything does that the agent is shown or is marked by
-    history: list[Message] = []  # the turn that a follow-up follows
+    missing: str = ""  # why its project could not be fetched
     chosen_python: str | Path | None = None
     confinement: Confinement | None = None
 
@@ -68,13 +51,24 @@ class Task(BaseModel):
         """A fresh copy of its project."""
         return Workspace(self.project, self.environment.python, self.confinement)
 
+    def original(self, path: str) -> bytes | None:
+        return (self.project / path).read_bytes() if (self.project / path).is_file() else None
+
+    def changes_in(self, copy: Path) -> dict[str, bytes]:
+        """The files that are new or different in a copy of its project."""
+        files = {path: (copy / path).read_bytes() for path in Sandbox(copy).files()}
+        return {path: data for path, data in files.items() if data != self.original(path)}
+
+    def diff(self, changes: Mapping[str, bytes]) -> str:
+        return "".join(file_diff(path, self.original(path), new) for path, new in changes.items())
+
     def hidden_tests(self) -> list[str]:
         found = {*self.hidden.rglob("test_*.py"), *self.hidden.rglob("*_test.py")}
         return sorted(path.relative_to(self.hidden).as_posix() for path in found)
 
 
 def load_tasks(
-    suite: str, folder: str | Path | None = None, progress: Callable[[str], object] = print
+    suite: str, folder: str | Path | None = None, progress: Progress = print
 ) -> list[Task]:
     """The suite's tasks, always in the same order. The default is the course's reporting split."""
     root = Path(folder or material("tasks") / "reporting").expanduser().absolute()
@@ -83,42 +77,42 @@ def load_tasks(
     if suite == "ask":
         return _questions(root / "questions.toml", progress)
     if suite == "change":
-        return _requests(root / "changes.toml", progress)
+        listed = stored.load(root / "changes.toml", Requests, "a file of changes", FORMAT, VERSION)
+        return [_request(request, progress) for request in listed.changes]
     if (root / "releases.toml").exists():
-        return read_tasks(suite, tasks_from_releases(root / "releases.toml", progress))
-    files = [*root.glob("task.toml")] or [*root.glob("*/task.toml")]
-    if not files:
+        folders = tasks_from_releases(root / "releases.toml", progress)
+    elif files := [*root.glob("task.toml")] or [*root.glob("*/task.toml")]:
+        folders = sorted((file.parent for file in files), key=lambda each: each.name)
+    else:
         raise LessonkitError(f"No folder in {root} has a task.toml.", FORMAT)
-    return read_tasks(suite, sorted((file.parent for file in files), key=lambda each: each.name))
+    return [load_bug(each, suite) for each in folders]
 
 
-def read_tasks(suite: str, folders: list[Path]) -> list[Task]:
-    return [_bug(folder / "task.toml", suite) for folder in folders]
-
-
-def _questions(file: Path, progress: Callable[[str], object]) -> list[Task]:
-    listed, tasks = load_questions(file), []
+def _questions(file: Path, progress: Progress) -> list[Task]:
+    listed, tasks = stored.load(file, Questions, "a file of questions", FORMAT, VERSION), []
     own = file.parent / listed.project if listed.project else material("sample_project")
     files = _digest_of_folder(own)
     for q in listed.questions:
         project = source_of(q.package, progress) if q.package else own
-        fingerprint = digest(q.package or files, q.ask, q.expect)
-        tasks.append(Task(name=q.name, project=project, goal=q, fingerprint=fingerprint))
+        tasks.append(Task(q.name, project, q, digest(q.package or files, q.ask, q.expect)))
     return tasks
 
 
-def _requests(file: Path, progress: Callable[[str], object]) -> list[Task]:
-    listed = stored.load(file, Requests, "a file of changes", "docs/chat.md has its keys.", VERSION)
-    return [
-        Task(name=r.name, project=source_of(r.release, progress), goal=r, fingerprint=digest(r))
-        for r in listed.changes
-    ]
+def _request(r: Request, progress: Progress) -> Task:
+    fingerprint = digest(r, *filter(None, [r.tested, r.test_command, r.check_file]))
+    try:
+        return Task(r.name, source_of(r.release, progress), r, fingerprint)
+    except LessonkitError as error:
+        if not r.test_command:
+            raise
+        return Task(r.name, Path(), r, fingerprint, missing=error.cause)
 
 
-def _bug(file: Path, suite: str) -> Task:
-    bug, project = stored.load(file, Bug, "a task", FORMAT, TASK_VERSION), file.parent / "project"
+def load_bug(folder: Path, suite: str) -> Task:
+    file, project = folder / "task.toml", folder / "project"
+    bug = stored.load(file, Bug, "a task", FORMAT, VERSION)
     # A real project is large, and is made afresh under a new name when it changes.
-    files = _digest_of_folder(file.parent / "fixed" if bug.tests else project)
+    files = _digest_of_folder(folder / "fixed" if bug.tests else project)
     try:
         sandbox = Sandbox(project)
         bug.file = sandbox.relative(sandbox.resolve(bug.file))
@@ -126,10 +120,9 @@ def _bug(file: Path, suite: str) -> Task:
     except ToolError as error:
         raise LessonkitError(f"{file}: {error}", "Give `file` as a path in project/.") from error
     if max(bug.lines) > length:
-        raise LessonkitError(f"{file}: {bug.file} has no line {max(bug.lines)}.", "Mend `lines`.")
-    task = Task(name=file.parent.name, project=project, goal=bug, fingerprint="")
+        raise LessonkitError(f"{file}: {bug.file} has no line {max(bug.lines)}.", "Fix `lines`.")
+    task = Task(folder.name, project, bug, digest(files, bug.tests, bug.lines))
     if bug.tests:
-        task.fingerprint = digest(files, bug.tests, bug.lines)
         return task
     if suite == "fix" and not task.hidden_tests():
         raise LessonkitError(f"{task.hidden} holds no test_*.py.", FORMAT)
