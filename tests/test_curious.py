@@ -1,5 +1,7 @@
 """Lessons survive a learner who changes things, and a server that fails."""
 
+import copy
+import sys
 from contextlib import suppress
 
 import matplotlib
@@ -7,8 +9,10 @@ import openai
 import pytest
 from learner import FAULT, NOTEBOOKS, Learner, code_cells
 
+import lessonkit.jobs.fix  # noqa: F401 (so that `learner` can patch it)
 from lessonkit import LessonkitError
 from lessonkit.server.engine import Finish, Refusal, ToolCall
+from lessonkit.testing.runner import pytest_with
 
 OFF_SCRIPT = "I have no script for this"
 # For each lesson, what a learner might write in place of its questions.
@@ -51,10 +55,26 @@ OTHER_NAMES = [
 ]
 LESSONS = list(OTHER_QUESTIONS)
 matplotlib.use("svg")
+TEST_RUNS = {}
+
+
+def pytest_once(runner, *targets, **options):
+    """The results of the first run of these tests on these files."""
+    files = {f.relative_to(runner.folder): f.read_bytes() for f in runner.folder.rglob("*.py")}
+    asked = options | {"timeout": None, "bytecode": None, "trace": bool(options.get("trace"))}
+    key = repr([sorted(files.items()), targets, asked])
+    if key not in TEST_RUNS:
+        TEST_RUNS[key] = pytest_with(runner, *targets, **options)
+    return copy.deepcopy(TEST_RUNS[key])
 
 
 @pytest.fixture
-def learner(home, monkeypatch):
+def learner(home, monkeypatch, request):
+    # Each cell runs many times here, and the fixer's lessons would spend minutes in pytest.
+    if "lesson" in request.fixturenames and request.getfixturevalue("lesson") in ("08", "10"):
+        for name, module in list(sys.modules.items()):
+            if name.startswith("lessonkit.") and vars(module).get("pytest_with") is pytest_with:
+                monkeypatch.setattr(module, "pytest_with", pytest_once)
     someone = Learner()
     monkeypatch.setenv("LESSONKIT_MODEL", "practice")
     monkeypatch.setattr("lessonkit.model.launch.local_client", someone.client)
