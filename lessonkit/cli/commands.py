@@ -10,6 +10,7 @@ from lessonkit.cli import (
     ask,
     bundle,
     chat,
+    class_report,
     doctor,
     evaluate,
     fix,
@@ -54,6 +55,8 @@ app.add_typer(memory.app, name="memory")
 app.command("eval")(evaluate.evaluate)
 app.command()(progress.progress)
 app.command()(grade.grade)
+app.command()(class_report.export)
+app.command("class")(class_report.report)
 app.command()(reset.reset)
 app.command()(record.record)
 app.command()(bundle.bundle)
