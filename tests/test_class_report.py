@@ -46,7 +46,13 @@ def test_an_export_says_what_was_passed_and_what_was_taken(home, tmp_path, cli, 
     (tmp_path / "in").mkdir()
     shutil.move("progress-ada-lovelace.json", "in")
     assert cli("class", "in", "--json").json["learners"] == [
-        dict(name="../Ada Lovelace", exercises=1, stages=1, taken=1, stuck_at="exercise 04.2")
+        {
+            "name": "../Ada Lovelace",
+            "exercises": 1,
+            "stages": 1,
+            "taken": 1,
+            "stuck_at": "exercise 04.2",
+        }
     ]
     assert (tmp_path / "in" / "class-report.png").read_bytes().startswith(b"\x89PNG")
 
@@ -77,10 +83,11 @@ def test_the_first_format_opens_however_it_was_saved(tmp_path, cli, no_picture, 
     ],
 )
 def test_stuck_at_is_the_first_open_item_of_the_last_lesson_begun(tmp_path, passed, stuck_at):
-    hand_in(tmp_path / "a.json", "Ada", passed)
+    hand_in(tmp_path / "a.json", "Ada", passed, items=ITEMS[::-1])  # A file's order doesn't count.
     assert class_report.read_class(tmp_path, pytest.fail)[0].stuck_at() == stuck_at
 
 
+@pytest.mark.slow
 def test_the_picture_counts_who_passed_took_and_is_stuck(tmp_path, monkeypatch):
     from matplotlib.figure import Figure
 

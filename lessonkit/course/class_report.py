@@ -12,11 +12,13 @@ from typing import Annotated, Literal
 from pydantic import AwareDatetime, BaseModel, Field, StringConstraints, field_validator
 
 from lessonkit import stored
+from lessonkit.course.grading.stages import STAGES
 from lessonkit.errors import LessonkitError
 from lessonkit.project.text import printable
 
 REPORT = "class-report"
 MAX_BYTES = 100_000
+STAGE_ORDER = {f"stage {each.lesson} {each.name}": n for n, each in enumerate(STAGES, 1)}
 # What a spreadsheet would take for a formula, a number, a truth value or a date.
 NOT_TEXT = re.compile(
     r"[\W\d]|(true|false)$|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\W*\d", re.I
@@ -44,7 +46,7 @@ class Export(BaseModel):
         """The first open item, from the last lesson begun. A class may skip the earlier ones."""
         begun = [lesson_of(item) for item, status in self.work.items() if status != "not yet"]
         ahead = [item for item in self.work if lesson_of(item) >= max(begun, default="")]
-        return next((x for x in sorted(ahead, key=lesson_of) if self.work[x] == "not yet"), "")
+        return next((x for x in sorted(ahead, key=position) if self.work[x] == "not yet"), "")
 
 
 def clean_name(name: str) -> str:
@@ -58,9 +60,14 @@ def lesson_of(item: str) -> str:
     return item.split()[1][:2]
 
 
+def position(item: str) -> tuple[str, int, str]:
+    """The key for the course's order: a lesson's exercises, and then its stages."""
+    return lesson_of(item), STAGE_ORDER.get(item, 0), item
+
+
 def items_of(learners: list[Export]) -> list[str]:
     """Every exercise and stage, in order. Learners may have different versions of the course."""
-    return sorted(dict.fromkeys(item for each in learners for item in each.work), key=lesson_of)
+    return sorted({item for each in learners for item in each.work}, key=position)
 
 
 def read_class(folder: Path, skipped: Callable[[Path, str], None]) -> list[Export]:
@@ -114,7 +121,7 @@ def as_picture(learners: list[Export]) -> bytes:
     from matplotlib.ticker import MaxNLocator
 
     colours = {"passed": "#0072b2", "taken": "#a6d3ee", "stuck here": "#d55e00"}
-    counts = Counter((item, status) for each in learners for item, status in each.work.items())
+    counts: Counter[tuple[str, str]] = Counter(x for each in learners for x in each.work.items())
     counts.update((each.stuck_at(), "stuck here") for each in learners)
     items = items_of(learners)
     while not any(counts[items[-1], status] for status in colours):
