@@ -15,9 +15,9 @@ jobs:
       fail-fast: false
       matrix:
         os: [ubuntu-latest, windows-latest, macos-latest]
-        python: ["3.11", "3.14"]
+        python: ["3.11", "3.14", "3.15"]
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 30
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v5
         with:
@@ -30,6 +30,9 @@ jobs:
           sudo apt-get update -qq && sudo apt-get install -y bubblewrap
           sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: python start.py test
+        working-directory: the course
+      - if: runner.os == 'Linux'
+        run: python start.py test --all
         working-directory: the course
 
   lint:

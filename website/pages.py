@@ -1,0 +1,116 @@
+"""Gather the README, the manual and the lessons into a folder for Sphinx. No notebook is run."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+from typing import Any, Literal
+
+Cell = dict[str, Any]
+PICTURES = Path("website/pictures")
+THEMES: tuple[Literal["light", "dark"], ...] = ("light", "dark")
+SAVED = (
+    "This page shows saved outputs. Their replies come from the scripted practice endpoint, unless "
+    "the text names a real model. To run the cells, [install the course](../README.md)."
+)
+
+
+def gather(course: Path, out: Path) -> None:
+    """Write every page into `out`, in the same place as in `course`, so that links still work."""
+    readme = (course / "README.md").read_text("utf-8")
+    lessons = sorted(
+        path.relative_to(course) for path in course.glob("notebooks/[0-9][0-9]_*.ipynb")
+    )
+    manual = sorted(path.relative_to(course) for path in course.glob("docs/*.md"))
+    # The README's own table of pages is at its end. A page that it doesn't name comes last.
+    manual.sort(key=lambda page: readme.rfind(page.as_posix()) % (len(readme) + 1))
+    menus = {"Lessons": lessons, "Manual": [*manual, Path("CHANGELOG.md")]}
+    for caption, pages in menus.items():
+        entries = "\n".join(page.as_posix() for page in pages)
+        readme += "\n" + fenced(f":hidden:\n:caption: {caption}\n\n{entries}", "{toctree}")
+    shutil.copytree(course / PICTURES, out / PICTURES)
+    add(out, Path("README.md"), readme)
+    for page in menus["Manual"]:
+        add(out, page, (course / page).read_text("utf-8"))
+    for page in lessons:
+        add(out, page, json.dumps(for_reading(course, page)))
+    for page in [Path("README.md"), *menus["Manual"], *lessons]:
+        add_linked(course, out, page)
+
+
+def add(out: Path, page: Path, content: str | bytes) -> None:
+    (out / page).parent.mkdir(parents=True, exist_ok=True)
+    (out / page).write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def add_linked(course: Path, out: Path, page: Path) -> None:
+    """Add each other file that a page links to: a picture as it is, and code as a page."""
+    for link in re.findall(r"\]\(([\w./-]+)[)#]", (out / page).read_text("utf-8")):
+        target = Path(os.path.normpath(page.parent / link))
+        # Lessons link to the learner's `my_agent`, which begins as a copy of the starter.
+        file = course / re.sub("^my_agent/", "agents/starter/", target.as_posix())
+        if (out / target).exists() or ".." in target.parts or not file.is_file():
+            continue  # Sphinx reports a link that leads nowhere.
+        unlisted = "---\norphan: true\nnosearch: true\n---\n"
+        if target.suffix in (".png", ".svg", ".gif", ".jpg"):
+            add(out, target, file.read_bytes())
+        elif target.suffix == ".md":
+            add(out, target, unlisted + file.read_text("utf-8"))
+            add_linked(course, out, target)
+        else:
+            code = fenced(file.read_text("utf-8"), "python" if file.suffix == ".py" else "text")
+            add(out, Path(f"{target}.md"), f"{unlisted}# `{target.as_posix()}`\n{code}")
+
+
+def for_reading(course: Path, lesson: Path) -> dict[str, Any]:
+    """A lesson with a picture for each widget, and a folded solution after each exercise."""
+    notebook: dict[str, Any] = json.loads((course / lesson).read_bytes())
+    first, *others = notebook["cells"]
+    cells = [first, markdown(fenced(SAVED, "{note}"))]
+    for cell in others:
+        cells += with_pictures(course, cell)
+        for tag in cell["metadata"].get("tags", []):
+            if tag.startswith("exercise-"):
+                name = tag.removeprefix("exercise-")
+                file = course / "notebooks" / "solutions" / f"{name.replace('.', '_')}.py"
+                code = fenced(file.read_text("utf-8"), "python")
+                cells.append(markdown(folded(f"A solution to {name}", code)))
+    return notebook | {"cells": [cell | {"id": f"cell-{n}"} for n, cell in enumerate(cells)]}
+
+
+def with_pictures(course: Path, cell: Cell) -> list[Cell]:
+    """The cell, and after it each widget's picture. A widget with no picture stays as text."""
+    stills = []
+    for output in list(cell.get("outputs", [])):
+        text = saved_text(output)
+        if (course / picture(text, "light")).exists():
+            cell["outputs"].remove(output)
+            options = ":alt: A still picture of this cell's widget\n:class: only-{}"
+            images = [fenced(options.format(x), f"{{image}} /{picture(text, x)}") for x in THEMES]
+            caption = "A still picture: its buttons work in JupyterLab. Open this for its text."
+            stills.append(markdown("".join(images) + folded(caption, fenced(text, "text"))))
+    return [cell, *stills]
+
+
+def saved_text(output: dict[str, Any]) -> str:
+    return "".join(output.get("data", {}).get("text/plain", ""))
+
+
+def picture(text: str, theme: str) -> str:
+    """A picture is named for its widget's saved text, so an outdated one is never shown."""
+    return f"{PICTURES.as_posix()}/{hashlib.sha256(text.encode()).hexdigest()[:12]}-{theme}.png"
+
+
+def markdown(text: str) -> Cell:
+    return {"cell_type": "markdown", "metadata": {}, "source": text}
+
+
+def fenced(text: str, kind: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{kind}\n{text.rstrip()}\n{fence}\n"
+
+
+def folded(title: str, body: str) -> str:
+    return f"<details><summary>{title}</summary>\n\n{body}\n</details>\n"
