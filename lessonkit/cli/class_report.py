@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, BadParameter
 
 from lessonkit.cli.lab import Course
 from lessonkit.cli.options import Json
