@@ -36,9 +36,9 @@ class PartialCall:
     def is_whole(self) -> bool:
         return shapes.literal(self.arguments) is not None
 
-    def calls(self, tools: shapes.Tools, cut_off: bool) -> list[Call]:
+    def calls(self, tools: shapes.Tools) -> list[Call]:
         name, source = shapes.known_name(self.name, tools), self.arguments.strip()
-        if not name.strip() or (cut_off and not source):
+        if not name.strip():
             return []
         arguments = shapes.as_arguments(source)
         several = shapes.run_together(source) if arguments is None else [arguments]
@@ -118,7 +118,9 @@ class PartialReply:
             return Reply("", problem=TOO_LONG, finish="length")
         reply = self.read(tools).reply()
         cut_off = self.finish == "length"
-        native = [call for draft in self.drafts for call in draft.calls(tools, cut_off)]
+        # A server may close the JSON of a call that was cut off, so the last one can't be trusted.
+        whole = self.drafts[:-1] if cut_off else self.drafts
+        native = [call for draft in whole for call in draft.calls(tools)]
         calls = {_identity(call): call for call in native + reply.calls}
         reply.calls = list(calls.values())
         if calls and reply.problem:

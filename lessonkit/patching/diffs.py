@@ -9,6 +9,7 @@ from pathlib import Path
 
 from lessonkit.project import masking
 from lessonkit.project.matching_lines import LineMatcher
+from lessonkit.project.notebooks import as_cells
 from lessonkit.project.text import decode, printable
 
 
@@ -22,7 +23,7 @@ def readable_diff(path: str, old: bytes | None, new: bytes | None, masked: bool 
 def readable_lines(path: str, data: bytes | None, masked: bool = False) -> list[str]:
     """A lone carriage return stays in its line, where a shell would find it."""
     text = (decode(data or b"") or ("", ""))[0]
-    text = text.replace("\r\n" if "\n" in text else "\r", "\n")
+    text = as_cells(text.replace("\r\n" if "\n" in text else "\r", "\n"), path)
     return _lines(masking.masked(text, path) if masked else text)
 
 

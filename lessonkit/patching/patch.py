@@ -9,7 +9,7 @@ from lessonkit.errors import ToolError
 from lessonkit.patching.checks import checked_bytes
 from lessonkit.patching.diffs import file_diff, readable_diff, readable_lines
 from lessonkit.project.matching_lines import LineMatcher
-from lessonkit.project.sandbox import Sandbox, shown_text
+from lessonkit.project.sandbox import Sandbox, editable_text
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Patch:
     def text(self, sandbox: Sandbox, path: str) -> str:
         """The file after this patch, as a model may see it. Empty if there is no such file."""
         name = sandbox.relative(path)
-        return shown_text(self._data(sandbox, name) or b"", name)
+        return editable_text(self._data(sandbox, name) or b"", name)
 
     def with_text(self, sandbox: Sandbox, path: str, text: str) -> "Patch":
         """This patch, and then the file with an edit of its `text()`.

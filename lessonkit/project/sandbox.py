@@ -11,6 +11,7 @@ from pathlib import Path
 from lessonkit.errors import LessonkitError, ToolError
 from lessonkit.project.ignoring import Ignored
 from lessonkit.project.masking import masked
+from lessonkit.project.notebooks import as_cells
 from lessonkit.project.secrets import has_secret_name
 from lessonkit.project.text import MAX_FILE_BYTES, text_of
 from lessonkit.project.walking import MAX_FILES, is_environment
@@ -60,11 +61,15 @@ class Sandbox:
 
     def shown(self, path: str | Path) -> str:
         """A text file as a model may see it: with its credentials masked."""
-        return shown_text(self.read_bytes(path), self.relative(path))
+        return masked(self.read(path), self.relative(path))
+
+    def editable(self, path: str | Path) -> str:
+        """The same, but a notebook comes as its cells."""
+        return editable_text(self.read_bytes(path), self.relative(path))
 
     def read(self, path: str | Path) -> str:
         """A text file's true contents, with `\\n` line ends."""
-        return _text(self.read_bytes(path), self.relative(path))
+        return plain_text(self.read_bytes(path), self.relative(path))
 
     def read_bytes(self, path: str | Path) -> bytes:
         file, name = self.resolve(path), self.relative(path)
@@ -131,12 +136,11 @@ class Sandbox:
         return f"Did you mean {' or '.join(close)}?" if close else "Use list_files to find it."
 
 
-def shown_text(data: bytes, name: str) -> str:
-    """A file's bytes as a model may see them."""
-    return masked(_text(data, name), name)
+def editable_text(data: bytes, name: str) -> str:
+    return masked(as_cells(plain_text(data, name), name), name)
 
 
-def _text(data: bytes, name: str) -> str:
+def plain_text(data: bytes, name: str) -> str:
     if (text := text_of(data)) is None:
         raise ToolError(f"{name} is a binary file. Choose a text file.")
     return text

@@ -1,38 +1,26 @@
 """Text back to bytes, saved as the file was."""
 
-import codecs
 from collections import Counter
+from contextlib import suppress
 
 from lessonkit.errors import ToolError
-from lessonkit.project.masking import unmasked
 from lessonkit.project.matching_lines import LineMatcher
-from lessonkit.project.text import decode, lines, text_of
-
-BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
+from lessonkit.project.text import decode, lines
 
 
-def saved_like(old: bytes, text: str, path: str = "") -> bytes:
-    """`text`, saved as `old` was: the same encoding, byte order mark and line ends.
-
-    If it was written from the masked text of the file at `path`, it gets its credentials back.
-    """
-    text = unmasked(text, text_of(old) or "", path) if path else text
-    if not old:
-        return text.encode()
-    mark = next((mark for mark in BYTE_ORDER_MARKS if old.startswith(mark)), b"")
-    old_text, detected = decode(old) or ("", "utf-8")
-    encoding = BYTE_ORDER_MARKS.get(mark, detected)
+def saved_like(old: bytes, text: str) -> bytes:
+    """`text`, saved as `old` was: the same encoding, byte order mark and line ends."""
+    old_text, encoding = decode(old) or ("", "utf-8")
+    # Python's UTF-16 and UTF-32 read either byte order, but write only one.
+    for mark, codec in (("", encoding), ("\ufeff", f"{encoding}-be")):
+        with suppress(LookupError):
+            if (mark + old_text).encode(codec, errors="replace") == old:
+                break
+    else:
+        raise ToolError("That file mixes encodings, and saving it would damage it.")
     try:
-        if mark + old_text.encode(encoding, errors="replace") != old:
-            raise ToolError("That file mixes encodings, and saving it would damage it.")
-        return mark + _with_line_ends(old_text, text).encode(encoding)
-    except (UnicodeEncodeError, LookupError):
+        return (mark + _with_line_ends(old_text, text)).encode(codec)
+    except UnicodeEncodeError:
         raise ToolError(f"That file is saved as {encoding}. Use only ASCII in new text.") from None
 
 

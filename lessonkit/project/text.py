@@ -4,6 +4,7 @@ import io
 import re
 import tokenize
 from contextlib import suppress
+from functools import lru_cache
 
 MAX_FILE_BYTES = 10_000_000
 # A terminal's escape, bell and backspace fill a saved log, and chardet takes them for binary.
@@ -17,6 +18,7 @@ UNSEEN = re.compile(
 )
 
 
+@lru_cache(maxsize=4)  # A file is saved in the encoding that it was just read in.
 def decode(data: bytes) -> tuple[str, str] | None:
     """The text, with its own line ends, and its encoding. None for a binary file.
 

@@ -33,7 +33,11 @@ def edit_tools(sandbox: Sandbox, save: Callable[[Patch], object] | None = None) 
     @tool(changes=True)
     def edit_file(path: str, old: str, new: str, replace_all: bool = False) -> str:
         """Replace `old`, which must occur exactly once in the file, with `new`."""
-        text, old, new = sandbox.shown(path), old.replace("\r\n", "\n"), new.replace("\r\n", "\n")
+        text, old, new = (
+            sandbox.editable(path),
+            old.replace("\r\n", "\n"),
+            new.replace("\r\n", "\n"),
+        )
         if replace_all and old and text.count(old) > 1:
             return f"{write_file(path, text.replace(old, new))} Replaced {text.count(old)} matches."
         edited = replace_once(text, old, new)

@@ -34,7 +34,7 @@ def file_tools(sandbox: Sandbox, page: int = PAGE) -> list[Tool]:
 
     def read_file(path: str, start_line: int = 1, end_line: int | None = None) -> str:
         """Read a text file."""
-        return _page(lines(sandbox.shown(path)), max(start_line, 1), end_line, page)
+        return _page(lines(sandbox.editable(path)), max(start_line, 1), end_line, page)
 
     def search_code(pattern: str) -> str:
         """Find the files and lines that contain an exact text, such as a name."""
@@ -126,7 +126,7 @@ def _page(rows: list[str], start: int, end: int | None, page: int) -> str:
 def _matches(sandbox: Sandbox, wanted: re.Pattern[str], skipped: set[str]) -> Iterator[Match]:
     for name in sandbox.files():
         try:
-            text = sandbox.shown(name)
+            text = sandbox.editable(name)
         except ToolError:
             skipped.add(name)
             continue

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from lessonkit.jobs.chat.runners import Runners
+from lessonkit.patching.checks import checked_bytes
 from lessonkit.patching.edits import indent
 from lessonkit.patching.workspace import Workspace
 from lessonkit.project.masking import MASK
-from lessonkit.project.saving import saved_like
 from lessonkit.project.syntax import parse
 from lessonkit.testing.runner import pytest_with
 
@@ -21,7 +21,7 @@ def with_true_values(runners: Runners, path: str, text: str, tests: list[str]) -
     for row, (left, _) in guesses.items():
         probe[row] = f"{indent(lines[row])}print('\\nSEEN', {row}, repr(({left})))"
     with Workspace(runners.root, runners.environment.python, runners.confinement) as copy:
-        copy.put({path: saved_like(copy.original(path) or b"", "\n".join(probe), path)})
+        copy.put({path: checked_bytes(path, copy.original(path), "\n".join(probe))})
         ran = pytest_with(copy.runner, path, only=tests)
     for number, value in re.findall(r"(?m)^SEEN (\d+) (.{1,200}?)\r?$", ran.output):
         with suppress(KeyError, ValueError, SyntaxError):  # Only a plain value can be written down.

@@ -5,10 +5,9 @@ from pathlib import Path
 
 from lessonkit.errors import ToolError
 from lessonkit.jobs.fix.candidates import Candidate, applied
+from lessonkit.patching.checks import checked_bytes
 from lessonkit.patching.referee import Referee
 from lessonkit.patching.workspace import Changes
-from lessonkit.project.saving import saved_like
-from lessonkit.project.syntax import syntax_fault
 from lessonkit.testing.failures import read
 from lessonkit.testing.results import Results, function_of
 
@@ -39,10 +38,8 @@ class Screen:
             text = applied(self.text(path), (c for c in candidate.changes if c.piece.path == path))
             old = changes.get(path) or self.referee.workspace.original(path) or b""
             try:
-                changes[path] = saved_like(old, text, path)
+                changes[path] = checked_bytes(path, old, text)
             except ToolError:
-                return None
-            if syntax_fault(text):
                 return None
         return changes
 
