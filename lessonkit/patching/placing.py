@@ -1,166 +1,186 @@
-"""Take from a small model's reply only what it was asked for, and put that in its place."""
+"""Put the code of a model's reply in its place in a file. Every job does that in this one way."""
 
-import ast
-import builtins
-import inspect
 import re
-import textwrap
+from collections.abc import Sequence
+from dataclasses import replace
 
-from lessonkit.codemap.pieces import Function, Piece, first_line, pieces
+from lessonkit.codemap.pieces import Piece, outline
 from lessonkit.errors import ToolError
-from lessonkit.patching.edits import apply_edits, find_edits, indent
-from lessonkit.patching.splicing import FENCE, reindented, splice, undefined_names, with_imports
-from lessonkit.project.syntax import parse
+from lessonkit.patching.imports import FindImport, with_imports
+from lessonkit.patching.merging import Merge, without_gaps
+from lessonkit.patching.replies import Code, Statement, code_in, text_in
+from lessonkit.patching.rows import Row, indent, indented, rows_of, step_of, text_from
+from lessonkit.project.languages import PYTHON, language_of
+from lessonkit.project.syntax import syntax_fault
 
 
-def code_in(reply: str) -> str:
-    """The reply's Python, less the end of any block that was cut off."""
-    found = []
-    for block in FENCE.findall(reply) or [reply]:
-        lines = textwrap.dedent(block).split("\n")[:400]
-        while lines and not parse("\n".join(lines)):
-            lines.pop()
-        found += lines
-    return "\n".join(found)
+def place(
+    text: str, piece: Piece, reply: str, merge: Merge | None = None, find: FindImport | None = None
+) -> str:
+    """The file's text with the reply's version of `piece`, and what that needs.
+
+    The reply may hold a whole definition, or only its new lines. If `piece` spans several
+    definitions, any of them may change. A `ToolError` tells the model why a reply is no use.
+    """
+    merge, path = merge or Merge(), piece.path
+    if not language_of(path) or (piece.kind == "lines" and syntax_fault(text, path)):
+        return _changed(text, _as_lines(text, piece, reply, merge))
+    code, defined = code_in(reply, path), outline(path, text)
+    written = [each for s in code.statements for each in (s, *s.members) if each.name]
+    inside = [p for p in defined if piece.start <= p.start and p.end <= piece.end and p.names]
+    versions = [(p, v) for p in inside if p.kind != "import" and (v := _version(p, written))]
+    new = text
+    for old, version in reversed(versions):
+        new = _replaced(new, old, merge.definition(_rows(old), version.rows))
+    fresh = [s for s in _not_in(defined, code, piece.owner) if s not in dict(versions).values()]
+    asked = [s for s in fresh if s.head.kind != "constant" and s.name in _words(merge.request)]
+    if not (versions or asked):
+        return _checked(text, _with_lines(text, piece, code, merge), path, code.imports, find)
+    needed = _needed(fresh, [v.rows for _, v in versions], asked, piece.kind == "lines")
+    return _checked(text, _with_new(new, path, needed, piece), path, code.imports, find)
 
 
-def split_docstring(function: str) -> tuple[list[str], list[str], list[str]]:
-    """A function's lines in three parts: up to its body, its docstring, and the rest."""
-    lines = function.split("\n")
-    tree = parse(("if True:\n" if indent(function) else "\n") + function) or ast.Module([], [])
-    node = next((node for node in ast.walk(tree) if isinstance(node, Function)), None)
-    if not node or lines[node.body[0].lineno - 2].encode()[: node.body[0].col_offset].strip():
-        return lines, [], []  # It is no function, or its body is on the `def` line.
-    first = node.body[0]
-    start = first_line(first) - 2
-    if ast.get_docstring(node) is not None:
-        end = (first.end_lineno or first.lineno) - 1
-        return lines[:start], lines[start:end], lines[end:]
-    while not lines[start - 1].strip() or lines[start - 1].lstrip().startswith("#"):
-        start -= 1
-    return lines[:start], [], lines[start:]
-
-
-def whole_file(reply: str) -> str:
-    """All between the reply's first fence and its last, since the file may have fences too."""
-    found = re.search(r"^(`{3,})[^`\n]*\n(.*)^\1 *$", reply, re.DOTALL | re.MULTILINE)
-    if not found:
-        raise ToolError("That has no finished code block.")
-    return found[2]
-
-
-def rewritten(text: str, piece: Piece, reply: str, keep_comments: bool = True) -> str:
-    """The file with the reply's version of `piece`, which keeps the docstring that it had."""
-    new = splice(text, piece, reply)
-    if new is None or reply.count("```") == 1:  # Half a function may parse too.
-        raise ToolError(f"That has no whole definition of `{piece.name}`.")
-    versions = [p for p in pieces(piece.path, new) if p.name == piece.name]
-    if versions:
-        version = min(versions, key=lambda p: abs(p.start - piece.start))
-        head, _, body = split_docstring(version.text)
-        if body:
-            new = _replaced(new, version, [*head, *split_docstring(piece.text)[1], *body])
-    if keep_comments:
-        if _same_code(new, text):
-            raise ToolError("That is the same code as before.")
-        tidy = apply_edits(text, find_edits(text, new))
-        new = tidy if _same_code(tidy, new) else new
-    return _checked(text, new)
-
-
-def guarded(text: str, piece: Piece, reply: str) -> str:
-    """The file with the reply's `if` at the top of `piece`. Without one, the reply is a rewrite."""
-    code = code_in(reply)
-    nodes = (parse(code) or ast.Module([], [])).body
-    for node in nodes:
-        if isinstance(node, Function) and node.name == piece.names[0]:
-            nodes = node.body[1:2] if ast.get_docstring(node) else node.body[:1]
-    guard = next((node for node in nodes if isinstance(node, ast.If)), None)
-    head, docstring, body = split_docstring(piece.text)
-    if guard and body and isinstance(guard.body[-1], ast.Return | ast.Raise):
-        lines = "\n".join(code.split("\n")[guard.lineno - 1 : guard.body[-1].end_lineno])
-        added = reindented(lines, next(line for line in body if line.strip()))
-        if added not in piece.text:
-            return _checked(text, _replaced(text, piece, [*head, *docstring, added, *body]))
-    return rewritten(text, piece, reply)
-
-
-def documented(text: str, piece: Piece, reply: str) -> str:
-    """The file with the reply's docstring in `piece`. No code changes, whatever the reply holds."""
-    quoted = re.search(r'(?s)("""|\'\'\')(.+?)\1', reply)
-    # Without closing quotes the model rambled, or wrote plain words. Its first paragraph will do.
-    plain = re.split(r'"""|\'\'\'', reply)[-1].strip().partition("\n\n")[0]
-    words = inspect.cleandoc(quoted[2]) if quoted else textwrap.fill(" ".join(plain.split()), 72)
-    if not words.strip() or (not quoted and "```" in plain):
-        raise ToolError("That has no docstring.")
-    head, old, body = split_docstring(piece.text)
-    if piece.kind == "class" and piece.docstring:
-        head = head[: piece.docstring.start - piece.start]
-    words = words.strip().replace('"""', "'''")
-    end = "\n" if "\n" in words or words.endswith(('"', "\\")) else ""
-    docstring = ("r" if "\\" in words else "") + f'"""{words}{end}"""'
-    inside = text.split("\n")[piece.start - 1 + len(head) :]
-    margin = indent(next(filter(str.strip, inside), ""))
-    return _replaced(text, piece, [*head, textwrap.indent(docstring, margin), *body])
-
-
-def with_functions(text: str, reply: str, beside: Piece | None) -> str:
-    """The file with the reply's new functions, after `beside` or else at the end."""
-    code, old = code_in(reply), pieces("", text)
-    owner = "" if not beside else beside.name if beside.kind == "class" else beside.owner
-    if beside and beside.kind != "function":  # It goes after a class's last method.
-        beside = next((p for p in reversed(old) if owner and p.owner == owner), None)
-    taken = {name for piece in old if piece.owner == owner for name in piece.names}
-    new = [p for p in pieces("", code) if p.kind == "function" and p.names[0] not in taken]
+def add(
+    text: str, path: str, new: Sequence[Statement], code: Code, find: FindImport | None = None
+) -> str:
+    """The file's text with new statements, each at the end of its class or of the file."""
     if not new:
-        raise ToolError("That has no new function.")
-    is_method = owner and any(re.search(r"\(\s*(self|cls)\b", piece.text) for piece in new)
-    if beside and (is_method or not owner):
-        added = [reindented(piece.text, beside.text) for piece in new]
-        joined = ("\n\n" if owner else "\n\n\n").join([beside.text, *added])
-        grown = _replaced(text, beside, [joined])
-    else:
-        grown = _appended(text, [textwrap.dedent(piece.text) for piece in new])
-    return _checked(text, with_imports(grown, code, code).lstrip("\n"))
+        raise ToolError("That has no new definition.")
+    return _checked(text, _with_new(text, path, new), path, code.imports, find)
 
 
-def with_tests(text: str, reply: str, imports: str, subject: str) -> str:
-    """The test file with the reply's tests, but not its own copy of `subject`, which they test."""
-    code = code_in(reply)
-    found = [p for p in pieces("", code) if not p.owner]
-    tests = [p.text for p in found if p.kind == "function" and p.name.startswith("test")]
-    if not tests and "assert" in code:  # Bare statements get a function round them.
-        body = dict.fromkeys(p.text for p in found if p.kind in ("lines", "constant"))
-        tests = [f"def test_{subject.strip('_')}():\n" + textwrap.indent("\n".join(body), "    ")]
-    if not any(subject in test.partition("\n")[2] for test in tests):
-        raise ToolError(f"That has no test that calls {subject}.")
-    grown = text
-    for test in tests:
-        name, taken = re.findall(r"def (\w+)", test)[0], re.findall(r"def (\w+)", grown)
-        free = next(n for n in (name, *(f"{name}_{i}" for i in range(2, 999))) if n not in taken)
-        grown = _appended(grown, [test.replace(name, free, 1)])
-    for offered in (f"import pytest\n{imports}", code):  # The true import comes before the model's.
-        grown = with_imports(grown, offered, "\n".join(tests))
-    return _checked(text, grown.lstrip("\n"))
+def new_in(text: str, path: str, code: Code, owner: str = "") -> list[Statement]:
+    """The reply's definitions that the file doesn't have. A bare method belongs to `owner`."""
+    return _not_in(outline(path, text), code, owner)
 
 
-def _checked(old: str, new: str) -> str:
-    missing = undefined_names(new) - undefined_names(old) - {*dir(builtins), "__file__"}
-    if missing and "import *" not in old:
-        raise ToolError(f"`{min(missing)}` is not defined.")
+def _not_in(defined: Sequence[Piece], code: Code, owner: str) -> list[Statement]:
+    known, found = {piece.name for piece in defined}, {}
+    for statement in code.statements:
+        is_known_class = statement.head.kind == "class" and statement.name in known
+        for each in statement.members if is_known_class else [statement]:
+            if owner and not each.head.owner and _is_method(each, code):
+                each = Statement(replace(each.head, owner=owner), each.rows)
+            if each.name and each.head.name not in known:
+                found[each.head.name] = each
+    return list(found.values())
+
+
+def _is_method(statement: Statement, code: Code) -> bool:
+    """Whether it has a `self`, is reached through one, or can't stand outside a class."""
+    tokens = " ".join(token for each in code.statements for row in each.rows for token in row.key)
+    own = {token for row in statement.rows for token in row.key}
+    language = language_of(statement.head.path)
+    return statement.head.kind == "function" and bool(
+        own & {"self", "cls", "this", "staticmethod"}
+        or re.search(rf"\b(self|cls|this) \. {statement.name} ", tokens)
+        or (language and language.holder and not own & {"function", "const"})
+    )
+
+
+def _version(piece: Piece, written: Sequence[Statement]) -> Statement | None:
+    """A model may quote the old code too, so this is the last one that differs."""
+    named = [s for s in written if s.name == piece.names[0] and s.head.owner in (piece.owner, "")]
+    own = [s for s in named if s.head.owner == piece.owner] or named
+    if piece.kind == "class":  # Its members are pieces of their own.
+        own = [Statement(s.head, _rows(replace(s.head, remark=""))) for s in own]
+    old = [row.key for row in _rows(piece)]
+    differing = [s for s in own if [row.key for row in s.rows] != old]
+    return next(reversed(differing or own), None)
+
+
+def _needed(
+    fresh: Sequence[Statement], used: list[list[Row]], asked: Sequence[Statement], every: bool
+) -> list[Statement]:
+    """The new definitions that were asked for, and those that the new code uses."""
+    chosen = [s for s in fresh if s in asked or (every and s.head.kind != "constant")]
+    used += [s.rows for s in chosen]
+    for rows in used:  # The list grows: a helper may need another.
+        tokens = {token for row in rows for token in row.key}
+        helpers = [s for s in fresh if s.name in tokens and s not in chosen]
+        chosen += helpers
+        used += [s.rows for s in helpers]
+    return [s for s in fresh if s in chosen]
+
+
+def _with_lines(text: str, piece: Piece, code: Code, merge: Merge) -> str:
+    """For a reply that has only some statements of `piece`."""
+    old = _rows(piece)
+    for block in filter(None, code.blocks):
+        rows = [row for statement in block for row in statement.rows]
+        calls_it = piece.names and any(piece.names[0] in row.key for row in rows)
+        if block[0].head.kind in ("function", "class") or (calls_it and piece.kind == "function"):
+            continue  # It is another function, or an example of a call.
+        has_body = piece.kind in ("function", "class", "type")
+        new = _replaced(text, piece, (merge.inside if has_body else merge.part)(old, rows))
+        if new != text:
+            return new
+    if piece.kind == "import" and code.imports:
+        return _replaced(text, piece, indented(_rows(code.imports[0]), indent(piece.text)))
+    raise ToolError(f"That has no new version of `{piece.title or piece.path}`.")
+
+
+def _as_lines(text: str, piece: Piece, reply: str, merge: Merge) -> str:
+    """For prose, data, and code that doesn't parse."""
+    if not text.strip():
+        return text_in(reply, "") + "\n"
+    old, new = (rows_of(part, "") for part in (piece.text, text_in(reply, piece.text)))
+    margins = {row.key: row.margin for row in old}
+    if language_of(piece.path) and (anchor := next((r for r in new if r.key in margins), None)):
+        new = indented(new, new[0].margin + margins[anchor.key].removeprefix(anchor.margin))
+    return _replaced(
+        text, piece, [*merge.lines(old[:-1], without_gaps(new), partial=True), old[-1]]
+    )
+
+
+def _with_new(text: str, path: str, new: Sequence[Statement], near: Piece | None = None) -> str:
+    """A method goes after its class's last. A constant goes before the first function."""
+    gap = [""] * (2 if language_of(path) is PYTHON else 1)
+    for statement in new:
+        lines, found = text.rstrip("\n").split("\n") if text else [], outline(path, text)
+        owner, step = statement.head.owner, step_of(rows_of(text, path))
+        members = [p for p in found if owner and owner in (p.owner, p.name)]
+        outer = [p for p in found if p.kind in ("function", "class") and not indent(p.text)]
+        below = [p for p in outer if near and near.kind != "lines" and p.start <= near.start][-1:]
+        if members:
+            at, margin = members[-1].end, indent(members[-1].text) + step * (not members[-1].owner)
+        elif before := below or (outer[:1] if statement.head.kind == "constant" else []):
+            at, margin = before[0].start - 1 - len(before[0].remark.splitlines()), ""
+        else:  # A script's last lines may call it.
+            main = [n for n, line in enumerate(lines) if line.startswith("if __name__")]
+            at, margin = main[0] if main else len(lines), ""
+        added = text_from(indented(statement.rows, margin, step)).strip("\n").split("\n")
+        space = [""] if margin else gap
+        is_spaced = not at or not lines[at - 1].strip()
+        lines[at:at] = [*added, *(space if lines[at:] else [])] if is_spaced else [*space, *added]
+        text = "\n".join([*lines, ""])
+    return text
+
+
+def _checked(
+    old: str, new: str, path: str, offered: Sequence[Piece], find: FindImport | None
+) -> str:
+    if (fault := syntax_fault(new, path)) and not syntax_fault(old, path):
+        raise ToolError(f"That doesn't parse: {fault.partition(': ')[2]}.")
+    return with_imports(old, _changed(old, new), path, offered, find)
+
+
+def _changed(old: str, new: str) -> str:
+    if new == old:
+        raise ToolError("That is the same as before.")
     return new
 
 
-def _appended(text: str, functions: list[str]) -> str:
-    """An empty file starts with two blank lines, which will follow its imports."""
-    return (text.rstrip("\n") + "\n" if text else "") + "".join(f"\n\n{f}\n" for f in functions)
+def _rows(piece: Piece) -> list[Row]:
+    rows = rows_of("\n".join(filter(None, [piece.remark, piece.text])), piece.path)
+    return rows if rows[-1].above else rows[:-1]
 
 
-def _replaced(text: str, piece: Piece, lines: list[str]) -> str:
-    rows = text.split("\n")
-    return "\n".join([*rows[: piece.start - 1], *lines, *rows[piece.end :]])
+def _replaced(text: str, piece: Piece, rows: Sequence[Row]) -> str:
+    lines = text.split("\n")
+    lines[piece.start - 1 - len(piece.remark.splitlines()) : piece.end] = [text_from(rows)]
+    return "\n".join(lines)
 
 
-def _same_code(one: str, other: str) -> bool:
-    trees = parse(one), parse(other)
-    return bool(trees[0] and trees[1] and ast.dump(trees[0]) == ast.dump(trees[1]))
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text, re.ASCII))

@@ -21,7 +21,7 @@ from lessonkit.jobs.chat.subject import (
     parameter_in,
     refers_back,
 )
-from lessonkit.patching import placing
+from lessonkit.jobs.chat import old_placing as placing
 
 if TYPE_CHECKING:
     from lessonkit.jobs.chat.job import Chat

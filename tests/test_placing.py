@@ -1,0 +1,256 @@
+"""Whatever part of the code a model writes, it lands in its place and nothing else is lost."""
+
+from pathlib import Path
+
+import pytest
+
+import lessonkit
+from lessonkit import ToolError
+from lessonkit.codemap.pieces import Piece, outline
+from lessonkit.patching.merging import Merge
+from lessonkit.patching.placing import place
+from lessonkit.patching.rows import rows_of, text_from
+
+
+def placed(text, name, reply, request="", path="a.py", fenced=True):
+    whole = Piece(path, "lines", (), 1, text.count("\n"), text.removesuffix("\n"))
+    piece = next(p for p in outline(path, text) if p.name == name) if name else whole
+    reply = f"Here it is:\n```\n{reply}\n```\nThat should do." if fenced else reply
+    return place(text, piece, reply, Merge(request))
+
+
+VIEW = '''from web import app, login_required
+
+
+@app.route("/admin")
+@login_required
+async def admin(limit: int = 5) -> list:
+    """Everyone."""
+    # The newest come first.
+    users = list(app.users)  # a copy
+    return users[:limit]
+'''
+MAIN = """import argparse
+
+
+def main(argv):
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--verbose", action="store_true")
+    args = parser.parse_args(argv)
+    if args.verbose:
+        print("starting")
+    for name in argv:
+        if not name:
+            return None
+        print(name)
+    return 0
+"""
+QUIET = '    parser.add_argument("--quiet", action="store_true")\n'
+ARGS = "    args = parser.parse_args(argv)\n"
+
+
+def test_rows_give_back_the_same_text():
+    for file in Path(lessonkit.__file__).parent.glob("[pm]*/*.py"):
+        text = file.read_text("utf-8")
+        assert all(text_from(rows_of(text, path)) == text for path in ("a.py", "a.js", "a.md"))
+
+
+def test_what_a_reply_leaves_out_stays():
+    reply = "def admin(limit):\n    users = sorted(app.users)\n    return users[:limit]"
+    assert placed(VIEW, "admin", reply) == VIEW.replace("list(app", "sorted(app")
+
+
+def test_a_comment_outlives_its_line():
+    found = placed(VIEW, "admin", "def admin(limit=5):\n    return app.first(limit)")
+    assert all(text in found for text in ("async def", "# The newest", "# a copy", "Everyone"))
+    assert "users = " not in found
+
+
+def test_a_reply_that_only_leaves_things_out_is_no_change():
+    with pytest.raises(ToolError, match="same as before"):
+        placed(
+            VIEW, "admin", "def admin(limit):\n  users = list(app.users)\n  return users[:limit]"
+        )
+
+
+@pytest.mark.parametrize(
+    ("request_", "gone"),
+    [
+        ("Take login_required off admin", "@login_required\n"),
+        ("admin needn't be async", "async "),
+        ("Drop the remark about the newest", "    # The newest come first.\n"),
+    ],
+)
+def test_what_the_request_names_may_go(request_, gone):
+    expected = VIEW.replace(gone, "")
+    assert placed(VIEW, "admin", expected.partition("\n\n\n")[2], request_) == expected
+
+
+@pytest.mark.parametrize(
+    ("reply", "old", "new"),
+    [
+        (QUIET, ARGS, QUIET + ARGS),
+        (QUIET + ARGS, ARGS, QUIET + ARGS),
+        (f"def main(argv):\n    # ... existing code ...\n{QUIET}{ARGS}    ...", ARGS, QUIET + ARGS),
+        ("args = parser.parse_args(argv or [])", "(argv)\n", "(argv or [])\n"),
+        ("return 1", "return 0", "return 1"),
+        (
+            "if not argv:\n    return None",
+            "    parser = ",
+            "    if not argv:\n        return None\n    parser = ",
+        ),
+        (
+            "if args.quiet:\n    return 0\nelif args.dry:\n    return 2",
+            ARGS,
+            f"{ARGS}    if args.quiet:\n        return 0\n    elif args.dry:\n        return 2\n",
+        ),
+        (
+            'if args.verbose or argv:\n    print("starting")',
+            "args.verbose:",
+            "args.verbose or argv:",
+        ),
+        (
+            f"try:\n{ARGS}except SystemExit:\n    return 2",
+            ARGS,
+            f"    try:\n    {ARGS}    except SystemExit:\n        return 2\n",
+        ),
+        (
+            "def main(argv):\n    if not argv:\n        return 3\n    # el resto no cambia",
+            "    parser = ",
+            "    if not argv:\n        return 3\n    parser = ",
+        ),
+        ("def main(argv, out=None):\n    ...", "main(argv)", "main(argv, out=None)"),
+        ('"""Run it."""', "    parser = ", '    """Run it."""\n    parser = '),
+        (
+            "for name in argv:\n    ...\n    print(name)\n    print()",
+            "print(name)\n",
+            "print(name)\n        print()\n",
+        ),
+    ],
+)
+def test_only_the_new_lines_are_enough(reply, old, new):
+    assert placed(MAIN, "main", reply) == MAIN.replace(old, new)
+
+
+def test_a_long_function_loses_nothing_that_a_reply_skips_in_silence():
+    text = "def f(x):\n" + "".join(f"    v{n} = x + {n}\n" for n in range(60)) + "    return x\n"
+    reply = "def f(x):\n    v30 = x * 30\n    v31 = x + 31"
+    assert placed(text, "f", reply) == text.replace("x + 30", "x * 30")
+
+
+@pytest.mark.parametrize(
+    ("reply", "why"),
+    [
+        ("```python\ndef main(argv):\n    parser = 1", "no finished"),
+        ("```python\ndef main(argv):\n    return head(argv)\n```", "`head` is not defined"),
+        ("```python\nprint(main([]))\n```", "no new version"),
+        ("```python\ndef other():\n    return 1\n```", "no new version"),
+        ("I can't do that.", "parse"),
+        ("OK", "not defined"),
+    ],
+)
+def test_a_reply_that_is_no_use(reply, why):
+    with pytest.raises(ToolError, match=why):
+        placed(MAIN, "main", reply, fenced=False)
+
+
+TILL = "import os\n\n\nclass Till:\n    def total(self, prices):\n        return 0\n"
+TILL += "\n\ndef other():\n    return 1\n"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "START = 0\ndef _sum(values):\n    return sum(values, START)\n"
+        "def total(self, prices):\n    return _sum(prices)\ndef unused(): pass",
+        "class Till:\n    def total(self, prices):\n        return self._sum(prices)\n"
+        "    def _sum(self, values):\n        return math.fsum(values)",
+        "    def total(self, prices):\n        return self._sum(prices) * other()\n"
+        "    @staticmethod\n    def _sum(values):\n        return sum(values)\n"
+        "    def other():\n        return 5",
+        "from functools import reduce\nimport unused\n\nreturn reduce(operator.add, prices)",
+        "def total(self, prices):\n    queue = list(prices); return queue.pop() + 1",
+    ],
+)
+def test_the_helpers_and_imports_that_a_reply_needs_come_with_it(reply):
+    exec(text := placed(TILL, "Till.total", reply), names := {})
+    assert names["Till"]().total([1, 2]) == 3 and names["other"]() == 1
+    assert "unused" not in text and "import queue" not in text
+
+
+def test_the_inside_of_a_string_and_the_files_own_indentation_stay():
+    text = "class A:\n\tdef f(self):\n\t\treturn 1\n"
+    reply = 'def f(self):\n    if self:\n        return """a\n  b"""'
+    assert (
+        placed(text, "A.f", reply)
+        == 'class A:\n\tdef f(self):\n\t\tif self:\n\t\t\treturn """a\n  b"""\n'
+    )
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "name", "reply"),
+    [
+        (
+            "a.ts",
+            "// Late.\nexport async function fee(d: number) {\n  // Per day.\n  return d * 5;\n}\n",
+            "fee",
+            "function fee(d: number) {\n    return d * 7;\n}",
+        ),
+        (
+            "a.js",
+            "class A {\n  fee(d) {\n    log(d);\n    return d * 5;\n  }\n}\n",
+            "A.fee",
+            "fee(d) {\n  // ... existing code\n  return d * 7;\n}",
+        ),
+        (
+            "a.go",
+            "package a\n\nfunc (a *A) Fee(d int) int {\n\tlog(d)\n\treturn d * 5\n}\n",
+            "A.Fee",
+            "return d * 7",
+        ),
+        (
+            "a.rs",
+            "impl A {\n    #[inline]\n    pub fn fee(d: u8) -> u8 {\n        d * 5\n    }\n}\n",
+            "A.fee",
+            "fn fee(d: u8) -> u8 {\n    d * 7\n}",
+        ),
+        (
+            "A.java",
+            "class A {\n    @Override\n    public int fee(int d) {\n        return d * 5;\n    }\n}\n",
+            "A.fee",
+            "public class A {\n  int fee(int d) {\n    return d * 7;\n  }\n}",
+        ),
+    ],
+)
+def test_other_languages(path, text, name, reply):
+    assert placed(text, name, reply, path=path) == text.replace("* 5", "* 7")
+
+
+README = "# Shop\n\nSells jam.\n\n## Use\n\n```python\nimport shop\n```\n\n## Licence\n\nMIT.\n"
+INSTALL = README.replace("Sells jam.", "Sells jam. Get it with pip.")
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        INSTALL,
+        f"```markdown\n{INSTALL}```",
+        f"Here you are:\n\n````\n{INSTALL}````\nAnything else?",
+        "```\n# Shop\n\nSells jam. Get it with pip.\n```",
+        "```\n# Shop\n\nSells jam. Get it with pip.\n\n...\n```",
+    ],
+)
+def test_a_readme_with_a_code_block(reply):
+    assert placed(README, "", reply, "Say how to get it", "README.md", fenced=False) == INSTALL
+
+
+def test_a_section_goes_only_if_the_request_names_it():
+    shorter = README.partition("\n## Licence")[0]
+    assert placed(README, "", shorter, "Drop the licence", "README.md", fenced=False) == shorter
+    with pytest.raises(ToolError, match="same as before"):
+        placed(README, "", shorter, "Tidy it", "README.md", fenced=False)
+
+
+def test_a_file_that_does_not_parse():
+    text = "def add(a, b)\n    return a + b\n"
+    assert placed(text, "", "def add(a, b):\n    return a + b") == text.replace("b)", "b):")
