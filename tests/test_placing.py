@@ -216,7 +216,7 @@ def test_the_inside_of_a_string_and_the_files_own_indentation_stay():
         ),
         (
             "A.java",
-            "class A {\n    @Override\n    public int fee(int d) {\n        return d * 5;\n    }\n}\n",
+            "class A {\n    @Pure\n    public int fee(int d) {\n        return d * 5;\n    }\n}\n",
             "A.fee",
             "public class A {\n  int fee(int d) {\n    return d * 7;\n  }\n}",
         ),

@@ -123,9 +123,9 @@ class Merge:
         ).get_matching_blocks():
             for at, now in enumerate(map(_without_gaps, new[j : j + size]), i):
                 named = self._names(" ".join(old[at].comments), new)
-                if now.comments or named or (self.comments_only and _keys(old) == _keys(new)):
-                    if now.comments != old[at].comments:
-                        rows[at] = replace(old[at], above=now.above, remark=now.remark)
+                may_go = named or (self.comments_only and _keys(old) == _keys(new))
+                if now.comments != old[at].comments and (now.comments or may_go):
+                    rows[at] = replace(old[at], above=now.above, remark=now.remark)
         return rows
 
 
