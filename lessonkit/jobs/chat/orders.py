@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from lessonkit.codemap.pieces import Function, Piece
 from lessonkit.codemap.roles import is_test
 from lessonkit.errors import LessonkitError
+from lessonkit.jobs.chat import old_placing as placing
 from lessonkit.jobs.chat.subject import (
     described_in,
     file_in,
@@ -21,7 +22,6 @@ from lessonkit.jobs.chat.subject import (
     parameter_in,
     refers_back,
 )
-from lessonkit.jobs.chat import old_placing as placing
 
 if TYPE_CHECKING:
     from lessonkit.jobs.chat.job import Chat
