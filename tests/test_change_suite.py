@@ -1,5 +1,6 @@
 """The change suite: its one judge, and the sets that come with the course."""
 
+import re
 import shutil
 import sys
 import tomllib
@@ -89,6 +90,16 @@ def test_steps_that_were_not_done_are_shown():
     assert "Not done in honest: tiny.py: invert" in summary
     assert "Said that a step was not done: 1 of 3" in summary
     assert "Wrong, but said to be done: 1 of 3" in summary
+
+
+def test_the_tuning_sets_and_the_test_sets_share_no_package():
+    def packages(*patterns):
+        files = [file for each in patterns for file in material("tasks").glob(f"{each}/*.toml")]
+        return set(re.findall(r'= "([^ "]+)==', "".join(f.read_text("utf-8") for f in files)))
+
+    tuning = packages("tuning", "*-tuning", "*/tuning")
+    assert len(packages("projects/reporting")) >= 10 and "schedule" in tuning
+    assert tuning.isdisjoint(packages("projects/reporting"))
 
 
 def test_the_changes_that_come_with_the_course_open():

@@ -27,6 +27,7 @@ def test_questions_are_marked_and_a_changed_agent_is_another_score(agent, endpoi
     assert (right["outcome"], right["answer"]) == ("passed", "It is 6.")
     assert right["log"] == ["> list_files {}"]
     assert broken["stop"] == "error" and "The model fell over." in broken["why"]
+    assert scores["tasks"] == "tasks/tuning"
     assert scores["setup"]["strategy"].startswith("my_agent ")
     (agent / "hooks.py").write_text("")
     assert "holds results for strategy my_agent" in cli(*command).err

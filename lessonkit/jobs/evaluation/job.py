@@ -15,7 +15,7 @@ from lessonkit.jobs.evaluation.judging import why_it_cannot_run
 from lessonkit.jobs.evaluation.outside import find_agent
 from lessonkit.jobs.evaluation.scores import ANOTHER_FILE, Scores, Setup
 from lessonkit.jobs.evaluation.suites import attempt
-from lessonkit.jobs.evaluation.tasks import Task, digest, load_bug, load_tasks
+from lessonkit.jobs.evaluation.tasks import Task, digest, load_bug, load_tasks, name_in_course
 from lessonkit.model.chat import Model
 from lessonkit.model.choosing import real_model
 from lessonkit.model.reply import Message
@@ -88,14 +88,14 @@ def evaluate(
         if not results and saved.total == len(planned):
             saved.results = []  # Asking again for a finished run means a new run.
         saved.planned = len({task.name for task in planned} | {r.task for r in saved.results})
-        saved.skipped = skipped
+        saved.skipped, saved.tasks = skipped, "" if from_git else name_in_course(tasks)
         saved.save(path)  # If it can't be written, say so before any work is done.
         tell(f"Results: {path}")
         with suppress(KeyboardInterrupt):
             _work(planned, chosen, own, saved, path, tell)
     by_name = {result.task: result for result in saved.results}
     finished = [by_name[task.name] for task in planned if task.name in by_name]
-    return Scores(setup=setup, planned=len(planned), results=finished, skipped=skipped)
+    return saved.model_copy(update={"planned": len(planned), "results": finished})
 
 
 def _work(

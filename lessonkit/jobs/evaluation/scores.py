@@ -82,6 +82,7 @@ class Result(BaseModel):
 class Scores(BaseModel):
     version: int = VERSION
     setup: Setup
+    tasks: str = ""  # their folder, if it is one of the course's: a user's own may be private
     planned: int  # more than `total` when the run was interrupted
     results: list[Result]
     skipped: dict[str, str] = {}  # the tasks that this machine can't run, and why
@@ -127,19 +128,17 @@ class Scores(BaseModel):
 
     def table(self) -> str:
         """A line for each task, then each figure with its interval, then the cost."""
-        rows: list[tuple[str, ...]] = [
-            ("task", "outcome", "stop", "seconds", "tokens in", "tokens out")
-        ]
+        rows = [["task", "outcome", "stop", "seconds", "tokens in", "tokens out"]]
         for r in self.results:
             tokens = ("?" if n is None else str(n) for n in (r.prompt_tokens, r.completion_tokens))
-            rows.append((r.task, r.outcome, r.stop, f"{r.seconds:.0f}", *tokens))
+            rows.append([r.task, r.outcome, r.stop, f"{r.seconds:.0f}", *tokens])
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         layout = "  ".join(f"{{:{side}{n}}}" for side, n in zip("<<<>>>", widths, strict=True))
         return "\n".join([*(layout.format(*row) for row in rows), "", self.summary()])
 
     def summary(self) -> str:
         setup, results = self.setup, self.results
-        how = [setup.suite, setup.strategy, setup.model, f"tool mode {setup.tool_mode}"]
+        how = [setup.suite, self.tasks, setup.strategy, setup.model, f"tool mode {setup.tool_mode}"]
         lines = [", ".join(filter(None, how))]
         for name, (count, total) in self.figures().items():
             low, high = wilson(count, total)

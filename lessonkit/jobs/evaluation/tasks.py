@@ -71,7 +71,7 @@ def load_tasks(
     suite: str, folder: str | Path | None = None, progress: Progress = print
 ) -> list[Task]:
     """The suite's tasks, always in the same order. The default is the course's reporting split."""
-    root = Path(folder or material("tasks") / "reporting").expanduser().absolute()
+    root = _root(folder)
     if not root.is_dir():
         raise LessonkitError(f"There is no folder {folder}.", "Give --tasks a folder of tasks.")
     if suite == "ask":
@@ -86,6 +86,16 @@ def load_tasks(
     else:
         raise LessonkitError(f"No folder in {root} has a task.toml.", FORMAT)
     return [load_bug(each, suite) for each in folders]
+
+
+def name_in_course(folder: str | Path | None) -> str:
+    """Such as "tasks/reporting". Empty for a folder that is not the course's."""
+    root, course = _root(folder).resolve(), material("tasks").resolve()
+    return root.relative_to(course.parent).as_posix() if root.is_relative_to(course) else ""
+
+
+def _root(folder: str | Path | None) -> Path:
+    return Path(folder or material("tasks") / "reporting").expanduser().absolute()
 
 
 def _questions(file: Path, progress: Progress) -> list[Task]:
