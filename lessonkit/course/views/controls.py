@@ -27,9 +27,14 @@ class Controls:
 
     def entry(self, placeholder: str, action: Action) -> widgets.Text:
         """A line to type in, where Enter starts `action`."""
+
+        def hear(_: object, message: dict[str, str], buffers: object) -> None:
+            if message.get("event") == "submit":
+                self._start(action)
+
         # Sent key by key, all but the first key would wait until a busy kernel has answered.
         made = widgets.Text(placeholder=placeholder, continuous_update=False, layout={"flex": "1"})
-        made.on_msg(lambda _, sent, __: sent.get("event") == "submit" and self._start(action))
+        made.on_msg(hear)
         return made
 
     @contextmanager

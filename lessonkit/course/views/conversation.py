@@ -1,11 +1,11 @@
 """A `Chat` in a notebook, with buttons to approve or refuse what it wants to do."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 
 import ipywidgets as widgets
 
 from lessonkit.agent.run import Step, ToolUse
-from lessonkit.course.views.controls import Controls
+from lessonkit.course.views.controls import Action, Controls
 from lessonkit.course.views.diff import diff_html
 from lessonkit.course.views.frame import View, reveal
 from lessonkit.course.views.steps import label, status
@@ -80,7 +80,7 @@ class ChatView(View):
             self.send(message)
 
     def _ask(self, approval: Approval) -> None:
-        def choice(text: str, action: Callable[[], None], style: str = "") -> widgets.Button:
+        def choice(text: str, action: Action, style: str = "") -> widgets.Button:
             """A second click on the button answers no later question."""
             return self.controls.button(text, lambda: self.waiting is approval and action(), style)
 
