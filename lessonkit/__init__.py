@@ -1,5 +1,6 @@
 """The reusable pieces of the course. Each is imported on first use, so start-up stays quick."""
 
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -33,6 +34,9 @@ _HOMES = {
     "Scores": "jobs.evaluation",
 }
 __all__ = list(_HOMES)
+
+if "ipykernel" in sys.modules:  # Here, because every lesson of every version starts with it.
+    import_module("lessonkit.course.session").begin()
 
 
 def __getattr__(name: str) -> Any:

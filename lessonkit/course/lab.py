@@ -4,7 +4,6 @@ import hashlib
 import itertools
 import json
 import os
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from lessonkit.errors import LessonkitError
 from lessonkit.paths import material, write_whole
 from lessonkit.project.text import text_of
 
+JUPYTER_CONFIG = Path(__file__).with_name("jupyter")
 # Where each of the course's folders goes in a learner's copy.
 COPIED = {
     "notebooks": "notebooks",
@@ -75,10 +75,17 @@ def files_in(folder: Path) -> Iterator[Path]:
             yield from files_in(path)
 
 
+def is_course(folder: Path) -> bool:
+    return (folder / "notebooks").is_dir() and (folder / "my_agent").is_dir()
+
+
 def default_course() -> Path:
-    """`my-course`: the one that you are in, as in a JupyterLab terminal, or else one in here."""
-    inside = (folder for folder in (Path.cwd(), *Path.cwd().parents) if folder.name == "my-course")
-    return next(inside, Path("my-course"))
+    """The copy of the course that you are in, or else the lab's, or else `my-course` in here."""
+    lab_root = Path(os.environ.get("JUPYTER_SERVER_ROOT", ""))  # set in the lab's terminals
+    for folder in (Path.cwd(), *Path.cwd().parents, lab_root):
+        if folder.name == "my-course" or is_course(folder):
+            return folder
+    return Path("my-course")
 
 
 def copy_course(course: Path) -> int:
@@ -119,11 +126,11 @@ def replace_keeping(file: Path, new: bytes, untouched: bytes | None = None) -> P
 
 def lab_environment(replay: Path | None = None) -> dict[str, str]:
     """What to add to the environment for kernels, which each start in their notebook's folder."""
+    config_folders = [str(JUPYTER_CONFIG), os.environ.get("JUPYTER_CONFIG_PATH")]
     added = {
         "LESSONKIT_OWNER_PID": str(os.getpid()),  # the model server ends with the lab
         "JUPYTER_PREFER_ENV_PATH": "1",  # this Python's kernel, not another named `python3`
-        # In JupyterLab's terminals, `python -m my_agent` needs this Python too.
-        "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")]),
+        "JUPYTER_CONFIG_PATH": os.pathsep.join(filter(None, config_folders)),
     }
     for name in ("LESSONKIT_HOME", "LESSONKIT_MODEL", "LESSONKIT_EMBEDDINGS"):
         value = os.environ.get(name, "")
@@ -142,17 +149,10 @@ def open_lab(course: Path, browser: bool = True, port: int | None = None) -> Non
     options = [
         f"--ServerApp.root_dir={course.absolute()}",
         f"--LabApp.default_url=/lab/tree/notebooks/{lessons()[0].name}",
-        "--LabApp.extension_manager=readonly",  # the usual one asks PyPI for a list
         "--allow-root",  # as in a container
     ]
     if not browser:
         options.append("--no-browser")
     if port is not None:
         options.append(f"--port={port}")
-    LabApp.initialize_server(options, tornado_settings={"page_config_hook": without_news}).start()
-
-
-def without_news(handler: object, page: dict[str, Any]) -> dict[str, Any]:
-    """Left alone, JupyterLab greets a learner by offering to fetch news from the internet."""
-    news = "@jupyterlab/apputils-extension:announcements"
-    return page | {"disabledExtensions": [*page["disabledExtensions"], news]}
+    LabApp.initialize_server(options).start()

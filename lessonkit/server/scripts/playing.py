@@ -21,7 +21,7 @@ FOLDER = Path(__file__).parent
 RESULT = re.compile(r"Result of \S+:\n(.*?)(?=\n\nResult of \S+:\n|\n\nNow [^\n]*\Z|\Z)", re.DOTALL)
 NO_SCRIPT = (
     "I am the practice endpoint: my replies are scripted, and I have no script for this request. "
-    "To ask your own questions, choose a real model with `python start.py setup`."
+    "To ask your own questions, choose a real model with `lessonkit setup`."
 )
 OFF_SCRIPT = (
     "My replies are scripted, and I have no script for this turn: I was not sent what I need. "
