@@ -23,6 +23,7 @@ OFFLINE = [
     "--disable-component-update",
     "--disable-sync",
 ]
+PROMPT = r" \$ $"
 SETTINGS: dict[str, dict[str, object]] = {
     "notebook-extension/tracker": {"windowingMode": "none"},  # draw cells that are out of view
     "apputils-extension/themes": {"adaptive-theme": True},  # follow the browser's light or dark
@@ -34,7 +35,7 @@ def find_chromium() -> str | None:
 
 
 @contextmanager
-def lab(folder: Path) -> Iterator[str]:
+def lab(folder: Path, course: str = "course", **variables: str) -> Iterator[str]:
     """Run `lessonkit lab` on the practice model, with all its files in `folder`. Yields its URL."""
     for name, values in SETTINGS.items():
         file = folder / "settings" / "@jupyterlab" / f"{name}.jupyterlab-settings"
@@ -48,8 +49,9 @@ def lab(folder: Path) -> Iterator[str]:
         "JUPYTER_RUNTIME_DIR": str(folder / "runtime"),
         "JUPYTERLAB_SETTINGS_DIR": str(folder / "settings"),
         "JUPYTERLAB_WORKSPACES_DIR": str(folder / "workspaces"),
+        **variables,
     }
-    command = [sys.executable, "-m", "lessonkit", "lab", str(folder / "course"), "--no-browser"]
+    command = [sys.executable, "-m", "lessonkit", "lab", str(folder / course), "--no-browser"]
     with (folder / "lab.log").open("wb") as log:
         process = psutil.Popen(
             [*command, f"--port={port}"], env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log
@@ -88,14 +90,51 @@ def browser_page(chromium: str) -> Iterator[Page]:
         browser.close()
 
 
-def run_lesson(page: Page, url: str, name: str) -> None:
-    """Open a lesson alone in a workspace, choose Run All Cells, and wait for the last one."""
+def choose(page: Page, menu: str, *items: str) -> None:
+    page.get_by_role("menuitem", name=menu, exact=True).click()
+    for item in items:
+        page.locator(".lm-Menu").get_by_text(item, exact=True).click()
+
+
+class Terminal:
+    """Types in the lab's newest terminal. It draws on a canvas, so we read its socket."""
+
+    def __init__(self, page: Page) -> None:
+        self.page, self.text = page, ""
+        page.on("websocket", lambda socket: socket.on("framereceived", self._hear))
+
+    def _hear(self, frame: str | bytes) -> None:
+        if isinstance(frame, str) and frame.startswith('["stdout"'):
+            self.text += json.loads(frame)[1]
+
+    def wait_for(self, pattern: str) -> str:
+        """All that the terminal shows until `pattern`."""
+        deadline = time.monotonic() + 120
+        while not re.search(pattern, self.text):
+            assert time.monotonic() < deadline, self.text
+            self.page.wait_for_timeout(100)
+        shown, self.text = self.text, ""
+        return shown
+
+    def run(self, command: str, until: str = PROMPT) -> str:
+        self.page.locator(".jp-Terminal:visible").click()
+        self.page.keyboard.insert_text(command)
+        self.page.keyboard.press("Enter")
+        return self.wait_for(rf"(?s)\r\n.*{until}")
+
+
+def open_lesson(page: Page, url: str, name: str) -> None:
+    """Open a lesson alone in a workspace, and wait for its kernel."""
     workspace = f"/lab/workspaces/{Path(name).stem}/tree/notebooks/{name}?"
     page.goto(url.replace("/lab?", workspace))
     # The toolbar shows "idle" before there is a kernel, and a run that starts then is dropped.
     expect(page.get_by_text("(ipykernel) | Idle")).to_be_attached()
-    page.get_by_role("menuitem", name="Run", exact=True).click()
-    page.locator(".lm-Menu").get_by_text("Run All Cells", exact=True).click()
+
+
+def run_lesson(page: Page, url: str, name: str) -> None:
+    """Open a lesson, choose Run All Cells, and wait for the last one."""
+    open_lesson(page, url, name)
+    choose(page, "Run", "Run All Cells")
     last = page.locator(".jp-CodeCell .jp-InputPrompt").last.filter(has_text=re.compile(r"\d"))
     error = page.locator('[data-mime-type="application/vnd.jupyter.stderr"]')
     expect(last.or_(error).first).to_be_attached(timeout=240_000)

@@ -3,6 +3,7 @@
 import ast
 import io
 import json
+import re
 from contextlib import redirect_stdout
 from pathlib import Path
 
@@ -24,6 +25,15 @@ def code_cells(lesson):
     left_out = {"nbval-ignore-output", "my-agent"}
     kept = [cell for cell in cells if not left_out & set(cell["metadata"].get("tags", []))]
     return ["".join(cell["source"]) for cell in kept]
+
+
+def commands_in(lesson):
+    """The lines that a lesson's code blocks tell the learner to type in a terminal."""
+    [path] = NOTEBOOKS.glob(f"{lesson}_*.ipynb")
+    cells = json.loads(path.read_bytes())["cells"]
+    prose = "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "markdown")
+    blocks = "\n".join(prose.split("```")[1::2])
+    return re.findall(r"^(?:lessonkit|python) .*", blocks, re.MULTILINE)
 
 
 class Learner:

@@ -62,7 +62,7 @@ def notices_repeats(is_stuck: Callable[[list[Any]], bool]) -> None:
     for calls, stuck, why in [
         ([a, b, c], False, "These are three different files."),
         ([a, a, a], True, ""),
-        ([a, a], False, "Twice is not yet a rut."),
+        ([a, a], False, "Twice is not yet stuck."),
         ([a, b, a, b, a], True, "Going round in a circle counts."),
         ([a, a, a, b], False, "Its newest call is a new one."),
         ([a, a, ("count", {"path": "a"})], False, "The last call is to another tool."),
