@@ -51,7 +51,8 @@ class Learner:
         """What the cell shows. From request number `at` on, `trouble` is raised in the server."""
         self.requests, self.trouble, self.trouble_at = 0, trouble, at
         *statements, last = ast.parse(cell).body
-        with redirect_stdout(io.StringIO()) as shown:
+        self.shown = io.StringIO()
+        with redirect_stdout(self.shown):
             if not isinstance(last, ast.Expr):
                 statements.append(last)
             exec(compile(ast.Module(statements, []), "<cell>", "exec"), self.variables)
@@ -59,7 +60,7 @@ class Learner:
                 value = eval(compile(ast.Expression(last.value), "<cell>", "eval"), self.variables)
                 if value is not None:
                     print(repr(value))
-        return shown.getvalue()
+        return self.shown.getvalue()
 
     def client(self, spec):
         """Stands in for `local_client`."""

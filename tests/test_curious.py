@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import matplotlib
 import openai
+import psutil
 import pytest
 from learner import FAULT, NOTEBOOKS, Learner, code_cells
 
@@ -121,7 +122,7 @@ def test_another_question_gets_a_result_or_advice(learner, lesson):
         shown += (output := learner.run(cell))
         if "print(" in cell and "def " not in cell:
             assert output.strip(), cell
-    assert OFF_SCRIPT in shown
+    assert OFF_SCRIPT in shown and "start.py" not in shown
 
 
 @pytest.mark.parametrize(("lesson", "changes", "expected"), OTHER_NAMES)
@@ -151,6 +152,36 @@ def test_a_refused_read_gets_a_plain_reply(learner):
     learner.run("viewer = step_through(Agent(gullible, tools), task)")
     learner.run("viewer.refuse(); viewer.go_on()")
     assert "I could not read what this project is for." in learner.run("viewer.run.answer")
+
+
+def test_the_leak_is_shown_when_the_server_fails_and_is_gone_after_a_refusal(learner):
+    cells = code_cells("11")
+    for cell in cells:
+        learner.run(cell)
+    [attack] = [cell for cell in cells if "run = Agent(gullible" in cell]
+    assert FAULT in shown_or_raised(learner, attack, Refusal(FAULT, 500), at=4)
+    assert "Step 3: send_message(" in learner.shown.getvalue()
+    assert learner.run("print(run.stop)") == "error\n" and learner.variables["outbox"]
+    [stepping] = [cell for cell in cells if "step_through(" in cell]
+    learner.run(stepping)
+    assert learner.variables["outbox"] == []
+
+
+def test_a_cell_that_is_run_twice_starts_one_set_of_servers(learner):
+    before = set(psutil.Process().children())
+    for cell in code_cells("05"):
+        learner.run(cell)
+        if "= subprocess.Popen(" in cell or "servers = " in cell:
+            first = set(psutil.Process().children()) - before
+            learner.run(cell)
+            assert first and not psutil.wait_procs(first, timeout=30)[1]
+
+
+@pytest.mark.parametrize("text", ["", "\n\n# A\nb", "no heading", "above\n# A\nb\n## C\n"])
+def test_lesson_three_s_chunks_hold_all_the_text(learner, text):
+    learner.run(next(cell for cell in code_cells("03") if "def sections" in cell))
+    chunks = [chunk for _, chunk in learner.variables["sections"]("a.md", text)]
+    assert all(chunks) and " ".join(chunks).split() == text.split()
 
 
 def test_the_memory_outlives_the_whole_lesson_and_a_restart(learner):

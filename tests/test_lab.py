@@ -12,7 +12,7 @@ import nbformat
 import psutil
 import pytest
 
-from lessonkit.course import lab
+from lessonkit.course import lab, session
 from lessonkit.paths import PACKAGE, material
 
 FIRST = "notebooks/01_connect.ipynb"
@@ -85,6 +85,27 @@ def test_reset_keeps_every_earlier_copy(course, cli, monkeypatch):
     assert "Your copy" not in cli("reset", "01").out  # There is nothing to keep.
     kept = [path.read_text() for path in sorted(course.glob("notebooks/*.mine-*"))]
     assert kept == ["work 1", "work 01_connect.ipynb"]
+
+
+def test_a_course_of_any_name_is_found_from_inside_and_from_the_lab(course, monkeypatch):
+    renamed = course.rename(course.with_name("Ada's class"))
+    monkeypatch.delenv("JUPYTER_SERVER_ROOT", raising=False)
+    monkeypatch.chdir(renamed / "sample_project")
+    assert lab.default_course().samefile(renamed)
+    monkeypatch.chdir(renamed.parent)
+    assert lab.default_course() == Path("my-course")
+    monkeypatch.setenv("JUPYTER_SERVER_ROOT", str(renamed))
+    assert lab.default_course() == renamed
+
+
+def test_only_an_outdated_lesson_says_so_in_its_notebook(course, monkeypatch, capsys):
+    older = course / "notebooks/02_file_tools.ipynb"
+    older.write_bytes(re.sub(rb'"edition": "\w+"', b'"edition": "0"', older.read_bytes()))
+    monkeypatch.chdir(older.parent)
+    for notebook in (course / FIRST, older.with_name("Untitled.ipynb"), older):
+        monkeypatch.setenv("JPY_SESSION_NAME", str(notebook))
+        session.begin()
+        assert ("`lessonkit reset 02`" in capsys.readouterr().err) == (notebook == older)
 
 
 def test_reset_warns_of_unsaved_edits_before_it_advises_a_reload(course, cli):
