@@ -10,7 +10,7 @@ from lessonkit.cli.output import note
 
 Course = Annotated[
     Path | None,
-    Argument(metavar="[DIR]", help="Your copy of the course. Default: the one you are in, or my-course."),
+    Argument(metavar="[DIR]", help="Your copy of the course. Default: this one, or my-course."),
 ]
 
 
