@@ -37,7 +37,7 @@ def bm25(report: str, code: CodeMap) -> list[str]:
 
 def by_code(issue: dict[str, Any], code: CodeMap) -> dict[str, bool]:
     report, file = issue["report"], issue["file"]
-    leads = leads_from(suspects(report, code)[0], report, code)
+    leads = leads_from(suspects(report, code)[0], report)
     shown = [(lead.path, number) for lead in leads[:1] for number, _ in lead.numbered()]
     marks = {"first lead shows a changed line": any((file, n) in shown for n in issue["lines"])}
     for name, paths in {"leads": [lead.path for lead in leads], "BM25": bm25(report, code)}.items():

@@ -45,7 +45,7 @@ def parse_all(project: Path) -> Figures:
 
 def leads(project: Path) -> Figures:
     code = CodeMap(Sandbox(project))
-    return measure(lambda: leads_from(suspects(REPORT, code)[0], REPORT, code)[0])
+    return measure(lambda: leads_from(suspects(REPORT, code)[0], REPORT)[0])
 
 
 def aider(python: Path, project: Path) -> Figures:

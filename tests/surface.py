@@ -24,7 +24,7 @@ RETURNED = {
     "a step of a run": "lessonkit.agent.run:Step",
     "a call of a run": "lessonkit.agent.run:ToolUse",
     "a turn of a memory": "lessonkit.agent.memory_files:Turn",
-    "a hit of a search": "lessonkit.codemap.index:Hit",
+    "a hit of a search": "lessonkit.codemap.pieces:Piece",
     "the result of a tool": "lessonkit.tools.tool:Result",
     "the results of run_pytest": "lessonkit.testing.results:Results",
     "one test's outcome": "lessonkit.testing.results:Outcome",

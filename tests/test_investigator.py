@@ -59,12 +59,12 @@ def test_a_large_model_reads_on_and_answers_in_any_wrapping(command, endpoint, r
 
 
 @pytest.mark.parametrize(
-    "slip",
+    "mistake",
     [{"line": "2"}, {"severity": " High"}, {"file": ".\\shop\\till.py"}]
     + [{"line": line, "code": "if order:"} for line in (1, 70)],
 )
-def test_a_harmless_slip_is_put_right(endpoint, root, slip):
-    endpoint.play(answer(**slip))
+def test_a_harmless_mistake_is_put_right(endpoint, root, mistake):
+    endpoint.play(answer(**mistake))
     assert investigate(BUG, root, endpoint.model()).report.model_dump() == GOOD
 
 

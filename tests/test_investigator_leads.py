@@ -30,7 +30,7 @@ def find_leads(report, code):
     """By words and names alone, as in a large project."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(suspects, "is_small", lambda code: False)
-        return leads_from(suspects.suspects(report, code)[0], report, code)
+        return leads_from(suspects.suspects(report, code)[0], report)
 
 
 def places(report, code):
@@ -132,46 +132,3 @@ def test_retrieval_finds_code_that_shares_no_word_with_the_report():
     assert find_leads(report, CodeMap(sandbox)) == []
     found, notes = suspects.suspects(report, CodeMap(sandbox))
     assert notes == [] and "stockroom/shipping.py" in [each.piece.path for each in found[:5]]
-
-
-CALLED = """
-def move(source, target): pass
-def attempt(x):
-    if x:
-        return {"error": 1}
-    return {"id": 2}
-def maybe(x):
-    if x:
-        return {}
-    return {"id": 2}
-"""
-
-
-@pytest.mark.parametrize(
-    ("doubtful", "sound", "doubt"),
-    [
-        ("def g(a=[]): pass", "def g(a=()): pass", "mutable"),
-        ("def g(*, a={}): pass", "def g(*, a): pass", "mutable"),
-        ("try: g()\n    except: pass", "try: g()\n    except KeyError: pass", "hides"),
-        ("try: g()\n    except Exception: pass", "try: g()\n    except: raise", "hides"),
-        ("return a.get(1) or 5", "return a.get(1) or 0", "`or`"),
-        ("b = a or DEFAULT", "b = a or []", "`or`"),
-        ("move(target, a.source)", "move(source, target)", "another order"),
-        ("r = attempt(1)\n    if r: g()", "r = maybe(1)\n    if r: g()", "always true"),
-        ("if not attempt(1): g()", "if 'error' in attempt(1): g()", "always true"),
-    ],
-)
-def test_a_classic_slip_is_pointed_out_and_its_sound_twin_is_not(project, doubtful, sound, doubt):
-    def doubts(body):
-        root = project({"called.py": CALLED, "a.py": f"def the_suspect():\n    {body}\n"})
-        leads = find_leads("the_suspect", CodeMap(Sandbox(root)))
-        return next(lead for lead in leads if lead.path == "a.py").doubts
-
-    [(line, text)] = doubts(doubtful)
-    assert line == 2 + doubtful.count("\n") and doubt in text
-    assert doubts(sound) == ()
-
-
-def test_a_slip_in_unrelated_code_is_no_lead(project):
-    code = CodeMap(Sandbox(project(FILES | {"far.py": "def far(a=[]): pass\n"})))
-    assert places("grandTotal is off", code) == ["cart.py:2"]

@@ -73,12 +73,12 @@ def _unseen(run: Run) -> Iterator[str]:
             continue
         own = [source for source in run.sources if f"/{source.path}".endswith(f"/{path}")]
         for line in filter(None, numbers):
-            if not _holds(own, int(line)) and f"{path}:{line}" not in seen:
+            if not holds(own, int(line)) and f"{path}:{line}" not in seen:
                 yield f"The answer names line {line} of {written}, which the model never saw."
     for line in LINE.findall(PATH.sub("", answer)):
-        if not _holds(run.sources, int(line)) and f"line {line}" not in seen:
+        if not holds(run.sources, int(line)) and f"line {line}" not in seen:
             yield f"The answer names line {line}, which the model never saw."
 
 
-def _holds(sources: list[Source], line: int) -> bool:
+def holds(sources: list[Source], line: int) -> bool:
     return any(source.start_line <= line <= source.end_line for source in sources)

@@ -15,7 +15,7 @@ from lessonkit.errors import LessonkitError
 if TYPE_CHECKING:
     from lessonkit.jobs.investigate import Investigation
 
-CURES = {
+HINTS = {
     "not_found": "The model named no place that passed the checks.",
     "no_leads": "Nothing in the report points to this project's code. Check --project.",
     "step_limit": "Raise --max-steps, or try --strategy guided.",
@@ -55,7 +55,7 @@ def investigate(
         note(line)
     (_emit if as_json else _show)(found)
     if not found.report:
-        note(f"Stopped: {found.stop}. {found.run.error or CURES.get(found.stop, '')}")
+        note(f"Stopped: {found.stop}. {found.run.error or HINTS.get(found.stop, '')}")
     raise Exit({"answered": 0, "error": 2}.get(found.stop, 1))
 
 
@@ -96,4 +96,4 @@ def _show(found: "Investigation") -> None:
     if found.leads:
         say("\nLeads, likeliest first:")
     for lead in found.leads:
-        say(f"  {lead.path}:{lead.start_line}-{lead.end_line}  {lead.why}")
+        say(f"  {lead.citation}  {lead.why}")

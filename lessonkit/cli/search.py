@@ -1,7 +1,6 @@
 """`lessonkit search`."""
 
 import textwrap
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -37,7 +36,9 @@ def search(
     if len(index.skipped) > 5:
         note(f"Left out {len(index.skipped) - 5} more files. --json lists them.")
     if as_json:
-        emit({"hits": [asdict(hit) for hit in hits], "skipped": index.skipped, "note": index.note})
+        fields = ("path", "start_line", "end_line", "text")
+        found = [{name: getattr(hit, name) for name in fields} for hit in hits]
+        emit({"hits": found, "skipped": index.skipped, "note": index.note})
     else:
         for hit in hits:
             say(f"{hit.citation}\n{textwrap.indent(hit.text, '    ')}\n")

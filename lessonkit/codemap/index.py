@@ -1,28 +1,14 @@
 """`Index`: search a project's docs and code."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from lessonkit.codemap.folder import Progress
 from lessonkit.codemap.map import CodeMap
 from lessonkit.codemap.meaning import NEAREST, embed_all
+from lessonkit.codemap.pieces import Piece
 from lessonkit.codemap.searching import search
 from lessonkit.errors import LessonkitError
 from lessonkit.project.sandbox import Sandbox
-
-
-@dataclass(frozen=True)
-class Hit:
-    """A passage that a search found, and where it stands."""
-
-    path: str
-    start_line: int
-    end_line: int
-    text: str
-
-    @property
-    def citation(self) -> str:
-        return f"{self.path}:{self.start_line}-{self.end_line}"
 
 
 class Index:
@@ -49,7 +35,7 @@ class Index:
         embed_all(self._map, self._progress)
         return changed
 
-    def search(self, query: str, count: int = 5, *, prefer_docs: bool = False) -> list[Hit]:
+    def search(self, query: str, count: int = 5, *, prefer_docs: bool = False) -> list[Piece]:
         """The `count` passages that fit `query` best, best first."""
         query = query.encode(errors="replace").decode()
         if not query.strip():
@@ -59,4 +45,4 @@ class Index:
         self._map.update()
         self.skipped = self._map.skipped
         found, self.note = search(query, self._map, prefer_docs=prefer_docs, counted=self._progress)
-        return [Hit(p.path, p.start, p.end, p.text) for p, _, _ in found[:count]]
+        return [each.piece for each in found[:count]]

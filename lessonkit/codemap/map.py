@@ -1,9 +1,11 @@
 """`CodeMap`: a project's pieces, found by path, by name or by their words."""
 
+import gc
 import hashlib
+import os
 import sqlite3
-from collections.abc import Callable, Collection
-from contextlib import closing
+from collections.abc import Callable, Collection, Iterator
+from contextlib import closing, contextmanager
 from typing import Any, TypeVar
 
 from lessonkit.codemap import tables
@@ -43,7 +45,7 @@ class CodeMap:
     def update(self) -> list[str]:
         """Catch up with the files. Returns the paths that were added, changed or removed."""
         self._updated, self._names = True, {}
-        with locked(self.sandbox.root, self.progress) as folder:
+        with locked(self.sandbox.root, self.progress) as folder, _without_gc():
             tables.remove_older(folder)
             return self._using(self._catch_up, repair=self._delete)
 
@@ -186,11 +188,20 @@ class CodeMap:
     def _read(self, path: str) -> bytes:
         path.encode()  # SQLite takes only valid Unicode.
         limit = MAX_FILE_BYTES if path.endswith(".ipynb") else MAX_BYTES
-        with (self.sandbox.root / path).open("rb") as file:  # The sandbox listed it.
-            data = file.read(limit + 1)
-        if len(data) > limit:
-            raise ToolError(f"{path} is over {limit // 10**6} MB.")
-        return data
+        with open(f"{self.sandbox.root}/{path}", "rb", buffering=0) as file:  # noqa: PTH123
+            if os.fstat(file.fileno()).st_size > limit:
+                raise ToolError(f"{path} is over {limit // 10**6} MB.")
+            return file.read()  # The sandbox listed it, so it may be read.
+
+
+@contextmanager
+def _without_gc() -> Iterator[None]:
+    """Syntax trees have no cycles, and looking for some takes a fifth of the time to parse."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 def _marks(values: Collection[object]) -> str:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from operator import attrgetter
 
 from lessonkit.codemap.statements import Kind, Statement, names_used, statements
 from lessonkit.project.languages import PYTHON, language_of
@@ -16,7 +17,7 @@ LOGIC = (ast.operator, ast.cmpop, ast.boolop, ast.If, ast.IfExp, ast.Try, ast.Sl
 
 @dataclass(frozen=True)
 class Piece:
-    """A function, a class's opening lines, a type, a constant, a passage of docs, or any lines."""
+    """The one excerpt: a definition, a class's opening lines, a passage of docs, or any lines."""
 
     path: str
     kind: Kind
@@ -26,6 +27,17 @@ class Piece:
     text: str
     owner: str = ""  # the class that it is in, or the headings that it is under
     remark: str = ""  # the comment lines just above `start`
+
+    start_line = property(attrgetter("start"))
+    end_line = property(attrgetter("end"))
+
+    @property
+    def citation(self) -> str:
+        return f"{self.path}:{self.start}-{self.end}"
+
+    @property
+    def lines(self) -> tuple[str, ...]:
+        return tuple(self.text.split("\n"))
 
     @property
     def name(self) -> str:
@@ -85,7 +97,7 @@ class Piece:
     def part(self, start: int, end: int) -> "Piece":
         """The piece that is only these lines of this one."""
         start, end = max(start, self.start), min(end, self.end)
-        lines = self.text.split("\n")[start - self.start : end - self.start + 1]
+        lines = self.lines[start - self.start : end - self.start + 1]
         return replace(self, start=start, end=end, text="\n".join(lines), remark="")
 
     def __str__(self) -> str:

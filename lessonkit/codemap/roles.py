@@ -2,10 +2,9 @@
 
 import re
 from functools import lru_cache
-from pathlib import PurePosixPath
 from typing import Literal
 
-from lessonkit.project.languages import LANGUAGES, language_of
+from lessonkit.project.languages import LANGUAGES, language_of, suffix_of
 
 Role = Literal["code", "test", "docs", "history", "example", "vendored"]
 
@@ -24,10 +23,6 @@ PATTERNS: dict[Role, str] = {
     r"|/(releases|whats_?new)/.*\.(md|rst|txt)$",
     "docs": r"^/docs?/",
 }
-
-
-def suffix_of(path: str) -> str:
-    return PurePosixPath(path).suffix.lower()
 
 
 def is_mapped(path: str) -> bool:

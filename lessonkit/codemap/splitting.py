@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from lessonkit.codemap.headings import headings
 from lessonkit.codemap.pieces import Piece, outline
-from lessonkit.codemap.roles import PROSE, suffix_of
-from lessonkit.project.languages import language_of
+from lessonkit.codemap.roles import PROSE
+from lessonkit.project.languages import language_of, suffix_of
 
 PASSAGE = 700  # Characters, not counting indentation: about 160 tokens.
 CELL = re.compile(r'"source"\s*:\s*')

@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 MOST_TERMS = 150
-HUMP = re.compile(r"(?=[A-Z][a-z])")
+HUMP = re.compile(r"[A-Z][a-z]")
 # Thai, Lao, Burmese, Khmer, Chinese, Japanese and Korean: a name may touch the words round it.
 UNSPACED = "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u9fff\uac00-\ud7af]"
 # Common in questions and rare in code, so BM25 would take them for telling words.
@@ -23,7 +23,8 @@ def spaced(text: str) -> str:
 
     SQLite splits `page_count` by itself.
     """
-    return HUMP.sub(" ", text if text.isascii() else re.sub(UNSPACED, r" \g<0> ", text))
+    text = text if text.isascii() else re.sub(UNSPACED, r" \g<0> ", text)
+    return HUMP.sub(lambda hump: f" {hump[0]}", text)
 
 
 def words(text: str) -> list[str]:

@@ -1,16 +1,17 @@
-"""Trace a bug report to a line of code."""
+"""Trace a bug report to a line of code: code finds the leads, and the model blames a line."""
 
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from lessonkit.actions.locate import prompts
+from lessonkit.actions.locate.blaming import blame
 from lessonkit.actions.locate.from_report import suspects
-from lessonkit.actions.locate.leads import Lead, excerpt, front_runners, leads_from, within
-from lessonkit.actions.locate.report import Objection, Report, checked, quotable
-from lessonkit.agent.loop import Agent, Event
+from lessonkit.actions.locate.leads import Lead, front_runners, leads_from
+from lessonkit.actions.locate.report import Report
+from lessonkit.actions.project_agent import ProjectAgent, strategy_for
+from lessonkit.agent.loop import Event
 from lessonkit.agent.run import Run
 from lessonkit.codemap.map import CodeMap
 from lessonkit.errors import LessonkitError
@@ -22,9 +23,7 @@ from lessonkit.project.sandbox import Sandbox
 from lessonkit.project.text import without_terminal_codes
 from lessonkit.tools.files import file_tools
 
-TRIES = 4
 LONGEST_REPORT = 1_000_000
-Watch = Callable[[Event], object] | None
 
 
 @dataclass
@@ -46,7 +45,7 @@ def investigate(
     strategy: str | None = None,
     max_steps: int = 8,
     time_limit: float | None = None,
-    watch: Watch = None,
+    watch: Callable[[Event], object] | None = None,
     progress: Callable[[str], object] | None = None,
 ) -> Investigation:
     """Find the cause of the bug that `report` describes. No file is changed and no code is run.
@@ -58,78 +57,19 @@ def investigate(
         raise LessonkitError("The bug report is empty.", "Say what you did and what went wrong.")
     if len(report) > LONGEST_REPORT:
         raise LessonkitError("The bug report is over 1 MB.", "Keep the part about the failure.")
-    if strategy not in (None, "guided", "loop"):
-        raise LessonkitError(f"There is no strategy {strategy!r}.", "Use guided or loop.")
-    sandbox, model = Sandbox(project), model or real_model()
-    report = without_terminal_codes(report.encode(errors="replace").decode()).strip()
-    report = masked_output(report)  # It is often a log.
-    code, started = CodeMap(sandbox, progress), time.monotonic()
+    code, model = CodeMap(Sandbox(project), progress), model or real_model()
+    explores, started = strategy_for(model, strategy) == "loop", time.monotonic()
+    report = masked_output(without_terminal_codes(report.encode(errors="replace").decode()).strip())
     ranked, notes = suspects(report, code)
-    leads = leads_from(ranked, report, code)
+    leads = leads_from(ranked, report)
     code.progress("Waiting for the model, which is reading the leads")
     left = None if time_limit is None else time_limit - (time.monotonic() - started)
-    case = Case(report, sandbox, leads, notes, max_steps, watch, left)
+    agent, result = ProjectAgent(model, (), "", max_steps, left, sandbox=code.sandbox), None
+    explorer = replace(agent, tools=file_tools(code.sandbox, model.page)[:3])
     if strategy == "loop":
-        return case.explore(model)
-    if (
-        not strategy
-        and model.tool_mode in ("auto", "native")
-        and (model.scripted or not model.small)
-    ):
-        # Describing tools in words would be `auto`'s way out. Choosing among leads is a better one.
-        with suppress(ToolsRefused):
-            return case.explore(model.in_mode("native"))
-    return case.choose(model, [excerpt(each, report, code) for each in front_runners(ranked)])
-
-
-@dataclass
-class Case:
-    text: str
-    sandbox: Sandbox
-    leads: list[Lead]
-    notes: list[str]
-    max_steps: int
-    watch: Watch
-    time_limit: float | None = None
-    found: Report | None = None
-    objections: int = 0
-
-    def explore(self, model: Model) -> Investigation:
-        """The model starts from the leads, and reads on as it likes."""
-        tools = file_tools(self.sandbox, model.page)[:3]
-        shown = within(self.leads, min(4000, model.context_tokens // 2))
-        return self.work(Agent(model, tools, prompts.EXPLORE), shown, prompts.EXPLORE_QUESTION)
-
-    def choose(self, model: Model, closest: list[Lead]) -> Investigation:
-        """One short reply, which a schema binds to the lines that the model was shown."""
-        shown = [lead for lead in closest if quotable([lead])]
-        shown = shown or [lead for lead in self.leads if quotable([lead])][:1]
-        shown = within(shown, min(2000, model.context_tokens // 2))
-        agent = Agent(model, (), prompts.CHOOSE, schema=prompts.bound_to(shown))
-        if not shown:
-            run = agent.start(self.text)
-            run.stop = "no_leads"
-            return Investigation(None, run.stop, run, self.leads, self.notes)
-        return self.work(agent, shown, prompts.CHOOSE_QUESTION)
-
-    def work(self, agent: Agent, shown: list[Lead], question: str) -> Investigation:
-        agent.max_steps, agent.time_limit = self.max_steps, self.time_limit
-        agent.check = lambda answer, run: self.object_to(answer, run, agent, shown)
-        longest = min(agent.model.context_tokens // 2, 1200 if agent.schema else 20_000)
-        task = prompts.task(self.text, shown, question, longest)
-        run = agent.run(task, watch=self.watch)
-        stop = "answered" if self.found else "not_found" if run.stop == "answered" else run.stop
-        return Investigation(self.found, stop, run, self.leads, self.notes)
-
-    def object_to(self, answer: str, run: Run, agent: Agent, shown: list[Lead]) -> str | None:
-        """The loop's check. None ends the run: with a report, or because the tries are used up."""
-        try:
-            self.found = checked(answer, run, self.sandbox, shown)
-        except Objection as objection:
-            self.objections += 1
-            repeated = agent.schema and answer in [step.text for step in run.steps[:-1]]
-            if self.objections == TRIES - 1 and not agent.schema:
-                agent.schema = prompts.ANY_REPORT  # The last try can't fail on its form.
-            if self.objections < TRIES and not repeated:
-                return str(objection)
-        return None
+        result = blame(explorer, report, leads, watch)
+    elif explores and model.tool_mode in ("auto", "native"):
+        with suppress(ToolsRefused):  # Choosing among leads beats tools described in words.
+            result = blame(replace(explorer, model=model.in_mode("native")), report, leads, watch)
+    found, run = result or blame(agent, report, front_runners(ranked, report), watch)
+    return Investigation(found, run.stop, run, leads, [*notes, *run.warnings])

@@ -5,8 +5,8 @@ gives the kind of piece: @function, @class, @type, @constant or @import. @name i
 @owner the type that it belongs to, and @members a node whose children are pieces too.
 """
 
+import posixpath
 from dataclasses import dataclass, replace
-from pathlib import PurePosixPath
 
 
 @dataclass(frozen=True)
@@ -172,4 +172,8 @@ _BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.
 
 
 def language_of(path: str) -> Language | None:
-    return _BY_SUFFIX.get(PurePosixPath(path).suffix.lower())
+    return _BY_SUFFIX.get(suffix_of(path))
+
+
+def suffix_of(path: str) -> str:
+    return posixpath.splitext(path)[1].lower()  # A Path would take ten times as long.

@@ -23,7 +23,7 @@ def structure_tools(code: CodeMap, page: int = PAGE) -> list[Tool]:
         """Show the code of a function, class or constant, given its name."""
         rows = []
         for piece in _defining(name, code):
-            rows += [f"{piece.path}:{piece.start}-{piece.end}", *piece.text.split("\n")]
+            rows += [piece.citation, *piece.lines]
             if piece.kind in ("class", "type"):
                 members = (
                     p.names[0]

@@ -26,7 +26,8 @@ FENCED = re.compile(r"```.*?(```|\Z)", re.DOTALL)
 
 def suspects(report: str, code: CodeMap) -> tuple[list[Ranked], list[str]]:
     """The project's own pieces that a report points to, likeliest first, and notes for the user."""
-    found, notes = list(_clues(report, code)), []
+    found = list(_clues(report, code))
+    notes = [code.left_out()] if code.skipped else []
     # A traceback says more than meaning can, and a large project takes minutes to embed.
     if code.files() and is_small(code) and not any(clue.why == clues.AT_LINE for clue in found):
         try:

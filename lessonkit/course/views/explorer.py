@@ -10,7 +10,8 @@ from lessonkit.course.views.text import block, escape
 from lessonkit.errors import LessonkitError
 
 if TYPE_CHECKING:
-    from lessonkit.codemap.index import Hit, Index
+    from lessonkit.codemap.index import Index
+    from lessonkit.codemap.pieces import Piece
 
 
 def explore(index: "Index", query: str = "", count: int = 3) -> None:
@@ -21,7 +22,7 @@ def explore(index: "Index", query: str = "", count: int = 3) -> None:
 class Explorer(View):
     def __init__(self, index: "Index", query: str, count: int) -> None:
         self.index = index
-        self.hits: list[Hit] = []
+        self.hits: list[Piece] = []
         self.problem = ""
         self.query = widgets.Text(
             query,
@@ -63,5 +64,5 @@ class Explorer(View):
         return "\n".join([f"Search: {self.query.value}", *(ranked or [self.problem])])
 
 
-def citation(hit: "Hit") -> str:
+def citation(hit: "Piece") -> str:
     return f"{hit.path}:{hit.start_line}-{hit.end_line}"
