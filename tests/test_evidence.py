@@ -3,12 +3,13 @@
 import io
 import json
 import random
+import re
 import threading
 
 import pytest
 from scripted import call, say
 
-from lessonkit import Memory, Run, Sandbox, ask
+from lessonkit import Memory, Run, Sandbox, ask, assistant, investigate
 from lessonkit.actions.citing import NO_EVIDENCE
 from lessonkit.cli import waiting
 from lessonkit.codemap.evidence import SIZE, evidence
@@ -229,3 +230,73 @@ def test_an_answer_does_not_wait_for_the_embedding_model(command, monkeypatch):
     monkeypatch.setattr("lessonkit.codemap.embeddings._download", None)
     printed = command("May a customer send back a part?")
     assert "docs/returns.md:1-3" in printed.out and "words and names only" in printed.err
+
+
+RULES = {
+    ".git/HEAD": "",
+    "AGENTS.md": "larch",
+    "CLAUDE.md": "unused",
+    "app/CLAUDE.md": "alder",
+    "app/web/AGENTS.md": "birch",
+    "app/web/a.ts": "export function drawCart() {}\n",
+    "app/api/AGENTS.md": "rowan",
+    "app/api/b.py": "def late_fee():\n    pass\n",
+}
+
+
+def rules_in(request):
+    return re.findall("larch|unused|alder|birch|rowan", json.dumps(request["messages"]))
+
+
+@pytest.mark.parametrize("job", [ask, investigate])
+def test_the_rules_from_the_repositorys_top_to_the_file_are_sent(endpoint, project, job):
+    job("drawCart", project(RULES) / "app", endpoint.model(), strategy="guided", max_steps=1)
+    assert rules_in(endpoint.requests[0]) == ["larch", "alder", "birch"]
+
+
+@pytest.mark.parametrize(
+    "look", [call("read_file", path="api/b.py"), call("read_definition", name="late_fee")]
+)
+def test_a_folders_rules_follow_a_read_once(endpoint, project, look):
+    endpoint.play(look, call("outline_file", path="./api/b.py"))
+    assistant(project(RULES) / "app", endpoint.model()).run("Look.")
+    assert rules_in(endpoint.requests[-1]) == ["larch", "alder", "rowan"]
+
+
+def test_long_rules_are_cut_with_a_warning_and_leave_room_for_nearer_ones(endpoint, project):
+    root = project(RULES | {"AGENTS.md": "larch" + " and so on" * 9000})
+    run = ask("drawCart", root, endpoint.model())
+    assert rules_in(endpoint.requests[0]) == ["larch", "alder", "birch"]
+    assert len(run.warnings) == 1 and "characters of AGENTS.md" in run.warnings[0]
+
+
+@pytest.mark.parametrize("added", [False, True])
+def test_code_is_sent_again_only_if_the_models_newest_copy_differs(endpoint, project, added):
+    history, sent = [], []
+    for body in ["a()", "a()", "a()\n\n    b()", "a()", "a()"]:
+        files = {"m.py": f"def the_rate():\n    {body}\n"}
+        where, model = project(files), endpoint.model()
+        run = ask("the_rate?", where, model, history=history, files=files if added else None)
+        history = run.messages()[1:]
+        sent.append("From m.py" in run.preface if added else "def the_rate" in run.preface)
+    assert sent == [True, False, True, True, False]
+
+
+def test_a_skipped_file_is_named(command, project):
+    project({"big.py": "X = 1\n" * 200_000})
+    assert "big.py is over 1 MB" in command("What does weigh_parcel do?").err
+
+
+@pytest.mark.parametrize(
+    "question",
+    ["请解释tools.py的作用", "measureは何をしますか", "measure가 뭐예요", "如何计算运费"],
+)
+def test_a_language_without_spaces_finds_its_code(project, question):
+    files = {"tools.py": "def measure():\n    return 7919  # 计算运费\n", "b.py": "X = 1\n"}
+    assert "7919" in str(evidence(question, CodeMap(Sandbox(project(files)))))
+
+
+def test_callers_and_follow_ups_need_no_english(code):
+    assert "used by `Van.load`" in str(
+        evidence("¿Y quién la llama?", code, "¿Qué es weigh_parcel?")
+    )

@@ -2,7 +2,13 @@
 
 import pytest
 
+from lessonkit import Sandbox
+from lessonkit.codemap.clues import frames
+from lessonkit.codemap.map import CodeMap
 from lessonkit.codemap.pieces import outline
+from lessonkit.codemap.ranking import rank
+from lessonkit.codemap.roles import is_test
+from lessonkit.codemap.splitting import split
 from lessonkit.project.syntax import syntax_fault, tokens
 
 FILES = {
@@ -171,3 +177,57 @@ def test_tokens_tell_names_from_strings_and_comments(path, text):
     assert [t.kind for t in found if "total" in t.text] == ["name", "string", "name", "comment"]
     assert [t.text for t in found if t.kind == "name"] == ["total", "f", "total"]
     assert all(text[t.column :].startswith(t.text) for t in found)
+
+
+@pytest.fixture
+def code(project):
+    files = {f"src/{path}": text for path, text in FILES.items()}
+    return CodeMap(Sandbox(project(files | {"src/old.js": "var round = require('m').round;\n"})))
+
+
+def test_callers_are_found_in_code_and_not_in_imports_or_strings(code):
+    found = [(piece.path[4:], piece.title, line) for piece, line in code.callers("round")]
+    assert found == [
+        ("Cart.java", "Cart.total", 10),
+        ("badge.tsx", "Badge", 2),
+        ("cart.go", "Cart.Total", 16),
+        ("cart.jsx", "Cart.total", 10),
+        ("cart.rs", "Cart.total", 8),
+        ("cart.ts", "Cart.total", 10),
+    ]
+
+
+def test_each_name_of_a_declaration_is_defined(code):
+    assert [piece.citation for piece in code.definitions("Free")] == ["src/cart.go:5-8"]
+    assert code.definitions("round") == []
+
+
+@pytest.mark.parametrize(
+    ("trace", "first"),
+    [
+        (
+            "    at Cart.total (/me/src/cart.jsx:10:5)\n    at Badge (/me/src/cart.jsx:13:1)",
+            "jsx:9",
+        ),
+        ("    at async file:///C:/me/src/cart.ts:10:5\n    at src/badge.tsx:2:1", "ts:8"),
+        ("me/shop.(*Cart[...]).Total(0xc0)\n\t/me/src/cart.go:99 +0x1ca", "go:15"),
+        ("thread 'main' panicked at src/cart.rs:8:9:", "rs:6"),
+        ("   3: shop::Cart<T>::total\n             at ./src/cart.rs:99:9", "rs:6"),
+        ("\tat shop.Cart$Size.litres(Cart.java:14)\n\tat shop.Cart.total(Cart.java:10)", "java:14"),
+        ("\tat shop.Cart.total(Unknown Source)", "java:8"),
+    ],
+)
+def test_the_frame_nearest_to_the_failure_counts_most(code, trace, first):
+    piece = rank(frames(trace, code, 1))[0].piece
+    assert f"{piece.path}:{piece.start}".endswith(first)
+
+
+def test_each_language_has_its_own_test_files():
+    tests = "a_test.go a.test.tsx a.spec.js src/tests.rs core/src/test/java/A.java b/CartTest.java"
+    assert all(map(is_test, tests.split()))
+    assert not any(map(is_test, ["latest.go", "contest.js", "Latest.java", "src/attest.rs"]))
+
+
+def test_minified_code_is_not_stored_once_for_each_function():
+    text = "".join(f"function f{n}(){{}}" for n in range(500))
+    assert sum(len(piece.text) for piece in split("bundle.js", text)) < 2 * len(text)

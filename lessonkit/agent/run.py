@@ -9,7 +9,7 @@ from typing import Any, Self
 from pydantic import BaseModel, Field
 
 from lessonkit import stored
-from lessonkit.model.reply import Call, Learned, Message, Reply, assistant_message
+from lessonkit.model.reply import QUESTION, Call, Learned, Message, Reply, assistant_message
 from lessonkit.paths import write_whole
 
 VERSION = 1
@@ -129,6 +129,7 @@ class Run(BaseModel):
         """The whole conversation. It is valid even if the run stopped halfway through a step."""
         messages = [{"role": "system", "content": self.system}] if self.system else []
         messages += [*self.history, {"role": "user", "content": self.preface + self.task}]
+        messages[-1] |= {QUESTION: self.task} if self.preface else {}
         seen = set()
         for step in self.steps:
             calls = [Call(use.name, use.arguments, use.id) for use in step.calls]

@@ -11,9 +11,7 @@ from lessonkit.project.languages import LANGUAGES
 
 AT_LINE = "at a line in the report"
 MOST = 60  # Mentions of one kind. A log may have thousands.
-FRAMES = {re.compile(each.frame): each.innermost_first for each in LANGUAGES}
-IPYTHON = r"(?<!\S)(?P<path>\S+\.py)(?::(?P<line>\d{1,9}))?,? in (?P<name>[\w.]+)"
-FRAMES[re.compile(IPYTHON)] = False
+FRAMES = {re.compile(frame): language for language in LANGUAGES for frame in language.frames}
 PATH = re.compile(r"(?<![\w./\\-])([\w./\\-]+\.[A-Za-z0-9]+)(?:(?::|,? line |#L)(\d{1,9}))?")
 DOTTED = re.compile(r"(?<![\w.])[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*")
 QUOTE = re.compile(r"""(?<!\w)["'`“‘]([^"'`“”‘’\n]{8,200})["'`”’]|\w(?:Error|Exception): (.{8,})""")
@@ -22,9 +20,10 @@ QUOTE = re.compile(r"""(?<!\w)["'`“‘]([^"'`“”‘’\n]{8,200})["'`”’
 def frames(text: str, code: CodeMap, points: float) -> Iterator[Clue]:
     """The frames of a stack trace. The one nearest to the failure counts most."""
     found = [frame for pattern in FRAMES for frame in pattern.finditer(text)]
-    found.sort(key=lambda frame: frame.start() if FRAMES[frame.re] else -frame.start())
-    mentions = [frame.group("path", "line", "name") for frame in found]
-    for written, number, name in list(dict.fromkeys(mentions))[:MOST]:
+    found.sort(key=lambda frame: frame.start() * (1 if FRAMES[frame.re].innermost_first else -1))
+    mentions = [(*frame.group("path", "line", "name"), FRAMES[frame.re]) for frame in found]
+    for written, number, name, language in list(dict.fromkeys(mentions))[:MOST]:
+        written += "" if "." in written else language.suffixes[0]  # It may name only a class.
         line, name = int(number or 0), (name or "").rpartition(".")[2]
         for path in same_file(written, code):
             # The report may be of another version, in which only the function's name still holds.

@@ -33,8 +33,11 @@ def statements(text: str, language: Language) -> Iterator[Statement]:
 
 def names_used(text: str, language: Language) -> list[tuple[str, int]]:
     """Each name in the code, with its line. Imports, comments and strings don't count."""
-    nodes = leaves(tree_of(text, language, fragment=True), without=language.imports)
-    return [(_text(node), node.start_point.row + 1) for node in nodes if kind_of(node) == "name"]
+    imports = [each for each in statements(text, language) if each.kind == "import"]
+    skipped = {line for each in imports for line in range(each.start, each.end + 1)}
+    nodes = leaves(tree_of(text, language, fragment=True))
+    found = ((_text(node), node.start_point.row + 1) for node in nodes if kind_of(node) == "name")
+    return [(name, line) for name, line in found if line not in skipped]
 
 
 @cache

@@ -19,7 +19,17 @@ from lessonkit.model.faults import CallGarbled, ContextFull, ToolsRefused
 from lessonkit.model.modes import Schema
 from lessonkit.model.preview import Delta, Preview
 from lessonkit.model.receive import receive
-from lessonkit.model.reply import BROKEN, CUT_OFF, EMPTY, FAILED, Learned, Message, Reply, estimate
+from lessonkit.model.reply import (
+    BROKEN,
+    CUT_OFF,
+    EMPTY,
+    FAILED,
+    QUESTION,
+    Learned,
+    Message,
+    Reply,
+    estimate,
+)
 
 # Assumed of a server that doesn't say. It is Ollama's default, and Ollama cuts silently.
 SMALL_CONTEXT = 4096
@@ -177,7 +187,7 @@ class Model:
         if mode in ("prompt", "schema"):
             messages = modes.as_text(messages, mode, self._written, self.small)
         else:
-            messages = [{k: v for k, v in each.items() if k != FAILED} for each in messages]
+            messages = [{k: m[k] for k in m if k not in (FAILED, QUESTION)} for m in messages]
             if tools:
                 request["tools"] = [{"type": "function", "function": each} for each in functions]
         # `auto` describes the tools in words too, since some servers drop `tools` silently.

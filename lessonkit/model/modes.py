@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
-from lessonkit.model.reply import FAILED, PROBLEMS, Message
+from lessonkit.model.reply import FAILED, PROBLEMS, QUESTION, Message
 from lessonkit.model.schemas import Schema as Schema
 from lessonkit.model.schemas import simplified
 
@@ -108,7 +108,7 @@ def as_text(
             names = {entry["id"]: entry["function"]["name"] for entry in entries}
             content = written.get(entries[0]["id"]) or _write(list(map(_call, entries)), mode)
         elif role == "user" and content not in PROBLEMS:
-            asked = content.rpartition("\n\nQuestion: ")[2]  # Excerpts may stand before it.
+            asked = message.get(QUESTION, content)
             question = asked if len(asked) <= 300 and "\n" not in asked else ""
         if turns and turns[-1]["role"] == role == "user":
             turns[-1]["content"] += f"\n\n{content}"

@@ -7,6 +7,7 @@ from typing import Any
 
 Message = dict[str, Any]
 FAILED = "failed"  # Our own key, on the result of a call that failed. No server is sent it.
+QUESTION = "question"  # Another: a user's own words, where code has put excerpts before them.
 REASONING = ("reasoning_content", "reasoning")  # The keys that servers put thinking under.
 
 # What the model is told when a reply has nothing usable in it.

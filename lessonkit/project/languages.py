@@ -22,7 +22,9 @@ class Language:
     wrappers: tuple[str, ...] = ()  # nodes that stand for their last child, as `export` does
     holder: str = ""  # what a method must be inside, to parse
     tests: str = ""  # a pattern for the paths of its test files
-    frame: str = ""  # a pattern for one frame of a stack trace: `path`, `line` and `name`
+    frames: tuple[
+        str, ...
+    ] = ()  # patterns for one frame of a stack trace: `path`, `line` and `name`
     innermost_first: bool = True  # whether a trace starts at the failure
 
 
@@ -32,7 +34,10 @@ PYTHON = Language(
     (".py", ".pyi", ".pyw"),
     comment="#",
     tests=r"/(test_[^/]*|tests|conftest)\.py$",
-    frame=r'File "(?P<path>[^"\n]+)", line (?P<line>\d{1,9})(?:, in (?P<name>\w+))?',
+    frames=(
+        r'File "(?P<path>[^"\n]+)", line (?P<line>\d{1,9})(?:, in (?P<name>\w+))?',
+        r"(?<!\S)(?P<path>\S+\.py)(?::(?P<line>\d{1,9}))?,? in (?P<name>[\w.]+)",  # IPython
+    ),
     innermost_first=False,
 )
 
@@ -44,6 +49,7 @@ def _declared(pattern: str) -> str:
 
 
 _FUNCTION = "[(arrow_function) (function_expression) (generator_function)]"
+_CALL = "(call_expression function: (_) @_call)"
 _SCRIPT = f"""
 (function_declaration name: (_) @name) @function
 (generator_function_declaration name: (_) @name) @function
@@ -51,7 +57,7 @@ _SCRIPT = f"""
 (method_definition name: (_) @name) @function
 (class_declaration name: (_) @name body: (_) @members) @class
 (class name: (_)? @name body: (_) @members) @class
-{_declared("value: (call_expression function: (_) @_call) (#eq? @_call require)")} @import
+{_declared(f"value: [{_CALL} (member_expression object: {_CALL})] (#eq? @_call require)")} @import
 {_declared(f"name: (identifier) @name value: {_FUNCTION}")} @function
 {_declared("name: (identifier) @name value: (class body: (_) @members)")} @class
 {_declared("name: (identifier) @name")} @constant
@@ -76,8 +82,10 @@ JAVASCRIPT = Language(
     wrappers=("export_statement", "expression_statement", "ambient_declaration"),
     holder="class _ {",
     tests=r"[-_.](test|spec)\.\w+$|/(test|spec)\.\w+$",
-    frame=r"\bat (?:(?:async |new )?(?P<name>[\w$.<>]+)(?: \[as \w+\])? \()?"
-    r"(?P<path>[^\s()]+\.[cm]?[jt]sx?):(?P<line>\d{1,9})",
+    frames=(
+        r"\bat (?:async |new )?(?:(?P<name>[\w$.<>]+)(?: \[as \w+\])? \()?"
+        r"(?P<path>[^\s()]+\.[cm]?[jt]sx?):(?P<line>\d{1,9})",
+    ),
 )
 TYPESCRIPT = replace(
     JAVASCRIPT,
@@ -115,8 +123,10 @@ GO = Language(
             @constant""",
     imports=("import_declaration",),
     tests=r"_test\.go$",
-    frame=r"(?m)^(?:\S{0,300}\.(?P<name>\w+)(?:\[\.\.\.\])?\(.*\)\n)?"
-    r"[ \t]+(?P<path>\S+\.go):(?P<line>\d{1,9})",
+    frames=(
+        r"(?m)^(?:\S{0,300}\.(?P<name>\w+)(?:\[\.\.\.\])?\(.*\)\n)?"
+        r"[ \t]+(?P<path>\S+\.go):(?P<line>\d{1,9})",
+    ),
 )
 
 RUST = Language(
@@ -140,7 +150,7 @@ RUST = Language(
     imports=("use_declaration", "extern_crate_declaration"),
     decorators=("attribute_item",),
     tests=r"/tests?\.rs$",
-    frame=r"(?:::(?P<name>\w+)\n\s+|panicked )at (?P<path>\S+\.rs):(?P<line>\d{1,9})",
+    frames=(r"(?:::(?P<name>\w+)\n\s+|panicked )at (?P<path>\S+\.rs):(?P<line>\d{1,9})",),
 )
 
 JAVA = Language(
@@ -164,7 +174,10 @@ JAVA = Language(
     imports=("import_declaration",),
     holder="class _ {",
     tests=r"/src/test/|(Tests?|TestCase)\.java$",
-    frame=r"\bat [\w$./@<>-]+\.(?P<name>[\w$<>]+)\((?P<path>[\w$]+\.java):(?P<line>\d{1,9})\)",
+    frames=(
+        r"\bat [\w$./@<>-]+\.(?P<name>[\w$<>]+)\((?P<path>[\w$]+\.java):(?P<line>\d{1,9})\)",
+        r"\bat (?:[\w/]+\.)*(?P<path>\w+)(?:\$[\w$]+)?\.(?P<name>\w+)\(Unknown Source\)(?P<line>)",
+    ),
 )
 
 LANGUAGES = (PYTHON, JAVASCRIPT, TYPESCRIPT, TSX, GO, RUST, JAVA)
