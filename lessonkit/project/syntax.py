@@ -81,14 +81,14 @@ def tokens(text: str, path: str) -> Iterator[Token]:
                 yield Token(kind_of(node), node.text.decode().rstrip("\r\n"), row + 1, column)
 
 
-def leaves(root: Node, without: tuple[str, ...] = ()) -> Iterator[Node]:
-    """The smallest nodes in order, leaving out some kinds of node. A comment stays whole."""
+def leaves(root: Node) -> Iterator[Node]:
+    """The smallest nodes in order. A comment stays whole."""
     waiting = [root]
     while waiting:
         node = waiting.pop()
         if not node.child_count or kind_of(node) == "comment":
             yield node
-        elif node.type not in without:
+        else:
             waiting += reversed(node.children)
 
 
