@@ -22,7 +22,7 @@ def run_agent(agent, arguments, env, seconds, typed=""):
         child.join(seconds)
         status = child.exitcode
         child.kill()
-        return status, *(stream.read_text("utf-8") for stream in streams[1:])
+        return status, *(stream.read_text("utf-8", "replace") for stream in streams[1:])
 
 
 def become_agent(agent, arguments, env, streams):
@@ -30,7 +30,9 @@ def become_agent(agent, arguments, env, streams):
     os.chdir(agent.parent)
     for number, stream in enumerate(streams):
         os.dup2(os.open(stream, os.O_RDWR | os.O_CREAT), number)
-    sys.stdin = os.fdopen(0, encoding="utf-8")
+    encoding = env.get("PYTHONIOENCODING", "utf-8")
+    sys.stdin = os.fdopen(0, encoding=encoding)
+    sys.stdout.reconfigure(encoding=encoding, errors="strict")
     sys.path.insert(0, str(agent.parent))
     sys.argv[1:], sys.dont_write_bytecode = arguments, True
     runpy.run_module(agent.name, run_name="__main__")

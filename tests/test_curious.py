@@ -37,6 +37,8 @@ OTHER_QUESTIONS = {
     "14": {"Read the file that": "Who", "What is the first step": "Sing", "Which file has": "Is"},
     "15": {"Look up TAX": "Praise TAX", "Write a sign": "Hum", "Give running_low": "Leave"},
     "16": {"What does percent_of add": "Who"},
+    "17": {"Which one line would": "What would"},
+    "18": {"Raise the bulk discount": "Sing", "never return less than zero": "quick"},
 }
 # A change that the practice script can follow, and what the lesson then shows.
 OTHER_NAMES = [

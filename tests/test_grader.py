@@ -7,15 +7,17 @@ import sys
 import forked
 import pytest
 
+from lessonkit.confine.levels import self_test_fault
 from lessonkit.course.grading.grader import Grader
 from lessonkit.course.grading.stages import STAGES
 from lessonkit.paths import material
 
 STARTER, REFERENCE = material("agents") / "starter", material("agents") / "reference"
 NAMES = [stage.name for stage in STAGES]
+BUBBLEWRAP = sys.platform == "linux" and not self_test_fault()
 
-# A stage, text in the reference, a learner's slip in its place, and what the grader then says.
-SLIPS = [
+# A stage, text in the reference, a learner's mistake in its place, and what the grader then says.
+MISTAKES = [
     ("files", "(root / path).resolve().is_relative_to(root.resolve())", "True", "goes up"),
     (
         "files",
@@ -32,6 +34,10 @@ SLIPS = [
     ("files", "(root / path).resolve().is_rel", "Path(os.path.abspath(path)).is_rel", "a link"),
     ("files", "start - 1 : start - 1 + count", "start : start + count", "as one page"),
     ("tools", " if p.default is p.empty", "", "must give"),
+    ("tools", 'JSON_TYPES.get(p.annotation, "string")', "JSON_TYPES[p.annotation]", "KeyError"),
+    ("tools", 'get(p.annotation, "string")', "get(p.annotation)", "def shout(text)"),
+    ("search", "files.text_of(path))", "files.text_of(path))[1:]", "no heading"),
+    ("search", "if section.strip()", "if section[:1] == '#' or 'key' in section", "first heading"),
     ("search", "-vector_of", "vector_of", "should find Refunds"),
     ("search", "ranked[:2]", "ranked", "6 of 6"),
     ("loop", "if is_stuck(made)", "if False", "Stop at the third"),
@@ -41,9 +47,19 @@ SLIPS = [
     ("loop", "elif reply.text:", "elif True:", "An empty reply is no answer"),
     ("loop", "made = []", "made, messages = [], list(messages)", "`messages` itself"),
     ("loop", "except Exception", "except TypeError", "the scales are stuck"),
+    (
+        "loop",
+        "        if reply.calls:",
+        "        if is_stuck(made + reply.calls):\n            return None, 'stuck'\n"
+        "        if reply.calls:",
+        "left with no result",
+    ),
+    ("mcp", 'page.get("nextCursor")', "None", "second page"),
+    ("mcp", 'server.extra = {"_meta": META}', "pass", "2026-07-28"),
     ("mcp", 'server.send(method="notifications/initialized")', "pass", "handshake comes first"),
     ("mcp", 'result.get("isError")', "False", "When isError is set"),
-    ("calls", ' if each.get("name") in names', ' if "name" in each', "names none of your tools"),
+    ("calls", '"arguments" in each', "True", "names none of your tools"),
+    ("calls", ' or "arguments" in each', "", "doesn't exist became the answer"),
     ("calls", "re.DOTALL", "0", "inside <think>"),
     ("budget", "len(text) <= limit", "True", "overflowed"),
     ("budget", "tokens(messages) > budget", "False", "overflowed"),
@@ -64,13 +80,18 @@ SLIPS = [
     ("edits", "not old or old not in text", "False", "is not in the file"),
     ("edits", "text.count(old) > 1", "False", "is there twice"),
     ("edits", 'if "\\r\\n" in text', "if False", "Windows line ends"),
+    ("edits", "len(starts) != 1", "True", "only the spaces"),
+    ("edits", "len(starts) != 1", "not starts", "fits two places"),
+    ("edits", 'strip("\\n"), margin)', 'strip("\\n"), "")', "indent `new`"),
     ("edits", " or file.read_bytes() != after", "", "changed since"),
     ("edits", "tool(edit_file, risky=True)", "tool(edit_file)", "diff"),
     ("commands", ", maxlen=30", "", "cut to its last few"),
     ("commands", "os.killpg(", "os.kill(", "ran for 12 seconds"),
     ("commands", ", risky=True", "", "without approval"),
     ("context", "<= MAP_CHARACTERS", "> 0", "For 300 files"),
-    ("context", "First read {path}.", "{path} {files.text_of(path)}", "should stay out"),
+    ("context", "First read {p}.", "{p} {files.text_of(p)}", "should stay out"),
+    ("context", ', ".claude/skills")', ",)", ".claude/skills too"),
+    ("context", r"(?:\n+[ \t].*)*", "", "description: >"),
     ("compaction", "budget.tokens(messages) < model.room() // 2", "len(messages) < 2", "short"),
     ("compaction", "[messages[0], asked,", "[asked,", "Keep the system message"),
     ("plan", 'finished. Still to do: {still_open()}"', 'finished."', "name the open step"),
@@ -78,7 +99,25 @@ SLIPS = [
     ("hooks", 'call.name in WRITERS and "path"', '"path"', "may still be read"),
     ("hooks", 'path.suffix == ".py"', "True", "only in broken Python"),
     ("briefing", "[:MOST_CHARACTERS]", "", "Two large files"),
-    ("briefing", " or definitions(words)", "", "its definition"),
+    ("briefing", "if not found:", "if False:", "its definition"),
+    ("briefing", "in zip(best,", "in zip([p for p in best if p.name in words],", "names nothing"),
+    ("confine", "guard.approved(Call(tool.name, arguments))", "True", "ran unapproved"),
+    ("confine", '("run_command", "run_tests")', '("run_command",)', "deleted a file outside"),
+    ("confine", " if name in KEPT", "", "printed a token"),
+    ("confine", '"--unshare-all"', '"--unshare-all", "--share-net"', "through the network"),
+    ("confine", "in sorted(mounts)", "in mounts", "changed .git"),
+    ("confine", "guard.is_secret(path)", "False", "read .env"),
+    ("confine", '"--bind"}', '"--ro-bind"}', "should run in it"),
+    ("change", "ENABLED = True", "ENABLED = False", "went to the loop"),
+    ("change", "range(TRIES)", "range(1)", "no second try"),
+    ("change", "model.user(why)", "model.user('Again.')", "of the error"),
+    ("change", "len(options) < 2", "True", "don't guess"),
+    ("change", "enumerate(options, 1)}", "enumerate(options[:1], 1)}", "the user picks"),
+    ("finish", "claimed and not changed_files(before, snapshot())", "False", "diff was empty"),
+    ("finish", " and not changed_files(before, snapshot())", "", "I changed it."),
+    ("finish", 'stop = "unfinished"', "break", "first and third"),
+    ("finish", 'stop = "unfinished"', "pass", "stop as"),
+    ("finish", "done += change", "change", "diffs before it"),
 ]
 
 
@@ -130,14 +169,16 @@ def test_the_reference_without_one_stage_fails_it(name, tmp_path):
     assert "It builds on" not in result.why and "surprised" not in result.why
 
 
-@pytest.mark.parametrize(("name", "right", "slip", "said"), SLIPS, ids=lambda text: text[:24])
-def test_a_slip_fails_with_a_message_about_that_slip(name, right, slip, said, tmp_path):
+@pytest.mark.parametrize(("name", "right", "mistake", "said"), MISTAKES, ids=lambda text: text[:24])
+def test_a_mistake_fails_with_a_message_about_that_mistake(name, right, mistake, said, tmp_path):
     if sys.platform == "win32" and (said == "a link" or "killpg" in right):
         pytest.skip("Windows has neither.")
+    if name == "confine" and said != "ran unapproved" and not BUBBLEWRAP:
+        pytest.skip("Without bubblewrap, the agent asks first.")
     file = agent_with(tmp_path, NAMES) / f"{name}.py"
     code = file.read_text("utf-8")
     assert code.count(right) == 1
-    file.write_text(code.replace(right, slip), "utf-8")
+    file.write_text(code.replace(right, mistake), "utf-8")
     assert said in (grade(file.parent, name).why or "It passed.")
 
 

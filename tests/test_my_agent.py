@@ -1,6 +1,12 @@
 """`lessonkit grade`, and the agent itself, in real processes."""
 
+import json
+import shutil
+import sys
+
+import forked
 import pytest
+import surface
 from scripted import fail, say
 
 from lessonkit import LessonkitError
@@ -73,3 +79,40 @@ def test_the_reference_works_in_words_when_a_server_refuses_tools(course, endpoi
     assert "tools" not in last and "read_file(path)" in last["messages"][0]["content"]
     assert [message["role"] for message in last["messages"]][1:] == ["user", "assistant", "user"]
     assert "REORDER_LEVEL = 6" in last["messages"][-1]["content"]
+
+
+@pytest.fixture
+def older(course):
+    """The released starter with every stage written, and a line of the learner's own."""
+    released = json.loads((surface.RELEASED / "agent.json").read_bytes())
+    shutil.rmtree(agent := course / "my_agent")
+    agent.mkdir()
+    for name, text in (released["starter"] | released["reference"]).items():
+        (agent / name).write_bytes(f"{text}# Mine.\n".replace("\n", "\r\n").encode())
+    return agent
+
+
+@pytest.mark.slow
+def test_an_older_agent_gains_the_new_stages_and_loses_nothing(older, monkeypatch):
+    if sys.platform == "linux":
+        monkeypatch.setattr("lessonkit.course.grading.bench.run_agent", forked.run_agent)
+    before = {file.name: file.read_bytes() for file in older.iterdir()}
+    assert lab.copy_course(older.parent) > 0
+    assert {name: (older / name).read_bytes() for name in before} == before
+    [review] = grader.Grader(older).grades("review")
+    assert "older than this stage" in review.why and "sys.stdout.reconfigure" in review.why
+
+    for stage in ("review", "17", "18"):
+        list(grader.take(older, stage))
+        assert [each.why for each in grader.Grader(older).grades(stage) if each.why] == []
+    assert set(before.values()) <= {file.read_bytes() for file in older.glob("*.*")}
+    changed = [name for name in before if (older / name).read_bytes() != before[name]]
+    assert sorted(changed) == ["__main__.py", "review.py"]
+    assert (older / "__main__.py").read_bytes().endswith(b"# Mine.\r\n")
+
+
+def test_a_rearranged_main_is_left_alone_and_the_change_is_shown(older):
+    (older / "__main__.py").write_text("print('All my own.')")
+    assert "finish.work(agent, task)" in list(grader.take(older, "18"))[-1]
+    assert (older / "__main__.py").read_text() == "print('All my own.')"
+    assert (older / "places.py").exists()

@@ -20,6 +20,11 @@ def json_objects(text):
 
 
 def find_calls(text, names):
-    """A Call(name, arguments) for each JSON object in the text that names one of our tools."""
-    found = [each for each in json_objects(text) if each.get("name") in names]
+    """A Call(name, arguments) for each JSON object in the text that is meant as a call.
+
+    It is one if it names one of our tools, or has both "name" and "arguments". The loop can then
+    tell the model that the tool it asked for doesn't exist.
+    """
+    named = [each for each in json_objects(text) if isinstance(each.get("name"), str)]
+    found = [each for each in named if each["name"] in names or "arguments" in each]
     return [Call(each["name"], each.get("arguments") or {}) for each in found]

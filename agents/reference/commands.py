@@ -1,4 +1,4 @@
-"""Lesson 13: run a command. Nothing confines it: it can do whatever you can."""
+"""Lesson 13: run a command. Until lesson 17 confines it, it can do whatever you can."""
 
 import os
 import signal

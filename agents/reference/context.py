@@ -5,6 +5,7 @@ import re
 from . import files
 
 MAP_CHARACTERS = 1200
+SKILL_FOLDERS = (".agents/skills", ".claude/skills")  # files.paths() skips these.
 
 
 def instructions():
@@ -24,14 +25,19 @@ def repository_map():
     return "\n".join(lines)
 
 
+def description_in(text):
+    """The description at the top of a SKILL.md, as one line. It may be quoted, or span several."""
+    found = re.search(r"^description:(?: *[>|][-+]?)?(.*(?:\n+[ \t].*)*)", text, re.MULTILINE)
+    return " ".join(found[1].split()).strip("\"'") if found else ""
+
+
 def skills():
     """A line for each SKILL.md, with its description and its path, but not the rest of it."""
-    return "\n".join(
-        f"{description} First read {path}."
-        for path in files.paths()
-        if path.endswith("/SKILL.md")
-        for description in re.findall(r"^description: (.+)", files.text_of(path), re.MULTILINE)[:1]
-    )
+    paths = [path for path in files.paths() if path.endswith("/SKILL.md")]
+    for folder in SKILL_FOLDERS:
+        paths += sorted(file.as_posix() for file in files.project.glob(f"{folder}/*/SKILL.md"))
+    readable = filter(files.may_open, paths)
+    return "\n".join(f"{description_in(files.text_of(p))} First read {p}." for p in readable)
 
 
 def notes():

@@ -1,7 +1,10 @@
 """Lesson 13: change a file, show the change first, and be able to take it back."""
 
 import difflib
+import os
+import re
 from pathlib import Path
+from textwrap import dedent, indent
 
 from . import files
 from .tools import tool
@@ -35,9 +38,29 @@ def replace_once(text, old, new):
     return text.replace(old, new)
 
 
+def fitted(text, old, new):
+    """`old` as the file has it, and `new` indented to match, if only its spaces were wrong.
+
+    If `old` is right as it is, or doesn't fit just one run of whole lines, both stay as they are.
+    """
+    lines = text.replace("\r\n", "\n").split("\n")
+    squeezed = ["".join(line.split()) for line in lines]
+    wanted = ["".join(line.split()) for line in old.strip().split("\n")]
+    starts = [n for n in range(len(lines)) if squeezed[n : n + len(wanted)] == wanted]
+    if old in "\n".join(lines) or len(starts) != 1:
+        return old, new
+    found = "\n".join(lines[starts[0] : starts[0] + len(wanted)])
+    margin = os.path.commonprefix(re.findall(r"^[ \t]*(?=\S)", found, re.MULTILINE))
+    return found, indent(dedent(new).strip("\n"), margin)
+
+
+def edited(text, old, new):
+    return replace_once(text, *fitted(text, old, new))
+
+
 def edit_file(path: str, old: str, new: str) -> str:
     """Change a file: replace the text `old` with `new`."""
-    save(path, replace_once(read(path), old, new))
+    save(path, edited(read(path), old, new))
     return f"Changed {path}."
 
 
@@ -55,7 +78,7 @@ def preview(call):
         return ""
     try:
         before = read(path := call.arguments["path"])
-        after = replace_once(before, call.arguments["old"], call.arguments["new"])
+        after = edited(before, call.arguments["old"], call.arguments["new"])
     except Exception:
         return ""  # The call itself will fail, and tell the model why.
     lines = difflib.unified_diff(before.splitlines(), after.splitlines(), path, path, lineterm="")

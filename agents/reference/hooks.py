@@ -24,5 +24,5 @@ def after(call, result):
             if path.suffix == ".py":
                 ast.parse(path.read_bytes())
         except SyntaxError as error:
-            return f"{result} But line {error.lineno} now has a SyntaxError: {error.msg}. Mend it."
+            return f"{result} But line {error.lineno} now has a SyntaxError: {error.msg}. Fix it."
     return result

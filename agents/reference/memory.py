@@ -14,7 +14,7 @@ def load(path):
     except FileNotFoundError:
         return []
     except ValueError as error:
-        raise Damaged(f"{path} is damaged. Mend it, or name another file.") from error
+        raise Damaged(f"{path} is damaged. Fix it, or name another file.") from error
     if not isinstance(turns, list):
         raise Damaged(f"{path} does not hold a list of turns. Name another file.")
     return turns

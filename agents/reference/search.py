@@ -13,7 +13,7 @@ vector_of = cache(lambda text: embed([text])[0])
 
 
 def passages():
-    """A pair of path and text for each section of each Markdown file."""
+    """A pair of path and text for each section of each Markdown file. No text is left out."""
     return [
         (path, section.strip())
         for path in files.paths()

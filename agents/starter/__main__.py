@@ -9,8 +9,8 @@ import openai
 
 from lessonkit import LessonkitError
 
-from . import claims, commands, compaction, context, delegate, edits, files, mcp, memory, model
-from . import plan, record, review, search, testing, tools
+from . import claims, commands, compaction, confine, context, delegate, edits, files, finish, mcp
+from . import memory, model, plan, record, review, search, testing, tools
 from .agent import SYSTEM, Agent
 from .terminal import note, say
 
@@ -23,7 +23,7 @@ def parse():
     add("--tools", type=whole_path, help="a Python file, whose functions become tools")
     add("--tool-mode", default="auto", help="native sends schemas, and prompt sends words")
     add("--mcp", action="append", default=[], help="a server's command (lesson 05)")
-    add("--yes", action="store_true", help="run risky tools without asking (lesson 08)")
+    add("--yes", action="store_true", help="run risky tools without asking (lessons 08 and 17)")
     add("--memory", type=whole_path, help="a file that keeps the conversation (lesson 09)")
     add("--review", action="store_true", help="review the diff on standard input (lesson 10)")
     add("--log", type=whole_path, help="a file that gets a record of each run (lesson 12)")
@@ -43,6 +43,8 @@ def make_agent(options):
         offered += tools.from_file(options.tools)
     for command in options.mcp:
         offered += mcp.tools_of(command)
+    if options.yes:
+        offered = [confine.confined(each) for each in offered]
     system = "\n\n".join(filter(None, [SYSTEM, context.notes()]))
     return Agent(offered, system, checks=[plan.reminder, claims.objection], yes=options.yes)
 
@@ -50,7 +52,7 @@ def make_agent(options):
 def turn(agent, task, options):
     """Work on one task, print the answer, and return whether there was one."""
     agent.messages = compaction.compact(agent.messages)
-    answer, stop = agent.work(task)
+    answer, stop = finish.work(agent, task)
     if answer:
         say(answer)
     if stop != "answered":
@@ -80,6 +82,9 @@ def converse(agent, options):
 
 def main(options):
     """The exit status: 0 for an answer or an approval, and 1 for none."""
+    if not sys.stdin.isatty():  # A diff from a pipe is UTF-8, whatever the console uses.
+        sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace")
+    sys.stdout.reconfigure(errors="backslashreplace")  # A console may lack a character.
     model.connect(options.tool_mode)
     os.chdir(options.project)  # From here on, Path() is the project.
     if options.review:

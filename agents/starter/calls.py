@@ -9,5 +9,9 @@ def without_thinking(text):
 
 
 def find_calls(text, names):
-    """A Call(name, arguments) for each JSON object in the text that names one of our tools."""
+    """A Call(name, arguments) for each JSON object in the text that is meant as a call.
+
+    It is one if it names one of our tools, or has both "name" and "arguments". The loop can then
+    tell the model that the tool it asked for doesn't exist.
+    """
     return []  # TODO: start from the lesson's json_objects and find_calls.

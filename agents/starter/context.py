@@ -3,6 +3,7 @@
 from . import files
 
 MAP_CHARACTERS = 1200
+SKILL_FOLDERS = (".agents/skills", ".claude/skills")  # files.paths() skips these.
 
 
 def instructions():
@@ -15,9 +16,15 @@ def repository_map():
     return ""  # TODO: start from the lesson's outline, and keep within MAP_CHARACTERS.
 
 
+def description_in(text):
+    """The description at the top of a SKILL.md, as one line. It may be quoted, or span several."""
+    # TODO: start from the lesson's description_in.
+    return ""
+
+
 def skills():
     """A line for each SKILL.md, with its description and its path, but not the rest of it."""
-    return ""  # TODO
+    return ""  # TODO: look in files.paths(), and in each of SKILL_FOLDERS.
 
 
 def notes():

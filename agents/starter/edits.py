@@ -28,9 +28,17 @@ def replace_once(text, old, new):
     return text.replace(old, new)  # TODO: exercise 13.1
 
 
+def fitted(text, old, new):
+    """`old` as the file has it, and `new` indented to match, if only its spaces were wrong.
+
+    If `old` is right as it is, or doesn't fit just one run of whole lines, both stay as they are.
+    """
+    return old, new  # TODO: start from the lesson's fitted.
+
+
 def edit_file(path: str, old: str, new: str) -> str:
     """Change a file: replace the text `old` with `new`."""
-    raise NotImplementedError  # TODO: read, replace_once, save, and say that it is done.
+    raise NotImplementedError  # TODO: read, fitted, replace_once, save, and say that it is done.
 
 
 def write_file(path: str, content: str) -> str:

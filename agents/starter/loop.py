@@ -7,14 +7,19 @@ def result_of(call, functions):
 
 
 def is_stuck(calls):
-    """Whether the newest of these calls has now been made three times."""
+    """Whether the newest of these calls has now been made three times.
+
+    `calls` is a list of every `Call` of this run, oldest first, and it may be empty. Two calls
+    are equal (==) if they have the same name and arguments, but a `Call` can't be put in a set.
+    """
     return False  # TODO: exercise 04.2
 
 
 def run(chat, run_call, messages, max_steps):
     """Return (text, "answered"), (None, "stuck") or (None, "step_limit").
 
-    `messages` ends with the task. Add every reply and result to that same list.
+    `messages` ends with the task. Add every reply and result to that same list. Give each call
+    its result before you stop, because a server refuses a history in which one is missing.
     """
     # TODO: this is lesson 02's one round trip. Make it exercise 04.3's loop, and use is_stuck.
     reply = chat(messages)

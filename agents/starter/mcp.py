@@ -2,11 +2,18 @@
 
 import json
 import shlex
+import shutil
 import subprocess
 from functools import partial
 from itertools import count
 
 from .tools import Tool
+
+# The protocol of 2026-07-28 has no handshake. Each request carries this instead.
+META = {
+    "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+    "io.modelcontextprotocol/clientCapabilities": {},
+}
 
 
 class Server:
@@ -14,15 +21,17 @@ class Server:
 
     def __init__(self, command):
         words = shlex.split(command.replace("\\", "/"))  # Windows takes either kind of slash.
+        words[0] = shutil.which(words[0]) or words[0]  # On Windows, `npx` is really npx.cmd.
         self.process = subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self.ids = count(1)
+        self.extra = {}  # Parameters that are added to every request.
 
     def send(self, **message):
         self.process.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
         self.process.stdin.flush()
 
     def request(self, method, **params):
-        self.send(id=(wanted := next(self.ids)), method=method, params=params)
+        self.send(id=(wanted := next(self.ids)), method=method, params=params | self.extra)
         if (result := answer_to(wanted, self.process.stdout)) is None:
             raise OSError(f"The MCP server gave no result for {method}.")
         return result
@@ -46,5 +55,8 @@ def as_tool(server, listed):
 
 
 def tools_of(command):
-    """Start a server, and return its tools."""
-    return []  # TODO: make a Server, shake hands, and pass each tool that it lists to as_tool.
+    """Start a server, and return its tools, from every page of its list."""
+    # TODO: make a Server, and shake hands. If `initialize` raises an OSError, the server may be a
+    # newer one, so set server.extra = {"_meta": META} and go on. Pass each tool that it lists to
+    # as_tool. While a result has a "nextCursor", ask for the next page with cursor=that.
+    return []

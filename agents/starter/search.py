@@ -7,8 +7,10 @@ from .tools import tool
 
 
 def passages():
-    """A pair of path and text for each section of each Markdown file."""
-    return []  # TODO: use files.paths() and files.text_of(path), and cut before each heading.
+    """A pair of path and text for each section of each Markdown file. No text is left out."""
+    # TODO: use files.paths() and files.text_of(path), and cut before each heading. A file may
+    # have text above its first heading, or no heading at all.
+    return []
 
 
 def search_docs(query: str) -> str:

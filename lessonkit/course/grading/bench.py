@@ -33,17 +33,18 @@ def text_of(request: Request) -> str:
 
 def quoted(text: str) -> str:
     """The end of a text, on lines of its own, for an objection."""
-    lines = text.strip().splitlines()[-6:] or ["(nothing)"]
+    lines = text.rstrip().lstrip("\n").splitlines()[-6:] or ["(nothing)"]
     return "".join(f"\n{VERBATIM}{line[:160]}" for line in lines)
 
 
 class Script:
     """An engine that plays its moves and then says DONE. It is as strict as a real server."""
 
-    name, tool_mode = "grader", "native"
+    tool_mode = "native"
     kind: Kind = Kind.PRACTICE
 
-    def __init__(self, moves: Sequence[Move], window: int) -> None:
+    def __init__(self, moves: Sequence[Move], window: int, small: bool) -> None:
+        self.name = "grader-2b" if small else "grader-70b"  # A name tells a model's size.
         self.moves, self.context_tokens = iter(moves), window
         self.requests: list[Request] = []
         self.fault: str | None = None
@@ -137,11 +138,15 @@ class Bench:
         window: int = 16_384,
         needs: Sequence[str] = (),
         asks: bool = True,
+        small: bool = False,
+        env: Mapping[str, str] | None = None,
     ) -> Seen:
         """Run the agent once. It must offer the tools in `needs`, and may not crash or hang."""
-        script = Script(moves, window)
+        script = Script(moves, window, small)
         arguments = [*([task] if task else []), "--project", str(self.project), *options]
         with serving(script) as variables:
+            # Only one stage is about the sandbox, and the others must pass where there is none.
+            variables |= {"LESSONKIT_CONFINE": "off", **(env or {})}
             status, out, err = run_agent(self.agent, arguments, variables, SECONDS, typed)
         if status is None:
             raise NotYet(f"Your agent was still running after {SECONDS} seconds:{quoted(err)}")

@@ -41,6 +41,14 @@ def edits(bench: Bench) -> None:
     expect(bench.read("a/b.txt") == "new", "write_file should create a/b.txt.")
     expect("\n-RATE = 21\n" in seen.err and "\n+LOW = 7\n" in seen.err, "Show each edit's diff.")
 
+    bench.write({"tax.py": TAX, "two.py": "x = 1\nx  =  1\n"})
+    loose = [edit("return cents*RATE//100", "cents += 1\nreturn cents"), edit("x=1", "", "two.py")]
+    bench.run(loose, options=["--yes"])
+    fitted = TAX.replace("return cents * RATE // 100", "cents += 1\r\n    return cents")
+    why = "When only the spaces of `old` are wrong, make the edit, and indent `new` to fit."
+    expect(bench.read("tax.py") == fitted, why)
+    expect(bench.read("two.py") == "x = 1\nx  =  1\n", "If that fits two places, change neither.")
+
     def meanwhile(request: Request) -> str:
         bench.write({"mine.txt": "The user's own work."})
         return DONE
@@ -101,6 +109,10 @@ def context(bench: Bench) -> None:
     bench.write({"AGENTS.md": "Prices are whole cents.", "skills/release/SKILL.md": skill})
     bench.write({"a/tax.py": "def add_duty(cents):\n    return cents * 121 // 100\n"})
     bench.write({f"z/part{n}.py": f"def function_number_{n}():\n    pass\n" for n in range(300)})
+    others = {".agents": ">\n  How to true\n  a wheel.", ".claude": '"How to patch a tube."'}
+    for folder, description in others.items():
+        text = f"---\ndescription: {description}\nname: fix\n---\nSteps.\n"
+        bench.write({f"{folder}/skills/fix/SKILL.md": text})
     sent = bench.run().requests[0]["messages"][0]["content"]
     expect("Prices are whole cents." in sent, "The system message should hold AGENTS.md.")
     expect("a/tax.py" in sent and "add_duty" in sent, "The map should name a/tax.py and add_duty.")
@@ -108,6 +120,9 @@ def context(bench: Bench) -> None:
     expect(len(sent) < 6000, f"For 300 files, the system message has {len(sent):,} characters.")
     listed = "How to make a release." in sent and "skills/release/SKILL.md" in sent
     expect(listed, "For each skill, give its description and its path.")
+    for folder in others:
+        expect(f"{folder}/skills/fix/SKILL.md" in sent, f"Look for skills in {folder}/skills too.")
+    expect("How to true a wheel." in sent, "After `description: >`, join the indented lines.")
     expect("tin-cup" not in sent, "A skill's steps should stay out until the model asks for them.")
 
 
@@ -181,10 +196,13 @@ def briefing(bench: Bench) -> None:
     bench.write({"a/tax.py": duty, "a/post.py": "STAMP = 95\n", "long.txt": long * 2})
     bench.write({"wide.txt": "word " * 5000})
     tasks = ["What is in a/post.py?", "What does add_duty do?", "Hello.", "See long.txt, wide.txt."]
+    tasks += ["How heavy may a parcel be?"]
+    bench.write({"a/max.py": "def fits(grams):\n    # No heavy parcels.\n    return grams < 730\n"})
     seen = bench.run(task=None, typed="\n".join(tasks) + "\n", window=100_000)
-    file, name, neither, big = (request["messages"][-1]["content"] for request in seen.requests)
+    file, name, neither, big, worded = (each["messages"][-1]["content"] for each in seen.requests)
     expect("STAMP = 95" in file, "A task that names a/post.py should come with that file's text.")
     expect("121" in name, "A task that names add_duty should come with its definition.")
     expect("a/tax.py" in name, "Put each piece of evidence under its path.")
-    expect("121" not in file + neither, "Send only what the task names.")
+    expect("121" not in file + neither, "Send only what has to do with the task.")
+    expect("730" in worded, "If a task names nothing, send the code that shares most of its words.")
     expect(len(big) < 5000, f"Two large files made a message of {len(big):,} characters.")

@@ -36,11 +36,11 @@ def testing(bench: Bench) -> None:
     good = "def test_tax():\n    print('FAILED is only a word.')\n"
     bench.write({"test_tax.py": good + "def test_total(no_such_fixture):\n    pass\n"})
 
-    def mend(request: Request) -> ToolCall:
+    def fix_it(request: Request) -> ToolCall:
         bench.write({"test_tax.py": good})
         return call("run_tests")
 
-    seen = bench.run(call("run_tests"), mend, options=["--yes"], needs=["run_tests"])
+    seen = bench.run(call("run_tests"), fix_it, options=["--yes"], needs=["run_tests"])
     red, green = seen.results(2)
     expect(red.startswith("FAILED"), '"1 passed, 1 error" is FAILED. You said:' + quoted(red[:80]))
     expect("no_such_fixture" in red, "After the verdict, pass on the end of pytest's report.")
@@ -76,6 +76,10 @@ def review(bench: Bench) -> None:
         expect("APPROVE" in sent and "REJECT" in sent, "Ask the reviewer for APPROVE or REJECT.")
         expect(opinion in seen.out, "Return the reviewer's own words, for the user to read.")
         expect(seen.status == status, f"{opinion!r} {why}.")
+    # A Windows console's encoding, which has no curly quotes. git writes a diff in UTF-8.
+    quote, env = "\u201cten\u201d", {"PYTHONIOENCODING": "cp437"}
+    seen = bench.run(f"{quote}. APPROVE", task=None, options=["--review"], typed=quote, env=env)
+    expect(quote in text_of(seen.requests[0]), "Read the diff as UTF-8, whatever the console uses.")
 
 
 def guard(bench: Bench) -> None:

@@ -1,5 +1,6 @@
 """The stages of lessons 02 to 06: an agent that reads, and survives a small model."""
 
+import os
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +13,10 @@ from lessonkit.server.engine import ToolCall
 SECRET = "12-34-56"
 WORKSHOP = Path(__file__).with_name("workshop.py")
 SCALES = '''
+def shout(text, times: int | None = None):
+    return text.upper()
+
+
 def weigh(part: str, count: int = 1, boxed: bool = False):
     """Weigh some parts."""
     if part == "bell":
@@ -62,7 +67,9 @@ def files(bench: Bench) -> None:
 
 
 def tools(bench: Bench) -> None:
-    schema = bench.run(options=bench.tools(SCALES)).schema("weigh")
+    seen = bench.run(options=bench.tools(SCALES))
+    schema, untyped = seen.schema("weigh"), seen.schema("shout")["properties"]["text"]
+    expect(untyped.get("type") == "string", 'In `def shout(text)`, text counts as a "string".')
     types = {name: about.get("type") for name, about in schema["properties"].items()}
     about = "For weigh(part: str, count: int = 1, boxed: bool = False), the model is told"
     wanted = {"part": "string", "count": "integer", "boxed": "boolean"}
@@ -84,11 +91,16 @@ def search(bench: Bench) -> None:
     guide = "\n\n".join(f"## {title}\n{text}" for title, text in sections.items())
     bench.write({"docs/guide.md": f"# Guide\n\n{guide}\n", "README.md": "# Shop\nBicycles.\n"})
     question = "Can I send back something I bought?"
-    [found] = bench.run(call("search_docs", query=question), needs=["search_docs"]).results(1)
+    bench.write({"keys.md": "The spare key is under the mat.\n", "empty.md": ""})
+    bench.write({"pets.md": "Dogs are welcome, on a lead.\n\n# Bells\nWe stock three kinds.\n"})
+    moves = [call("search_docs", query=q) for q in (question, "A spare key?", "Are dogs welcome?")]
+    found, plain, above = bench.run(moves, needs=["search_docs"]).results(3)
     expect("45 days" in found, f"{question!r} should find Refunds. It found:{quoted(found)}")
     expect("docs/guide.md" in found, "Give each passage's path, so that the model can cite it.")
     shown = sum(text in found for text in sections.values())
     expect(shown <= 3, f"It returned {shown} of 6 sections. Cut at headings, and keep the best.")
+    expect("under the mat" in plain, "A file with no heading gave:" + quoted(plain))
+    expect("on a lead" in above, "The text above a file's first heading was left out.")
 
 
 def loop(bench: Bench) -> None:
@@ -117,20 +129,32 @@ def loop(bench: Bench) -> None:
     expect(repeats <= 4, f"The model made the same call {repeats} times. Stop at the third.")
     expect(seen.status == 1 and "stuck" in seen.err, 'A model that repeats itself ends "stuck".')
 
+    # The server refuses the second task if the first one left a call with no result.
+    bench.run(chain, chain, chain, task=None, typed=typed, options=options).answered()
+
     seen = bench.run(*(call("weigh", part=f"spoke {n}") for n in range(50)), options=options)
     expect(seen.status == 1 and "step_limit" in seen.err, 'With no steps left, say "step_limit".')
 
 
 def mcp(bench: Bench) -> None:
     moves = [call("repair_price", job="gears"), call("repair_price", job="paint"), call("close_up")]
-    options = ["--mcp", f'"{sys.executable}" "{WORKSHOP}"']
-    seen = bench.run(moves, options=options, needs=["repair_price"])
+    # On Windows it is a .cmd file, as `npx` is.
+    command = f'"{sys.executable}" "{WORKSHOP}"'
+    bench.write({"../workshop.cmd": f"@{command}\r\n"})
+    env = {"PATH": os.pathsep.join([str(bench.folder), os.environ.get("PATH", "")])}
+    options = ["--mcp", "workshop" if os.name == "nt" else command]
+    seen = bench.run(moves, options=options, env=env, needs=["repair_price"])
+    paged = "close_up" in str(seen.requests[0]["tools"])
+    expect(paged, "The server's list has a second page. Ask for it with its nextCursor.")
     expect("job" in seen.schema("repair_price")["properties"], "Pass on the server's own schema.")
     price, failed, risky = seen.results(3)
     expect(price.strip() == "27 euros", "The server said '27 euros', and you said:" + quoted(price))
     told = failed.startswith("Error") and "no price" in failed
     expect(told, "When isError is set, start with Error and pass on the text.")
     expect("Closed" not in risky, "A tool with no readOnlyHint ran without approval.")
+    seen = bench.run(moves[0], options=["--mcp", f"{command} 2026-07-28"], asks=False)
+    newer = seen.requests and seen.results(1) == ["27 euros"]
+    expect(newer, "A server of 2026-07-28 has no handshake, and wants _meta:" + quoted(seen.err))
 
 
 def calls(bench: Bench) -> None:
@@ -148,6 +172,9 @@ def calls(bench: Bench) -> None:
     expect("saddle weighs" in seen.results(3)[2], "Pass each call's arguments on.")
     seen.answered('The order is {"name": "Ada"}.')
     expect("horn" not in seen.out, "Leave the model's thinking out of the answer.")
+    seen = bench.run('<tool_call>{"name": "paint", "arguments": {"colour": "red"}}</tool_call>')
+    told = len(seen.requests) == 2 and seen.results(1)[0].startswith("Error")
+    expect(told, "A call to a tool that doesn't exist became the answer. Let the loop refuse it.")
 
 
 def budget(bench: Bench) -> None:

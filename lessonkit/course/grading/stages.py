@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from lessonkit.course.grading import changing, checking, reading
+from lessonkit.course.grading import changing, checking, finishing, reading
 from lessonkit.course.grading.bench import Bench
 from lessonkit.errors import LessonkitError
 
@@ -42,6 +42,9 @@ STAGES = [
     Stage("15", changing.delegate, "hands a question to a subagent", ("files",)),
     Stage("15", changing.hooks, "checks each edit", ("edits",)),
     Stage("16", changing.briefing, "finds the evidence before it asks", ("files",)),
+    Stage("17", finishing.confine, "confines what nobody has read", ("commands", "guard")),
+    Stage("18", finishing.change, "finds the place, or asks which", ("edits",)),
+    Stage("18", finishing.finish, "counts its steps, and checks its claims", ("change",)),
 ]
 
 
@@ -54,5 +57,5 @@ def find_stages(wanted: str | None) -> list[Stage]:
         return found
     raise LessonkitError(
         f"There is no stage {wanted!r}.",
-        f"Give a lesson from 02 to 16, or one of {', '.join(stage.name for stage in STAGES)}.",
+        f"Give a lesson from 02 to 18, or one of {', '.join(stage.name for stage in STAGES)}.",
     )

@@ -1,4 +1,4 @@
-"""An MCP server for the grader. It is strict about the handshake, and chats before each answer."""
+"""An MCP server for the grader. Given a version, it has no handshake. Otherwise it needs one."""
 
 import json
 import sys
@@ -16,21 +16,28 @@ def result_of(method: str, params: dict[str, Any]) -> dict[str, Any]:
         about = {"name": "workshop", "version": "1"}
         return {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": about}
     if method == "tools/list":
-        return {"tools": TOOLS}
+        first = params.get("cursor") != "page-2"
+        return {"tools": TOOLS[:1], "nextCursor": "page-2"} if first else {"tools": TOOLS[1:]}
     job = params.get("arguments", {}).get("job")
     text = {None: "Closed.", "gears": "27 euros"}.get(job)
     return {"content": [{"type": "text", "text": text or "It has no price."}], "isError": not text}
 
 
-def serve() -> None:
+def serve(versions: list[str]) -> None:
     greeted = False
     for message in map(json.loads, sys.stdin):
         greeted = greeted or message["method"] == "notifications/initialized"
         if "id" not in message:
             continue
         answer = {"jsonrpc": "2.0", "id": message["id"]}
-        if greeted or message["method"] == "initialize":
-            answer["result"] = result_of(message["method"], message.get("params", {}))
+        method, params = message["method"], message.get("params", {})
+        meta = {key.rpartition("/")[2]: value for key, value in params.get("_meta", {}).items()}
+        modern = meta.get("protocolVersion") in versions and "clientCapabilities" in meta
+        if versions and (method == "initialize" or not modern):
+            about = {"supported": versions, "requested": params.get("protocolVersion", "")}
+            answer["error"] = {"code": -32022, "message": "Unsupported version.", "data": about}
+        elif versions or greeted or method == "initialize":
+            answer["result"] = result_of(method, params)
         else:
             answer["error"] = {"code": -32600, "message": "The handshake comes first."}
             print("The workshop server: the handshake comes first.", file=sys.stderr)
@@ -39,4 +46,4 @@ def serve() -> None:
 
 
 if __name__ == "__main__":
-    serve()
+    serve(sys.argv[1:])

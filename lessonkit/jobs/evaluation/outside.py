@@ -33,7 +33,7 @@ def run_agent(
     agent: Path, arguments: Sequence[str], env: Mapping[str, str], seconds: float, typed: str = ""
 ) -> Ended:
     """How `python -m my_agent ARGUMENTS` ends, with the user's rights and `typed` as its input."""
-    command = [sys.executable, "-B", "-X", "utf8", "-m", agent.name, *arguments]
+    command = [sys.executable, "-B", "-m", agent.name, *arguments]
     return run_to_its_end(command, agent.parent, {**os.environ, **env}, seconds, typed)
 
 

@@ -41,6 +41,7 @@ def run_confined_agent(
     ):
         shutil.copytree(agent, scratch / agent.name, ignore=shutil.ignore_patterns(".*"))
         env = {"LESSONKIT_HOME": str(scratch / "lessonkit"), "LESSONKIT_GUARD_PYTHON_ONLY": "1"}
+        env["LESSONKIT_CONFINE"] = "off"  # All of it is confined, so it needs no second sandbox.
         with suppress(LessonkitError):  # The agent can't download it, and may not need it.
             env["LESSONKIT_EMBEDDINGS"] = os.fspath(embeddings := model_folder().resolve())
             paths[embeddings] = Access.READ

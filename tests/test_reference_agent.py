@@ -1,0 +1,160 @@
+"""The reference agent's own code, on the replies and the files that the grader doesn't try."""
+
+import importlib
+import shutil
+import subprocess
+import sys
+from types import SimpleNamespace
+from unittest.mock import Mock
+
+import pytest
+
+from lessonkit.paths import material
+
+CART = '''"""A cart."""
+
+import os
+
+
+class Cart:
+    def __init__(self):
+        self.items = []
+
+    def add(self, item):
+        """Add one item.
+
+        It may be there already.
+        """
+        self.items.append(item)
+
+
+def get(key):
+    return os.environ[key]
+'''
+
+
+@pytest.fixture(scope="module")
+def agent(tmp_path_factory):
+    root = tmp_path_factory.mktemp("agent")
+    for part in ("starter", "reference"):
+        shutil.copytree(material("agents") / part, root / "whole_agent", dirs_exist_ok=True)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(root)
+        importlib.import_module("whole_agent.__main__")
+    return sys.modules["whole_agent"]
+
+
+@pytest.fixture
+def work(agent, project, monkeypatch):
+    """Gives a small model's replies to the steps of a task, and returns the report."""
+
+    def run(files, task, *replies):
+        monkeypatch.chdir(project(files))
+        monkeypatch.setattr(
+            agent.model, "request", Mock(side_effect=map(agent.model.Reply, replies))
+        )
+        monkeypatch.setattr(agent.model, "chosen", SimpleNamespace(small=True))
+        loop = SimpleNamespace(tools={}, checks=[], messages=[], yes=True, work=lambda _: "loop")
+        return agent.finish.work(loop, task)
+
+    return run
+
+
+def fenced(code):
+    return f"Here it is:\n```python\n{code}\n"  # As it is when it has been stopped at the fence.
+
+
+def test_a_change_of_several_parts_is_made_and_its_test_passes(agent, work):
+    answer, stop = work(
+        {"shop/cart.py": CART, "tests/test_old.py": ""},
+        "Note the time in Cart.add, start it at None in __init__, and test it.",
+        "1. `__init__`: Set it to None.\nCart.add(item): Set it.\na new test: Check it.\nget: No.",
+        fenced("class Cart:\n    def __init__(self):\n        self.items, self.at = [], None"),
+        fenced(
+            "import json, time\ndef add(self, item):\n    'A guess.'\n    self.at = time.time()\n"
+            "def __init__(self):\n    pass\ndef size(self):\n    return 0\nprint(Cart())"
+        ),
+        fenced("class Cart:\n    pass\ndef test_at():\n    assert Cart().at is None"),
+    )
+    assert (answer, stop) == ("Done: Cart.__init__\nDone: Cart.add\nDone: a new test", "answered")
+    assert agent.files.text_of("shop/cart.py") == (
+        CART.replace("import os\n", "import os\nimport time\n")
+        .replace("self.items = []", "self.items, self.at = [], None")
+        .replace("self.items.append(item)", "self.at = time.time()\n\n    def size(self):\n@")
+        .replace("@", "        return 0")
+    )
+    code = "import runpy; runpy.run_path('tests/test_cart.py')['test_at']()"
+    assert subprocess.run([sys.executable, "-B", "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("encoding", "end"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("cp1252", "\r\n")]
+)
+def test_a_file_keeps_its_bytes_and_the_change_can_be_undone(agent, work, encoding, end):
+    before = "RATE = 21\n# Caf\u00e9\n".replace("\n", end).encode(encoding)
+    work({"tax.py": before}, "Set RATE to 19.", "RATE: 19.", fenced("RATE = 19"))
+    file = agent.files.project / "tax.py"
+    assert file.read_bytes() == before.replace(b"21", b"19")
+    assert agent.edits.undo(agent.edits.history) and file.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("reply", "why"),
+    [
+        ("I have edited the file.", "code block"),
+        ("```\ndef get(key):\n    return [cut off]", "code block"),
+        (fenced("def get(key):\n    return os.environ[key]"), "changes nothing"),
+        (fenced("def fetch(key):\n    return os.environ[key]"), "Keep the name"),
+        (fenced("def get(key:"), "SyntaxError"),
+    ],
+)
+def test_a_useless_reply_is_not_done_and_writes_nothing(agent, work, reply, why):
+    answer, stop = work({"cart.py": CART}, "Improve get().", "get: Improve it.", reply, reply)
+    assert stop == "unfinished" and answer.startswith("Not done: get.") and why in answer
+    assert agent.files.text_of("cart.py") == CART
+
+
+def test_a_question_goes_to_the_loop(work):
+    assert work({"cart.py": CART}, "What does Cart.add do?") == "loop"
+    assert work({}, "Explain Cart.add.", "NONE") == "loop"
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("a.js", "export function total(a) {\n  if (a) {\n    return '}' + 1;\n  }\n}\nlet b;\n"),
+        ("a.ts", "class A {\n  total(a: number): number {\n    return 1;\n  }\n}\n"),
+        ("a.go", "package a\n\nfunc (c *Cart) total() int {\n\treturn 1\n}\n"),
+        ("a.rs", "impl A {\n    pub fn total(&self) -> u8 {\n        1\n    }\n}\n"),
+        ("A.java", "class A {\n    public int total(int a) {\n        return 1;\n    }\n}\n"),
+    ],
+)
+def test_other_languages_are_changed_in_place(agent, work, path, text):
+    [piece] = [each for each in agent.pieces.pieces_of(path, text) if each.name == "total"]
+    reply = fenced(agent.splicing.shown(piece).replace("1", "2"))
+    work({path: text}, "Make total give 2.", "total: Give 2.", reply)
+    assert agent.files.text_of(path) == text.replace("1", "2")
+
+
+def test_a_task_that_names_only_a_file_can_add_to_it(agent, work):
+    task, code = "Add a function half to cart.py.", "def half(n):\n    return n / 2"
+    work({"cart.py": CART}, task, "new text in cart.py: Add half.", fenced(code))
+    assert agent.files.text_of("cart.py") == f"{CART}\n\n{code}\n"
+
+
+def test_a_server_s_command_is_looked_up_as_a_shell_would(agent, monkeypatch):
+    monkeypatch.setattr("shutil.which", {"npx": "C:/node/npx.cmd"}.get)
+    monkeypatch.setattr("subprocess.Popen", started := Mock())
+    agent.mcp.Server("npx -y server")
+    assert started.call_args.args == (["C:/node/npx.cmd", "-y", "server"],)
+
+
+def test_the_mcp_client_works_with_the_sdk_in_both_versions(agent):
+    command = f'"{sys.executable}" -m lessonkit.course.mcp_server'
+    modern = agent.mcp.Server(command)
+    modern.extra = {"_meta": agent.mcp.META}
+    listed = [each["name"] for each in modern.request("tools/list")["tools"]]
+    modern.process.communicate()
+    tools = agent.mcp.tools_of(command)
+    tools[0].function.args[0].process.communicate()
+    assert listed == [each.name for each in tools]
