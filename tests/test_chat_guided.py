@@ -1,10 +1,11 @@
 """A chat with a small model: code reads the request, shows the function, and places the reply."""
 
+import sys
+
 import pytest
 from scripted import say
 
 from lessonkit import Chat
-from lessonkit.jobs.chat.subject import kind_of, parameter_in, requests_in
 
 NET = '''"""Networks."""
 
@@ -53,172 +54,184 @@ def last_sent(endpoint):
     return endpoint.requests[-1]["messages"][-1]["content"]
 
 
-@pytest.mark.parametrize(
-    ("message", "kind"),
-    [
-        ("What does add do?", "question"),
-        ("how do I add a test", "question"),
-        ("Should first return None?", "question"),
-        ("Give me an example of first.", "question"),
-        ("Thanks!", "question"),
-        ("Could you please make first return None?", "rewrite"),
-        ("first([]) crashes. It should return None.", "rewrite"),
-        ("Add a default to the function first", "rewrite"),
-        ("Make the function first shorter", "rewrite"),
-        ("In first, use next.", "rewrite"),
-        ("write a unit test for `is_valid_cidr`", "test"),
-        ("first needs tests", "test"),
-        ("Now add a docstring", "docstring"),
-        ("Document first.", "docstring"),
-        ("Add a subtract function", "function"),
-        ("Write a function that tests a mask", "function"),
-    ],
-)
-def test_the_kind_of_a_message(message, kind):
-    assert kind_of(message) == kind
+def everything(approval):
+    return True
 
 
-@pytest.mark.parametrize(
-    ("request_", "parameter"),
-    [
-        ("Add a `limit` parameter, 10 by default.", "limit=10"),
-        ("Give f an optional sep argument that defaults to ', '.", "sep=', '"),
-        ("Add a keyword argument `strict=False` to f.", "strict=False"),
-        ("Add a parameter called start (default: -1).", "start=-1"),
-        ("Add a parameter for the limit.", None),
-    ],
-)
-def test_the_parameter_that_is_asked_for(request_, parameter):
-    assert parameter_in(request_) == parameter
+def text(root, name="net.py"):
+    return (root / name).read_text()
 
 
-def test_only_a_request_is_split():
-    assert requests_in("Add f and a test for it") == ["Add f", "Write a test for it"]
-    assert len(requests_in("What is the difference between a fixture and a test?")) == 1
-
-
-def test_a_rewrite_keeps_the_docstring_the_comment_and_the_line_ends(chat, root, endpoint):
+def test_an_edit_of_one_place_needs_no_plan_and_keeps_the_rest(chat, root, endpoint):
     (root / "net.py").write_bytes(NET.replace("\n", "\r\n").encode())
     endpoint.play(fence("def is_valid_cidr(text):\n    return text.count('/') >= 1"))
-    assert chat.say("Make is_valid_cidr accept more slashes.", changes).stop == "answered"
+    assert chat.say("/edit Make is_valid_cidr accept more slashes.", changes).stop == "answered"
     assert 'text.count("/") == 1' in last_sent(endpoint) and "items" not in last_sent(endpoint)
-    assert "tools" not in endpoint.requests[0]
+    assert len(endpoint.requests) == 1 and "tools" not in endpoint.requests[0]
     expected = NET.replace('"/") == 1', "'/') >= 1").replace("\n", "\r\n")
     assert (root / "net.py").read_bytes() == expected.encode()
 
 
-@pytest.mark.parametrize(
-    "reply",
-    [
-        "if not text:\n    return None",
-        "def is_valid_cidr(text):\n    if not text:\n        return None\n    # ... the rest",
-    ],
-)
-def test_one_case_becomes_an_if_at_the_top(chat, root, endpoint, reply):
-    endpoint.play(fence(reply))
-    chat.say("Make is_valid_cidr return None when text is empty.", changes)
-    guard = "    if not text:\n        return None\n    # A slash"
-    assert (root / "net.py").read_text() == NET.replace("    # A slash", guard)
+@pytest.mark.parametrize("reading", ["answer", "I can't tell.", "edit"])
+def test_a_question_never_writes(chat, root, endpoint, reading):
+    plan = [say("none")] if reading == "edit" else []
+    endpoint.play(say(reading), *plan, fence("def first(items):\n    return 1"))
+    run = chat.say("Give an example of `first`.", everything)
+    assert text(root) == NET and run.stop == "answered" and "return 1" in run.answer
 
 
-def test_code_writes_the_signature_for_a_new_parameter(chat, root, endpoint):
-    endpoint.play(fence("def size(self, *extra, base=4):\n    return base + len(extra)"))
-    chat.say("Add a `base` parameter to Pool.size, 4 by default.", changes)
-    assert "def size(self, *extra, base=4):" in last_sent(endpoint)
-    expected = NET.replace("*extra)", "*extra, base=4)").replace("4 + len", "base + len")
-    assert (root / "net.py").read_text() == expected
-
-
-def test_a_test_calls_the_real_function_and_not_the_models_copy(chat, root, endpoint):
-    test = "def test_first():\n    with pytest.raises(AttributeError):\n        is_valid_cidr(1)"
-    endpoint.play(fence(f"from mine import is_valid_cidr\ndef is_valid_cidr(x):\n    pass\n{test}"))
-    chat.say("write a test for `is_valid_cidr`", changes)
-    written = (root / "tests/test_net.py").read_text()
-    assert "from net import is_valid_cidr" in written and "def is_valid_cidr" not in written
+def test_steps_share_one_approval_and_one_undo(chat, root, endpoint):
+    endpoint.play(
+        say("edit"),
+        say("test Pool: is_empty\nchange Pool.size: round down\nadd Pool: the method is_empty"),
+        fence("def is_empty(self):\n    return not self.size()"),
+        fence("return math.floor(4 + len(extra))"),
+        fence("class Pool:\n    pass\ndef test_first():\n    assert not Pool().is_empty()"),
+    )
+    asked = []
+    run = chat.say("Pool braucht is_empty, size rundet ab, mit Test", lambda a: not asked.append(a))
+    assert [a.kind for a in asked] == ["change", "tests"] and run.stop == "answered"
+    assert [step.done for step in run.plan] == [True] * 3
+    assert "import math" in text(root) and "\n\n    def is_empty(self):\n" in text(root)
+    assert "from net import Pool" in text(root, "tests/test_net.py")
     assert chat.command("/test") == "Tests: 2 passed."
+    chat.command("/undo")
+    assert (text(root), text(root, "tests/test_net.py")) == (NET, TESTS)
+
+
+def test_a_step_that_fails_is_reported_and_the_others_are_kept(chat, root, endpoint):
+    plan = say("change first: the last\nchange is_valid_cidr: two")
+    endpoint.play(say("edit"), plan, fence("return items[-1]"), say("No."), say("No!"))
+    run = chat.say("Change first and is_valid_cidr.", changes)
+    assert [step.done for step in run.plan] == [True, False] and run.stop == "gave_up"
+    assert "Not done: Change is_valid_cidr" in run.answer and "items[-1]" in text(root)
+
+
+@pytest.mark.parametrize(
+    "message", ["Rename `first` to `head` everywhere.", "rename first to head"]
+)
+def test_a_rename_needs_no_model(chat, root, endpoint, message):
+    assert chat.say(message, changes).stop == "answered" and endpoint.requests == []
+    assert "def head(" in text(root) and "net.head(" in text(root, "tests/test_net.py")
+
+
+def test_only_what_nothing_uses_is_deleted(chat, root, endpoint):
+    endpoint.play(say("edit"), say("delete first: all\ndelete is_valid_cidr: all"))
+    run = chat.say("Drop first and is_valid_cidr", changes)
+    assert "still used by test_first" in run.answer
+    assert text(root) == '"""Networks."""\n\n\n' + NET[NET.index("def first") :]
+
+
+def test_a_name_that_means_two_things_gets_a_question(chat, root, endpoint):
+    run = chat.say("/edit Make size return 1.", changes)
+    assert run.stop == "unclear" and "2. Range.size in net.py" in run.error
+    assert endpoint.requests == []
+    endpoint.play(fence("def size(self):\n    return 1"))
+    chat.say("2", changes)
+    assert text(root) == NET.replace("return 0", "return 1")
+
+
+@pytest.mark.parametrize("name", ["size", "`size`"])
+def test_the_model_does_not_choose_between_two_meanings(chat, root, endpoint, name):
+    endpoint.play(say("edit"), say("change Pool.size: 1"), fence("return 1"))
+    assert chat.say(f"Make {name} return 1.", changes).stop == "unclear" and text(root) == NET
+
+
+@pytest.mark.parametrize("plan", ["change frist_item: none", "change first: none", "Sure!"])
+def test_a_name_that_does_not_exist_gets_a_question(chat, root, endpoint, plan):
+    endpoint.play(say(plan), fence("return None"))
+    run = chat.say("/edit Make `frist_item` return None when items is empty.", changes)
+    assert run.stop == "unclear" and "no `frist_item`" in run.error and text(root) == NET
+
+
+def test_a_file_outside_the_project_is_refused(chat, endpoint):
+    assert "outside the project" in chat.say("/edit Add a function to ../other.py", changes).answer
 
 
 @pytest.mark.parametrize(
     "reply",
     [
         fence('def first(items):\n    """The first item."""\n    return None'),
-        say("The first item.\n\nHere is an example."),
-        say('```\ndef first(items):\n  """\n  The first item.\n\n  And and', finish="length"),
+        fence('def first(items):\n  """The first item."""'),
+        say('"""The first item."""'),
     ],
 )
 def test_a_docstring_changes_no_code(chat, root, endpoint, reply):
-    endpoint.play(reply)
+    endpoint.play(say("edit"), say("document first: a docstring"), reply)
     chat.say("Add a docstring to first.", changes)
-    expected = NET.replace("(items):\n", '(items):\n    """The first item."""\n')
-    assert (root / "net.py").read_text() == expected
+    assert text(root) == NET.replace("(items):\n", '(items):\n    """The first item."""\n')
 
 
 def test_a_class_gets_a_docstring_and_then_another(chat, root, endpoint):
     for words in ["Some addresses.", "A pool."]:
         endpoint.play(say(f'"""{words}"""'))
-        chat.say("Document `Pool`.", changes)
-        assert (root / "net.py").read_text() == NET.replace(
-            "Pool:\n", f'Pool:\n    """{words}"""\n'
-        )
+        chat.say("/edit Document `Pool`.", changes)
+        assert text(root) == NET.replace("Pool:\n", f'Pool:\n    """{words}"""\n')
 
 
-def test_a_function_and_a_test_for_it_are_one_turn(project, home, endpoint):
+def test_a_test_calls_the_real_function_and_not_the_models_copy(chat, root, endpoint):
+    test = "def test_first():\n    with pytest.raises(AttributeError):\n        is_valid_cidr(1)"
+    endpoint.play(fence(f"from mine import is_valid_cidr\ndef is_valid_cidr(x):\n    pass\n{test}"))
+    chat.say("/edit write a test for `is_valid_cidr`", changes)
+    written = text(root, "tests/test_net.py")
+    assert "from net import is_valid_cidr" in written and "def is_valid_cidr" not in written
+    assert text(root) == NET and chat.command("/test") == "Tests: 2 passed."
+
+
+def test_a_new_test_that_fails_goes_back_to_the_model(project, home, endpoint):
     root = project({"calc.py": "def add(a, b):\n    return a + b\n"})
-    chat = Chat(root, endpoint.model(), strategy="guided")
     function, test = "def subtract(a, b):\n    return a - b", "def test_it():\n    assert {}"
     wrong, right = (test.format(f"subtract(3, 1) == {n}") for n in (4, 2))
-    endpoint.play(fence(function), fence(wrong))
-    run = chat.say("Add a subtract function and a test for it", lambda approval: True)
-    assert run.stop == "answered" and "return a - b" in run.steps[0].feedback
-    assert len(run.steps) == 2  # Code, and not the model, corrected the expected value.
-    assert (root / "tests/test_calc.py").read_text() == f"from calc import subtract\n\n\n{right}\n"
+    plan = say("add subtract: new\ntest subtract: it")
+    endpoint.play(say("edit"), plan, fence(function), fence(wrong), fence(right))
+    chat = Chat(root, endpoint.model(), strategy="guided")
+    assert (
+        chat.say("Add a subtract function to calc.py, with a test", everything).stop == "answered"
+    )
+    assert "assert 2 == 4" in last_sent(endpoint)
+    assert text(root, "tests/test_calc.py") == f"from calc import subtract\n\n\n{right}\n"
     chat.command("/undo")
     assert [path.name for path in root.iterdir()] == ["calc.py"]
 
 
-def test_what_the_user_expects_is_never_replaced(chat, root, endpoint):
-    endpoint.play(lambda request: say("assert first([1, 2]) == 2"))
-    run = chat.say("Add a test that first gives the last item.", lambda approval: True)
-    assert run.stop == "gave_up" and "/undo" in run.error and "assert 1 == 2" in last_sent(endpoint)
-    assert "_2():\n    assert first([1, 2]) == 2\n" in (root / "tests/test_net.py").read_text()
+def test_a_change_that_breaks_a_test_is_not_called_a_success(chat, endpoint):
+    endpoint.play(lambda request: fence("return None"))
+    run = chat.say("/edit Simplify `first`.", everything)
+    assert run.stop == "gave_up" and "/undo" in run.error
 
 
-def test_it_means_the_function_of_the_last_turn(chat, endpoint):
-    for message in ["What does `first` do?", "Give it a docstring."]:
-        chat.say(message)
-    assert "def first" in endpoint.requests[1]["messages"][-1]["content"]
-    assert "is_valid_cidr" not in endpoint.requests[1]["messages"][-1]["content"]
+def test_a_test_command_stands_in_for_pytest(project, home, endpoint):
+    root = project({"fee.js": "function fee(d) {\n  return d * 5;\n}\n"})
+    command = f"\"{sys.executable}\" -c \"assert '7' in open('fee.js').read(), 'fee is off'\""
+    endpoint.play(fence("return d * 6;"), fence("return d * 7;"))
+    chat = Chat(root, endpoint.model(), strategy="guided", test_command=command)
+    assert chat.say("/edit Raise `fee`.", everything).stop == "answered"
+    assert "fee is off" in last_sent(endpoint) and "d * 7" in text(root, "fee.js")
 
 
-@pytest.mark.parametrize(
-    ("message", "cure"),
-    [
-        ("Make size return 1.", "Pool.size in net.py, Range.size in net.py"),
-        ("Rename first to head.", "each use"),
-        ("Make `no_such_thing` faster.", "Name a function"),
-        ("Add a function to ../other.py", "outside the project"),
-    ],
-)
-def test_a_request_that_cannot_be_guided_asks_no_model(chat, endpoint, message, cure):
-    assert cure in chat.say(message, changes).error and endpoint.requests == []
+def test_it_means_the_function_of_the_last_turn(chat, root, endpoint):
+    chat.say("/ask What does `first` do?")
+    endpoint.play(say("edit"), say("change first: the last"), fence("return items[-1]"))
+    chat.say("Have it take the other end.", changes)
+    assert "Places: first" in endpoint.requests[2]["messages"][-1]["content"]
 
 
 def test_a_reason_gets_another_try_and_a_plain_no_does_not(chat, root, endpoint):
     endpoint.play(*(fence(f"def first(items):\n    return items[{n}]") for n in (1, 2, 3)))
     reasons = iter(["Not the second.", ""])
-    for event in chat.send("Change first to take another item."):
+    for event in chat.send("/edit Change first to take another item."):
         if hasattr(event, "refuse"):
             event.refuse(next(reasons))
     assert len(endpoint.requests) == 2 and "Not the second." in last_sent(endpoint)
-    assert (root / "net.py").read_text() == NET
+    assert text(root) == NET and not chat.runs[0].plan[0].done
 
 
 def test_unusable_replies_end_the_turn(chat, root, endpoint):
     cut_off = say("```python\ndef first(items):\n    items = list(items)", finish="length")
-    endpoint.play(cut_off, fence("def first(items):\n    return head(items)"), say("No."))
-    run = chat.say("Simplify first.", changes)
+    endpoint.play(fence("def first(items):\n    return head(items)"), cut_off)
+    run = chat.say("/edit Simplify first.", changes)
     assert run.stop == "gave_up" and "`head` is not defined" in last_sent(endpoint)
-    assert (root / "net.py").read_text() == NET
+    assert text(root) == NET
 
 
 def test_a_file_that_is_saved_while_the_model_writes_stays(chat, root, endpoint):
@@ -227,39 +240,53 @@ def test_a_file_that_is_saved_while_the_model_writes_stays(chat, root, endpoint)
         return fence("def first(items):\n    return items[1]")
 
     endpoint.play(save_then_reply)
-    assert "meanwhile" in chat.say("Simplify first.", changes).error
-    assert (root / "net.py").read_text() == NET + "MINE = 1\n"
+    assert "meanwhile" in chat.say("/edit Simplify first.", changes).error
+    assert text(root) == NET + "MINE = 1\n"
 
 
-def test_a_short_file_is_written_whole(chat, root, endpoint):
+@pytest.mark.parametrize("name", ["README.md", "docs/new.md"])
+def test_a_short_file_is_written_whole(chat, root, endpoint, name):
     endpoint.play(say("```markdown\n# Net\n\n```\npip install net\n```\n```"))
-    chat.say("Add the install command to README.md", changes)
-    assert (root / "README.md").read_text() == "# Net\n\n```\npip install net\n```\n"
+    chat.say(f"/edit Add the install command to {name}", changes)
+    assert text(root, name) == "# Net\n\n```\npip install net\n```\n"
+
+
+def test_one_line_of_a_long_function(chat, root, endpoint):
+    long = "".join(f"    v{n} = x + {n}\n" for n in range(400)).replace("v250", "timeout")
+    (root / "net.py").write_text(f"def f(x):\n{long}    return x\n")
+    endpoint.play(fence("timeout = x * 2"))
+    chat.say("/edit Double the timeout in `f`.", changes)
+    assert "timeout = x + 250" in last_sent(endpoint) and "v100" not in last_sent(endpoint)
+    assert text(root) == f"def f(x):\n{long.replace('x + 250', 'x * 2')}    return x\n"
 
 
 def test_a_follow_up_does_not_send_the_same_excerpt_again(chat, endpoint):
-    runs = [chat.say(text) for text in ["What does `first` do?", "Is it fast?", "Can it fail?"]]
+    runs = [chat.say(f"/ask {q}") for q in ["What does `first` do?", "Is it fast?", "Can it fail?"]]
     assert str(endpoint.requests[-1]).count("return items[0]") == 1
     assert runs[2].sources == runs[0].sources != [] and runs[2].warnings == []
-
-
-def test_a_function_with_a_plain_name_is_what_a_question_is_about(chat, endpoint):
-    chat.say("What does first do?")
-    assert last_sent(endpoint).startswith("From first in net.py")
-
-
-def test_a_new_method_goes_into_its_class(chat, root, endpoint):
-    endpoint.play(fence("def is_empty(self):\n    return not self.size()"))
-    chat.say("Add an is_empty method to Pool.", changes)
-    added = "extra)\n\n    def is_empty(self):\n        return not self.size()\n\n\nclass"
-    assert (root / "net.py").read_text() == NET.replace("extra)\n\n\nclass", added)
 
 
 def test_a_package_is_tested_in_the_file_of_its_name(project, home, endpoint):
     root = project({"shop/__init__.py": "def one():\n    return 1\n", "test_shop.py": ""})
     endpoint.play(say("assert one() == 1"))
-    Chat(root, endpoint.model(), strategy="guided").say("Write a test for one.", changes)
-    assert (root / "test_shop.py").read_text().startswith("from shop import one\n")
+    Chat(root, endpoint.model(), strategy="guided").say("/edit Write a test for one.", changes)
+    assert text(root, "test_shop.py").startswith("from shop import one\n")
+
+
+def test_a_failure_is_explained_from_the_code_that_ran(chat, root, endpoint):
+    (root / "net.py").write_text(NET.replace("items[0]", "items[0] + 7919"))
+    endpoint.play(say("diagnose"))
+    chat.say("Why is the suite red?", everything)
+    assert "+ 7919" in last_sent(endpoint) and "assert 7926 == 7" in last_sent(endpoint)
+
+
+def test_fixing_the_failing_test_runs_the_fixer(project, home, endpoint):
+    test = "from calc import add\n\n\ndef test_add():\n    assert add(2, 3) == 5\n"
+    root = project({"calc.py": "def add(a, b):\n    return a - b\n", "test_calc.py": test})
+    endpoint.play(say("repair"))
+    chat = Chat(root, endpoint.model(), strategy="guided")
+    assert chat.say("Fix the failing test", everything).stop == "answered"
+    assert "a + b" in text(root, "calc.py") and "Restored calc.py" in chat.command("/undo")
 
 
 def test_code_answers_what_the_model_would_invent(chat, endpoint):

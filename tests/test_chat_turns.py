@@ -276,3 +276,21 @@ def test_add_shows_a_file_that_git_ignores(project, endpoint):
     chat.command("/add a.yaml")
     chat.say("Which port?")
     assert "8421" in last_sent(endpoint) and "made-up" not in last_sent(endpoint)
+
+
+def test_a_false_claim_goes_back_and_is_never_the_answer(chat, root, endpoint):
+    heard, claim = [], say("I have edited calc.py for you.")
+    chat.agent.listen = lambda delta: heard.append(delta.text)
+    endpoint.play(claim, claim)
+    run = chat.say("Fix add.", yes)
+    assert (run.answer, run.stop) == ("No file was changed.", "gave_up")
+    assert "No file has changed" in last_sent(endpoint) and "edited" not in "".join(heard)
+    endpoint.play(claim, EDIT, claim)
+    assert "edited" in chat.say("Fix add.", yes).answer and (root / "calc.py").read_text() == MENDED
+
+
+@pytest.mark.parametrize("reply", [EDIT, touch("ran")])
+def test_ask_changes_nothing(chat, root, endpoint, reply):
+    before = files(root)
+    endpoint.play(reply)
+    assert not chat.say("/ask Is add right?", yes).calls[0].ok and files(root) == before

@@ -31,6 +31,7 @@ class Stop(StrEnum):
     ERROR = auto()
     # chat and investigate
     GAVE_UP = auto()
+    UNCLEAR = auto()
     NO_LEADS = auto()
     NOT_FOUND = auto()
     # fix
@@ -102,6 +103,13 @@ class Source(BaseModel, frozen=True):
         return f"{self.path}:{self.start_line}{end}"
 
 
+class Planned(BaseModel):
+    """One step of a change."""
+
+    place: str
+    done: bool = False
+
+
 class Run(BaseModel):
     version: int = VERSION
     task: str
@@ -116,6 +124,7 @@ class Run(BaseModel):
     sources: list[Source] = []
     searched: str = ""  # What the search for evidence did without.
     warnings: list[str] = []  # Reasons to doubt the answer.
+    plan: list[Planned] = []
     learned: Learned = Field(default_factory=Learned)
 
     def __repr__(self) -> str:

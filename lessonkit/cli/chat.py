@@ -35,6 +35,9 @@ def chat(
     save: options.Save = None,
     strategy: options.Strategy = None,
     python: options.Python = None,
+    test_command: Annotated[
+        str | None, Option(metavar="COMMAND", help="Run the tests with this, and not with pytest.")
+    ] = None,
     allow: options.Allow = None,
     allow_network: options.AllowNetwork = False,
     pass_env: options.PassEnv = None,
@@ -79,13 +82,18 @@ def chat(
             time_limit=time_limit,
             python=python,
             confinement=confinement,
+            test_command=test_command,
         )
         waiting("")
         _show_files(talk, files)
         status = _converse(talk, waiting, yes, save)
     if as_json:
         fields = {"answer", "stop", "error", "sources", "warnings"}
-        turns = [run.model_dump(include=fields) | {"calls": calls_of(run)} for run in talk.runs]
+        turns = [
+            run.model_dump(include=fields)
+            | {"calls": calls_of(run), "steps": [step.model_dump() for step in run.plan]}
+            for run in talk.runs
+        ]
         about = {"model": chosen.label, "confinement": confinement.level}
         emit(about | {"turns": turns, "diff": talk.changes.chat_patch().diff()})
     raise Exit(status)
@@ -101,7 +109,7 @@ def _show_files(talk: "Chat", files: dict[str, str]) -> None:
         if name in listed:
             talk.added.append(name)
         elif len(text) <= talk.model.page:
-            talk.news.append(f"From {name}:\n{masked(text, name)}")
+            talk.to_tell.append(f"From {name}:\n{masked(text, name)}")
         else:
             raise LessonkitError(f"{name} is too long for this model.", "Give only a part of it.")
 

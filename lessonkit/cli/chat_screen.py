@@ -14,6 +14,7 @@ from lessonkit.jobs.chat.events import Approval, Event, Note
 from lessonkit.project.text import printable
 
 NO_SANDBOX = "A command can't be confined here, so --yes doesn't cover it: see `lessonkit doctor`."
+DOUBTED = "--yes doesn't cover a patch that is in doubt."
 COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
@@ -38,6 +39,8 @@ class Screen:
         for run in self.chat.runs[earlier:]:
             show_sources(run)
             show_doubts(run)
+            if run.searched and run.searched not in (r.searched for r in self.chat.runs[:earlier]):
+                note(run.searched)
 
     def show(self, event: Event) -> None:
         match event:
@@ -67,8 +70,9 @@ class Screen:
         elif self.keyboard:
             self.keyboard.decide(approval)
         else:
-            cure = NO_SANDBOX if approval.must_be_read else "--yes allows it."
-            note(f"{approval.question}\nRefused, since there is no one to ask. {cure}")
+            why = DOUBTED if approval.kind == "change" else NO_SANDBOX
+            hint = why if approval.must_be_read else "--yes allows it."
+            note(f"{approval.question}\nRefused, since there is no one to ask. {hint}")
 
 
 def show_diff(diff: str) -> None:

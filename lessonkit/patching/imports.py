@@ -20,15 +20,17 @@ def with_imports(
 ) -> str:
     """`new`, with an import for each name that it has begun to use and doesn't define.
 
-    What `find` knows of the project comes before what the model has `offered`.
+    A model invents the project's modules, so `find` comes before what it has `offered`.
     """
     if language_of(path) is not PYTHON:
         return _inserted(new, path, [piece.text for piece in offered if _is_needed(piece, new)])
     wanted = []
     for name in sorted(undefined_names(new) - undefined_names(old)):
         is_module = name in sys.stdlib_module_names and re.search(rf"\b{name}\.\w", new)
-        choices = [find and find(name), *(p.text.strip() for p in offered if name in p.names)]
-        if not (statement := next(filter(None, choices), is_module and f"import {name}")):
+        offers = [piece.text.strip() for piece in offered if name in piece.names]
+        standard = [text for text in offers if text.split()[1] in sys.stdlib_module_names]
+        choices = [*standard, is_module and f"import {name}", find and find(name), *offers]
+        if not (statement := next(filter(None, choices), None)):
             raise ToolError(f"`{name}` is not defined.")
         wanted.append(statement)
     return _inserted(new, path, list(dict.fromkeys(wanted)))

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
+from enum import Enum, auto
 
 from lessonkit.patching.rows import Row, indented, statement_end, statements, step_of
 
@@ -19,10 +20,18 @@ EXITS = ("return", "raise", "throw")
 Rows = Sequence[Row]
 
 
+class Part(Enum):
+    """What a request is for."""
+
+    CODE = auto()
+    COMMENTS = auto()  # or a docstring
+    ANY = auto()
+
+
 @dataclass
 class Merge:
     request: str = ""
-    comments_only: bool = False  # The request is for comments or a docstring, and not for code.
+    wanted: Part = Part.ANY
 
     def definition(self, old: Rows, new: Rows) -> list[Row]:
         """`new` is a version of the definition `old`, which may skip parts of it with `...`."""
@@ -34,7 +43,10 @@ class Merge:
             rows = self.lines(old[:body], new[:new_body]) + self.part(old[body:], new[new_body:])
         else:
             rows = self.lines(old, new)
-        if _keys(rows) == _keys(old) or self.comments_only:
+        is_same = _keys(rows) == _keys(old)
+        if is_same and self.wanted is Part.CODE:
+            rows = list(old)
+        elif is_same or self.wanted is Part.COMMENTS:
             rows = self._with_comments(old, new)
             docstring = new_docstring or docstring
         at = _body_start(rows)
@@ -123,7 +135,7 @@ class Merge:
         ).get_matching_blocks():
             for at, now in enumerate(map(_without_gaps, new[j : j + size]), i):
                 named = self._names(" ".join(old[at].comments), new)
-                may_go = named or (self.comments_only and _keys(old) == _keys(new))
+                may_go = named or (self.wanted is Part.COMMENTS and _keys(old) == _keys(new))
                 if now.comments != old[at].comments and (now.comments or may_go):
                     rows[at] = replace(old[at], above=now.above, remark=now.remark)
         return rows

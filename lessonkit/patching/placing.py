@@ -23,7 +23,9 @@ def place(
     definitions, any of them may change. A `ToolError` tells the model why a reply is no use.
     """
     merge, path = merge or Merge(), piece.path
-    if not language_of(path) or (piece.kind == "lines" and syntax_fault(text, path)):
+    if not (language_of(path) and text.strip()) or (
+        piece.kind == "lines" and syntax_fault(text, path)
+    ):
         return _changed(text, _as_lines(text, piece, reply, merge))
     code, defined = code_in(reply, path), outline(path, text)
     written = [each for s in code.statements for each in (s, *s.members) if each.name]
@@ -32,12 +34,18 @@ def place(
     new = text
     for old, version in reversed(versions):
         new = _replaced(new, old, merge.definition(_rows(old), version.rows))
-    fresh = [s for s in _not_in(defined, code, piece.owner) if s not in dict(versions).values()]
-    asked = [s for s in fresh if s.head.kind != "constant" and s.name in _words(merge.request)]
+    owner = piece.name if piece.kind == "class" else piece.owner
+    fresh = [s for s in _not_in(defined, code, owner) if s not in dict(versions).values()]
+    is_any, words = piece.kind in ("lines", "class"), _words(merge.request)
+    asked = [s for s in fresh if s.head.kind != "constant" and (is_any or s.name in words)]
     if not (versions or asked):
         return _checked(text, _with_lines(text, piece, code, merge), path, code.imports, find)
-    needed = _needed(fresh, [v.rows for _, v in versions], asked, piece.kind == "lines")
-    return _checked(text, _with_new(new, path, needed, piece), path, code.imports, find)
+    loose = [row for s in code.statements if not s.name for row in s.rows if row.key]
+    if piece.kind == "lines" and {r.key for r in loose} & {r.key for r in _rows(piece)}:
+        new = text_from(merge.part(rows_of(new, path), loose))  # It is a script, and no example.
+    needed = _needed(fresh, [version.rows for _, version in versions], asked)
+    new = _with_new(new, path, needed, piece if versions else None)
+    return _checked(text, new, path, code.imports, find)
 
 
 def add(
@@ -47,6 +55,13 @@ def add(
     if not new:
         raise ToolError("That has no new definition.")
     return _checked(text, _with_new(text, path, new), path, code.imports, find)
+
+
+def without(text: str, piece: Piece) -> str:
+    """The file's text without a definition, its comment and the blank lines before it."""
+    lines = text.split("\n")
+    above = "\n".join(lines[: piece.start - 1 - len(piece.remark.splitlines())]).rstrip("\n")
+    return "\n".join([above, *lines[piece.end :]]).lstrip("\n")
 
 
 def new_in(text: str, path: str, code: Code, owner: str = "") -> list[Statement]:
@@ -81,6 +96,7 @@ def _is_method(statement: Statement, code: Code) -> bool:
 def _version(piece: Piece, written: Sequence[Statement]) -> Statement | None:
     """A model may quote the old code too, so this is the last one that differs."""
     named = [s for s in written if s.name == piece.names[0] and s.head.owner in (piece.owner, "")]
+    named = [s for s in named if [row.key for row in s.rows[1:]] != [("pass",)]]  # a mere stub
     own = [s for s in named if s.head.owner == piece.owner] or named
     if piece.kind == "class":  # Its members are pieces of their own.
         own = [Statement(s.head, _rows(replace(s.head, remark=""))) for s in own]
@@ -90,10 +106,10 @@ def _version(piece: Piece, written: Sequence[Statement]) -> Statement | None:
 
 
 def _needed(
-    fresh: Sequence[Statement], used: list[list[Row]], asked: Sequence[Statement], every: bool
+    fresh: Sequence[Statement], used: list[list[Row]], asked: Sequence[Statement]
 ) -> list[Statement]:
     """The new definitions that were asked for, and those that the new code uses."""
-    chosen = [s for s in fresh if s in asked or (every and s.head.kind != "constant")]
+    chosen = list(asked)
     used += [s.rows for s in chosen]
     for rows in used:  # The list grows: a helper may need another.
         tokens = {token for row in rows for token in row.key}

@@ -41,6 +41,12 @@ class Code:
         return [statement for block in self.blocks for statement in block]
 
 
+def fenced(code: str, path: str) -> str:
+    """The code as a block for a prompt."""
+    language, fence = language_of(path), "````" if "```" in code else "```"
+    return f"{fence}{language.fence if language else ''}\n{textwrap.dedent(code)}\n{fence}"
+
+
 def blocks_in(reply: str) -> list[str]:
     """The text of each finished code block. Half a function may parse, so it is never taken."""
     reply = reply[:LONGEST].replace("\r\n", "\n") + "\n"

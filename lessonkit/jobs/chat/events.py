@@ -29,7 +29,7 @@ class Approval:
     always: bool = False
     reason: str = ""
     unread: bool = False  # It was approved without a look of its own, so it runs confined.
-    must_be_read: bool = False  # It can't be confined here.
+    must_be_read: bool = False  # It can't be confined here, or it is a patch that is in doubt.
 
     def approve(self, always: bool = False, *, unread: bool = False) -> None:
         """Say yes. With `always`, this chat won't ask again about anything in the same `scope`."""
@@ -68,7 +68,7 @@ class Permissions:
 
     def ask(self, approval: Approval) -> Iterator[Event]:
         key = (approval.kind, "" if approval.kind == "change" else approval.shown)
-        if key not in self._allowed:
+        if key not in self._allowed or approval.must_be_read:
             yield approval
         else:
             approval.approve(unread=True)

@@ -1,108 +1,94 @@
-"""A turn for a small model: code finds the function and shows it, and the model rewrites it."""
+"""A change by a small model: plan it, take the steps, ask once, test, and say what is done."""
 
+import time
 from collections.abc import Generator, Iterator
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
-from lessonkit.actions.answer import GUIDED_TOKENS
-from lessonkit.agent.run import Run
-from lessonkit.codemap.pieces import Piece, pieces
-from lessonkit.errors import ToolError
+from lessonkit.actions.change import Change
+from lessonkit.actions.places import Places, Unclear, label, whole_file
+from lessonkit.actions.plan import Intent, PlanStep, Verb, plan, without_model
+from lessonkit.agent.run import Planned, Stop
+from lessonkit.codemap.pieces import Piece
+from lessonkit.codemap.roles import is_test
 from lessonkit.jobs.chat.events import Event, Note
-from lessonkit.jobs.chat.expecting import with_true_values
-from lessonkit.jobs.chat.orders import order_for
-from lessonkit.jobs.chat.subject import requests_in
-from lessonkit.jobs.chat.turn import Feedback, Turn
-from lessonkit.model.reply import estimate
-from lessonkit.patching.checkpoints import ChangedMeanwhile
-from lessonkit.patching.patch import Patch
-from lessonkit.project.text import text_of
+from lessonkit.jobs.chat.runners import Tested
+from lessonkit.jobs.chat.turn import WAITING, Turn
 
-if TYPE_CHECKING:
-    from lessonkit.jobs.chat.job import Chat
-
-RETRIES = 2
-NO_CODE = "The model wrote no code that could be used. Ask for less, or say how to do it."
-RECORDED = "The model guessed wrong. These are the values that the code gives: are they right?"
+CORRECTIONS = 2
 STILL_FAILING = "The change is written, and tests still fail. /undo takes it back."
 
 
-class GuidedTurn(Turn):
-    def __init__(self, chat: "Chat", message: str) -> None:
-        super().__init__(chat)
-        self.requests = requests_in(message)
-        self.order = order_for(self.requests[0], chat)
-        self.misses: list[str] = []  # the answers to this order that went back to the model
-        self.failures: dict[str, str] = {}
-        self.gave_up = ""
-
-    def prepare(self, run: Run) -> None:
-        run.task = self._prompt()
-
-    def play(self, run: Run) -> Iterator[Event]:
-        yield Note(self.order.title)
-        yield from super().play(run)
-        run.warnings = []
-        if self.gave_up:
-            run.stop, run.error = "gave_up", self.gave_up
-        elif run.stop == "reply_limit":  # What was cut off came after the code.
-            run.stop = "answered"
-
-    def after_answer(self, answer: str) -> Feedback:
-        """Put the answer's code in its place. Returns an objection, or the next prompt."""
-        chat, order = self.chat, self.order
-        try:
-            text = order.place(answer)
-            if not (yield from self._save(text)):
-                return f"{self.asked.reason}\n{order.reminder}" if self.asked.reason else None
-        except ChangedMeanwhile:
-            raise
-        except ToolError as error:
-            yield Note(f"That reply can't be used. {error}")
-            return self._again(answer, str(error))
-        if self.failures and order.may_record:
-            recorded = with_true_values(chat.runners, order.path, text, list(self.failures))
-            if recorded != text:
-                yield Note(RECORDED)
-                if not (yield from self._save(recorded)):
-                    self.gave_up = STILL_FAILING
-                    return None
-        if self.failures:  # More than one would confuse it. A test of this very code is best.
-            own = [name for name in self.failures if chat.subject and chat.subject.names[0] in name]
-            return self._again(answer, self.failures[[*own, *self.failures][0]])
-        del self.requests[0]
-        if not self.requests:
-            return None
-        self.order, self.misses = order_for(self.requests[0], chat), []
-        yield Note(self.order.title)
-        return self._prompt()
-
-    def _prompt(self) -> str:
-        """The order's prompt. Its reply is limited, since a small model may go on for ever."""
-        tokens = self.order.tokens or estimate(self.order.shown) + GUIDED_TOKENS
-        self.chat.agent.max_tokens = min(tokens, self.chat.model.reply_tokens)
-        return self.order.prompt
-
-    def _save(self, text: str) -> Generator[Event, None, bool]:
-        """Whether the user let the order's file have this text. If so, the tests are offered."""
-        chat = self.chat
-        change = Patch().with_text(chat.sandbox, self.order.path, text)
-        if not (yield from self.write(change, whole=True)):
-            return False
-        chat.subject = self.order.subject or _new_function(change) or chat.subject
-        self.failures = yield from self.offer_tests()
-        return True
-
-    def _again(self, answer: str, objection: str) -> str | None:
-        """What to tell the model, unless it has had its tries or is repeating itself."""
-        if answer in self.misses or len(self.misses) == RETRIES:
-            self.gave_up = STILL_FAILING if self.failures else NO_CODE
-            return None
-        self.misses.append(answer)
-        return f"{objection}\n\n{self.requests[0]}\n{self.order.reminder}"
+def change_by_steps(turn: Turn, at_once: bool) -> Iterator[Event]:
+    """With `at_once`, a request that names one place needs no plan."""
+    chat, run = turn.chat, turn.run
+    places = Places(run.task, chat.codemap, [*map(whole_file, chat.added), *chat.subjects])
+    steps = without_model(places)
+    if not steps and at_once and (only := places.only()):
+        steps = [PlanStep(Verb.ANY, only)]
+    elif not steps:
+        yield Note("Making a plan", "waiting")
+        steps = plan(places, chat.agent, run)
+    if not steps and at_once:
+        raise Unclear("The model found no edit to make.")
+    if not steps:  # It was a question after all.
+        run.steps, turn.intent = [], Intent.ANSWER
+        yield from turn.play()
+        return
+    deadline = chat.agent.time_limit and time.monotonic() + chat.agent.time_limit
+    run.plan = [Planned(place=label(step.place)) for step in steps]
+    yield Note("\n".join(["The plan:", *(f"  {n}. {step}" for n, step in enumerate(steps, 1))]))
+    written = yield from _write(turn, steps, deadline)
+    run.plan = [Planned(place=label(step.place), done=step.done) for step in steps]
+    chat.subjects = written or [step.place for step in steps]
+    tested = yield from turn.offer_tests()
+    for _ in range(CORRECTIONS):
+        if not (tested.failures and (suspect := _to_correct(tested, written))):
+            break
+        yield Note(f"Correcting {suspect}.")
+        failure = tested.failures.partition("\n\n")[0]  # More than one would confuse the model.
+        step = PlanStep(Verb.CHANGE, suspect, f"correct it.\n{failure}")
+        if not (corrected := (yield from _write(turn, [step], deadline))):
+            break
+        written = [p for p in written if p.path not in {c.path for c in corrected}] + corrected
+        tested = yield from turn.offer_tests()
+    report = [f"Done: {s}" if s.done else f"Not done: {s}\n  {s.why_not}" for s in steps]
+    run.answer, run.stop = "\n".join(report), Stop.ANSWERED
+    if tested.failures:
+        run.stop, run.error = Stop.GAVE_UP, STILL_FAILING
+    elif undone := sum(not step.done for step in steps):
+        run.stop, run.error = Stop.GAVE_UP, f"{undone} of {len(steps)} steps are not done."
+    yield Note(run.answer, "result")
 
 
-def _new_function(change: Patch) -> Piece | None:
-    [(path, sides)] = change.files.items()
-    old, new = (pieces(path, text_of(data or b"") or "") for data in sides)
-    names = {piece.name for piece in old}
-    return next((p for p in new if p.kind == "function" and p.name not in names), None)
+def _write(
+    turn: Turn, steps: list[PlanStep], deadline: float | None
+) -> Generator[Event, None, list[Piece]]:
+    """The definitions that were written. A refusal with a reason gets another try."""
+    chat, request = turn.chat, turn.run.task
+    while True:
+        change = Change(request, chat.codemap, replace(chat.agent), turn.run)
+        for step in steps:
+            change.agent.time_limit = deadline and deadline - time.monotonic()
+            yield WAITING
+            yield from change.take(step)
+            if not step.done:
+                yield Note(f"Not done: {step}. {step.why_not}")
+        if change.patch and (yield from turn.write(change.patch)):
+            chat.codemap.update()
+            return change.written
+        for step in steps:
+            step.done, step.why_not = False, step.why_not or "It was not written."
+        if not (change.patch and turn.asked.reason):
+            return []
+        request += f"\n{turn.asked.reason}"
+
+
+def _to_correct(tested: Tested, written: list[Piece]) -> Piece | None:
+    """The new code that is nearest to the failure."""
+    for path, line in reversed(tested.frames):
+        for piece in written:
+            if piece.path == path and piece.start <= line <= piece.end and piece.names:
+                return piece
+    named = [piece for piece in written if piece.names and piece.names[0] in tested.failures]
+    code = [piece for piece in written if tested.failed and piece.names and not is_test(piece.path)]
+    return next(iter(named + code), None)

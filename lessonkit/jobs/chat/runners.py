@@ -1,28 +1,112 @@
-"""With what rights a chat's commands and tests run: the user's own, only for what they read."""
+"""Run a chat's commands and tests. They have the user's own rights only if the user read them."""
 
+import re
+from collections import Counter
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
+from lessonkit.codemap.roles import is_test
 from lessonkit.confine import Confinement, Level, Runner
+from lessonkit.patching.patch import Patch
+from lessonkit.patching.workspace import Workspace, store
+from lessonkit.project.sandbox import Sandbox
 from lessonkit.project.secrets import secrets_in
+from lessonkit.testing.blocked import blocked_tests
 from lessonkit.testing.environment import find_environment
+from lessonkit.testing.failures import describe_failures
+from lessonkit.testing.results import Results
+from lessonkit.testing.runner import pytest_with
+from lessonkit.testing.stand_ins import variables_of
+from lessonkit.tools.commands import command_tool
+
+
+class Tested(NamedTuple):
+    summary: str  # for the user
+    failures: str = ""  # for the model
+    failed: tuple[str, ...] = ()  # the names of pytest's tests that have begun to fail
+    frames: tuple[tuple[str, int], ...] = ()  # the paths and lines that the first one went through
 
 
 class Runners:
-    def __init__(self, root: Path, python: str | Path | None, confinement: Confinement) -> None:
-        self.root, self.confinement = root, confinement
-        self.environment = find_environment(root, python)
+    def __init__(
+        self,
+        sandbox: Sandbox,
+        python: str | Path | None,
+        confinement: Confinement,
+        test_command: str | None = None,
+    ) -> None:
+        self.sandbox, self.confinement, self.test_command = sandbox, confinement, test_command
+        self.environment = find_environment(sandbox.root, python)
         self.command_was_read = False  # Set before each command.
         self.wrote_unread = False  # From then on, tests would run code that nobody has read.
         self._made: dict[bool, Runner] = {}
 
     def get(self, confined: bool) -> Runner:
+        root = self.sandbox.root
         if confined in self._made:
-            self._made[confined].hide(secrets_in(self.root))  # There may be new ones.
+            self._made[confined].hide(secrets_in(root))  # There may be new ones.
         else:
-            rights = self.confinement if confined else Confinement([self.root], level=Level.OFF)
-            self._made[confined] = Runner(self.root, self.environment.python, rights)
+            rights = self.confinement if confined else Confinement([root], level=Level.OFF)
+            self._made[confined] = Runner(root, self.environment.python, rights)
         return self._made[confined]
 
     def for_command(self) -> Runner:
         was_read, self.command_was_read = self.command_was_read, False
         return self.get(confined=not was_read)
+
+    def has_tests(self) -> bool:
+        tests = (path for path in self.sandbox.files() if path.endswith(".py") and is_test(path))
+        return bool(self.test_command) or any(tests)
+
+    def run_tests(self, confined: bool, changes: Patch | None = None, target: str = "") -> Tested:
+        """A failure is left out if it is the same without `changes`, or is due to confinement."""
+        runner = self.get(confined)
+        if self.test_command:
+            command = f"{self.test_command} {target}".strip()
+            output, ok = command_tool(lambda: runner, page=1500).run({"command": command})
+            failures = "" if ok else f"`{command}` fails. {output.removeprefix('Error: ')}"
+            return Tested(failures or f"Tests: `{command}` passes.", failures)
+        results = pytest_with(runner, target or None)
+        blocked = _blocked(runner, results)
+        counted = results.without(blocked)
+        old = _failed_before(runner, changes, counted) if changes and counted.failed else []
+        new = tuple(name for name in counted.failed if name not in old)
+        summary = f"Tests: {results.summary()}."
+        if old:
+            summary += f" {len(old)} failed in the same way before this change."
+        for option, count in Counter(blocked.values()).items():
+            summary += f"\n{count} failed only because the tests ran confined. Start with {option}"
+        if results.ended and not results.failed:  # pytest itself failed, and its output says why.
+            summary += f"\n{results.output.strip()[-600:]}"
+        failures = runner.masked(describe_failures(self.sandbox, results, new))
+        frames = tuple(results.tests[new[0]].frames) if new else ()
+        return Tested(f"{summary}\n{failures}".strip(), failures, new, frames)
+
+
+def _blocked(runner: Runner, results: Results) -> dict[str, str]:
+    if runner.confinement.level == Level.OFF or not results.failed:
+        return {}
+    again = partial(pytest_with, runner, only=results.failed, watch=True)
+    return blocked_tests(again(), runner, lambda chosen: again(variables=variables_of(chosen)))
+
+
+def _failed_before(runner: Runner, changes: Patch, now: Results) -> list[str]:
+    root = runner.project
+    with Workspace(root, runner.python, runner.confinement) as copy:
+        for path, (old, _) in changes.files.items():
+            file = copy.root / path
+            if file.resolve() == file and not file.is_dir():  # A link may lead back to the project.
+                store(file, old)
+        before = pytest_with(copy.runner, only=now.failed)
+    return [
+        name
+        for name in now.failed
+        if name in before.failed
+        and _gist(before.tests[name].message, copy.root) == _gist(now.tests[name].message, root)
+    ]
+
+
+def _gist(message: str, root: Path) -> str:
+    """A failure's first line, without the paths and addresses that differ from run to run."""
+    return re.sub(r"0x\w+|lessonkit-\w+", "", message.replace(str(root), "").partition("\n")[0])

@@ -1,17 +1,17 @@
-"""The lines that start with a slash. Code answers them, and the model isn't asked."""
+"""The lines that start with a slash. Code answers most of them, and the model isn't asked."""
 
 import re
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING
 
+from lessonkit.actions.plan import Intent
 from lessonkit.agent.conversation import Conversation
+from lessonkit.confine import Level
 from lessonkit.errors import ToolError
 from lessonkit.jobs.chat.events import Note
-from lessonkit.jobs.chat.failures import in_brief, run_tests
+from lessonkit.jobs.chat.state import ChatState
+from lessonkit.tools.commands import command_tool
 
-if TYPE_CHECKING:
-    from lessonkit.jobs.chat.job import Chat
-
+INTENTS = {"/ask": Intent.ANSWER, "/edit": Intent.EDIT, "/fix": Intent.REPAIR}
 RIGHTS = "A command that you type, or approve by itself, has your rights. Others are confined."
 COMMAND = re.compile(r"(/\w*)(?:\s+(.*))?", re.DOTALL)  # not /a/path, which starts a message
 # A small model has no tool for these, and would invent an answer.
@@ -28,7 +28,23 @@ def meant_by(message: str) -> str:
     return next((line for said, line in IN_WORDS.items() if re.fullmatch(said, words)), message)
 
 
-def add(chat: "Chat", path: str) -> Iterator[Note]:
+def split(message: str) -> tuple[str, str]:
+    """Its slash command, if it has one, and the rest."""
+    found = COMMAND.fullmatch(message)
+    return (found[1].lower(), found[2] or "") if found else ("", message)
+
+
+def ask(chat: ChatState, _: str) -> Iterator[Note]:
+    """/ask MESSAGE: Ask a question. Nothing is changed."""
+    yield Note("Type the question too, as in /ask What does main do?", "result")
+
+
+def edit(chat: ChatState, _: str) -> Iterator[Note]:
+    """/edit MESSAGE: Ask for a change. /fix [TEST] looks for one that makes failing tests pass."""
+    yield Note("Type the request too, as in /edit Make `main` return 0.", "result")
+
+
+def add(chat: ChatState, path: str) -> Iterator[Note]:
     """/add PATH: Show the model a file, from your next message on."""
     if path:
         name = chat.sandbox.relative(path.strip("\"'"))
@@ -41,64 +57,70 @@ def add(chat: "Chat", path: str) -> Iterator[Note]:
     yield Note(f"Added: {', '.join(chat.added) or 'nothing yet. Type /add PATH'}.", "result")
 
 
-def diff(chat: "Chat", _: str) -> Iterator[Note]:
+def diff(chat: ChatState, _: str) -> Iterator[Note]:
     """/diff: Show all that this chat has changed."""
     changed = chat.changes.chat_patch().diff()
     yield Note(changed, "diff") if changed else Note("This chat has changed no file.", "result")
 
 
-def undo(chat: "Chat", _: str) -> Iterator[Note]:
+def undo(chat: ChatState, _: str) -> Iterator[Note]:
     """/undo: Take back the last turn's changes to files, its commands' work included."""
     if said := chat.changes.undo():
-        chat.news.append(f"I undid the last change. {' '.join(said)}")
+        chat.to_tell.append(f"I undid the last change. {' '.join(said)}")
     yield Note("\n".join(said) or "There is nothing to undo.", "result")
 
 
-def test(chat: "Chat", target: str) -> Iterator[Note]:
+def test(chat: ChatState, target: str) -> Iterator[Note]:
     """/test [TARGET]: Run the tests. Failures go to the model with your next message."""
     yield Note("Running the tests", "waiting")
-    tested = run_tests(chat.runners.get(chat.runners.wrote_unread), target=target or None)
+    runners = chat.runners  # A shell can't be confined by the guard, and the user typed this one.
+    can_confine = not (runners.test_command and runners.confinement.level == Level.GUARD)
+    tested = runners.run_tests(runners.wrote_unread and can_confine, target=target)
+    chat.failing = list(tested.failed)
     if tested.failures:
-        chat.news.append(f"I ran the tests.\n{in_brief(tested.failures)}")
+        chat.to_tell.append(f"I ran the tests.\n{tested.failures}")
     yield Note(tested.summary, "result")
 
 
-def run(chat: "Chat", command: str) -> Iterator[Note]:
+def run(chat: ChatState, command: str) -> Iterator[Note]:
     """/run COMMAND: Run a command. Its output goes to the model with your next message."""
     if not command:
         yield Note("Type the command too, as in /run git status.", "result")
         return
     yield Note("Running the command", "waiting")
-    chat.runners.command_was_read = True
-    output = chat.tools["run_command"].run({"command": command}).text
-    chat.news.append(f"I ran `{command}`:\n{output}")
+    tool = command_tool(lambda: chat.runners.get(confined=False), chat.model.page)
+    output = tool.run({"command": command}).text
+    chat.to_tell.append(f"I ran `{command}`:\n{output}")
     yield Note(output, "result")
 
 
-def clear(chat: "Chat", _: str) -> Iterator[Note]:
+def clear(chat: ChatState, _: str) -> Iterator[Note]:
     """/clear: Start a new conversation. The files stay as they are, and /undo still works."""
-    chat.conversation, chat.added, chat.news, chat.subject = Conversation(), [], [], None
+    chat.conversation, chat.choices = Conversation(), {}
+    chat.added, chat.to_tell, chat.subjects, chat.failing = [], [], [], []
     yield Note("The conversation is cleared.", "result")
 
 
-def show_help(chat: "Chat", _: str) -> Iterator[Note]:
+def show_help(chat: ChatState, _: str) -> Iterator[Note]:
     """/help: Show this."""
     rows = [str(command.__doc__).split(": ", 1) for command in COMMANDS.values()]
     table = "\n".join(f"{usage:16}{job}" for usage, job in rows)
     yield Note(f"{table}\n{RIGHTS}\n{chat.runners.confinement}", "result")
 
 
-def leave(chat: "Chat", _: str) -> Iterator[Note]:
+def leave(chat: ChatState, _: str) -> Iterator[Note]:
     """/exit: End the chat."""
     chat.ended = True
     yield from ()
 
 
-def unknown(chat: "Chat", _: str) -> Iterator[Note]:
+def unknown(chat: ChatState, _: str) -> Iterator[Note]:
     yield Note(f"There is no such command. There are {', '.join(COMMANDS)}.", "result")
 
 
-COMMANDS: dict[str, Callable[["Chat", str], Iterator[Note]]] = {
+COMMANDS: dict[str, Callable[[ChatState, str], Iterator[Note]]] = {
+    "/ask": ask,
+    "/edit": edit,
     "/add": add,
     "/diff": diff,
     "/undo": undo,

@@ -85,9 +85,9 @@ def _in_words(task: Task, history: list[Message]) -> list[str]:
 def _chat(task: Task, root: Path, model: Model, options: dict[str, Any]) -> Fields:
     assert isinstance(task.goal, Request)
     options |= {"python": task.environment.python, "confinement": task.confinement}
-    chat = Chat(root, model, **options)
+    chat = Chat(root, model, test_command=task.goal.test_command or None, **options)
     run = chat.say(task.goal.request, lambda approval: approval.kind != "command", unread=True)
-    return _fields_of(run)
+    return _fields_of(run) | {"undone": [step.place for step in run.plan if not step.done]}
 
 
 def _fix(task: Task, model: Model | None, options: dict[str, Any]) -> tuple[Fields, Files]:

@@ -1,0 +1,121 @@
+"""Which definitions and files a request names. Code decides that, so a name is never guessed."""
+
+import re
+from collections.abc import Callable, Sequence
+from difflib import get_close_matches
+
+from lessonkit.codemap.clues import DOTTED, code_names
+from lessonkit.codemap.map import CodeMap
+from lessonkit.codemap.pieces import Piece
+from lessonkit.codemap.roles import is_mapped, role_of
+from lessonkit.errors import LessonkitError
+
+FILE = re.compile(r"(?<![\w.])[\w./\\-]*\w(?!\w|\()", re.ASCII)
+
+
+class Unclear(LessonkitError):
+    """A question for the user. Its `choices` can be picked by their numbers."""
+
+    def __init__(self, cause: str, choices: Sequence[Piece] = ()) -> None:
+        self.choices = list(choices[:9])
+        listed = [f"  {number}. {piece}" for number, piece in enumerate(self.choices, 1)]
+        hint = "\n".join([*listed, "Which do you mean? Answer with its number."])
+        super().__init__(cause, hint if listed else "Which function or file should change?")
+
+
+class Places:
+    """`near` holds what the conversation is about. It settles a name that means several things."""
+
+    def __init__(self, request: str, code: CodeMap, near: Sequence[Piece] = ()) -> None:
+        self.request, self.code, self.near = request[:2000], code, near
+        self._all_files = code.sandbox.files()
+        found = {word: self.file(word) for word in FILE.findall(self.request)}
+        self.files = list(dict.fromkeys(filter(None, found.values())))
+        text = FILE.sub(lambda word: "" if found[word[0]] else word[0], self.request)
+        self._code_names = names = code_names(text)
+        self.words = list(dict.fromkeys([*names, *DOTTED.findall(text)]))[:80]
+        self.meanings = {word: pieces for word in self.words if (pieces := self.defined(word))}
+        self.unknown = [name for name in names if name not in self.meanings]
+        self.sure = [name for name in names if name in self.meanings]
+
+    def file(self, written: str) -> Piece | None:
+        """The file that a word names, which may be a new one."""
+        path = written.replace("\\", "/").removeprefix("./")
+        known = [file for file in self._all_files if f"/{file}".endswith(f"/{path}")]
+        if path.isupper():  # README
+            known += [file for file in self._all_files if file.rpartition(".")[0] == path]
+        elif "." not in path and "/" not in path and not path.istitle():
+            return None
+        is_new = "." in path and is_mapped(path) and len(path.rpartition(".")[2]) > 1
+        if not (known or (is_new and not self.code.definitions(path))):
+            return None
+        return whole_file(min(known, key=len, default=path))
+
+    def defined(self, name: str) -> list[Piece]:
+        """What a name may mean, once the rest of the request has been taken into account."""
+        found = [p for p in self.code.definitions(name) if p.kind not in ("import", "prose")]
+        # An overload has the name of its function. The longest is the one to change.
+        found = [*{str(p): p for p in sorted(found, key=lambda p: len(p.text))}.values()]
+        preferences: list[Callable[[Piece], bool]] = [
+            lambda p: p.path in [file.path for file in self.files],
+            lambda p: p.owner in self.words and p.owner != name,
+            lambda p: str(p) in map(str, self.near),
+            lambda p: p.path in [each.path for each in self.near if not each.names],
+            lambda p: role_of(p.path) == "code",
+            lambda p: p.kind in ("class", "type"),
+        ]
+        for fits in preferences:
+            found = [piece for piece in found if fits(piece)] or found
+        is_meant = name in self._code_names or name.startswith("test_")
+        return [p for p in found if is_meant or role_of(p.path) == "code"]
+
+    def one(self, name: str) -> Piece | None:
+        """The file or definition with this name. If there are several, the user is asked."""
+        found = [file] if (file := self.file(name)) else self.defined(name)
+        if len(found) > 1:
+            raise Unclear(f"`{name}` could mean several things.", sorted(found, key=str))
+        return found[0] if found else None
+
+    def only(self) -> Piece | None:
+        """The place, if the request names just one. A class or a file may only say where it is."""
+        inside = {file.path for file in self.files}
+        plain = [
+            word
+            for word, pieces in self.meanings.items()
+            if (pieces[0].path in inside if inside else not self.unknown)
+        ]
+        names = self.sure or plain
+        members = [w for w, found in self.meanings.items() if found[0].owner in names]
+        owners = {self.meanings[word][0].owner for word in [*names, *members]}
+        names = [name for name in dict.fromkeys([*names, *members]) if name not in owners]
+        if names:
+            return self.one(names[0]) if len(names) == 1 else None
+        return self.files[0] if len(self.files) == 1 else None
+
+    def likely(self, count: int = 14) -> list[Piece]:
+        """The places to offer a model: those named, those that fit the words, and the members."""
+        named = [piece for pieces in self.meanings.values() for piece in pieces[:2]]
+        scores = self.code.matching(self.request, ["code"], 100)
+        fitting = [p for p in sorted(scores, key=lambda p: -scores[p]) if p.kind == "function"]
+        classes = [p for p in named if p.kind in ("class", "type")]
+        members = [m for c in classes for m in self.code.pieces(c.path) if m.owner == c.name]
+        first = [m for m in members if m.kind == "function"][:1]  # most often its constructor
+        rest = [m for m in fitting if m in members][:4] + fitting[: 2 if self.sure else 5]
+        found = [*self.files, *named, *([] if self.sure else self.near), *first, *rest]
+        return [*{str(piece): piece for piece in found}.values()][:count]
+
+    def missing(self, name: str) -> Unclear:
+        """The question for a name that the project doesn't have."""
+        last = name.rpartition(".")[2]
+        paths = {*self.code.matching_files(self.request, ["code"], 10), *[*self.code.files()][:30]}
+        names = {p.names[0]: p for path in paths for p in self.code.pieces(path) if p.names}
+        close = [names[each] for each in get_close_matches(last, names, cutoff=0.7)]
+        return Unclear(f"The project has no `{name}`.", close)
+
+
+def whole_file(path: str, text: str = "") -> Piece:
+    return Piece(path, "lines", (), 1, text.rstrip("\n").count("\n") + 1, text.rstrip("\n"))
+
+
+def label(place: Piece) -> str:
+    return str(place) if place.names else place.path
