@@ -101,6 +101,11 @@ def test_the_picture_counts_who_passed_took_and_is_stuck(tmp_path, monkeypatch):
     assert bars == {"passed": [2, 2, 0, 0], "taken": [0, 0, 0, 1], "stuck here": [1, 0, 2, 0]}
 
 
+def test_a_taken_stage_does_not_move_a_learner_on(tmp_path):
+    hand_in(tmp_path / "a.json", "Ada", taken=["stage 02 files"])
+    assert class_report.read_class(tmp_path, pytest.fail)[0].stuck_at() == "exercise 01.1"
+
+
 def test_names_stay_text(tmp_path, cli, no_picture):
     marked = ["=1+1", "+1", "-1", "@SUM(A1)", "＝1", "007", "1/2", "TRUE", "May 5", "[red]x[/]"]
     plain = ["May Lee", 'A "B", C;=1', "李明", "Ada :smile:", "student12"]

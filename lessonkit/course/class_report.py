@@ -43,8 +43,8 @@ class Export(BaseModel):
         return sum(item.startswith(kind) and found == status for item, found in self.work.items())
 
     def stuck_at(self) -> str:
-        """The first open item, from the last lesson begun. A class may skip the earlier ones."""
-        begun = [lesson_of(item) for item, status in self.work.items() if status != "not yet"]
+        """The first open item, from the last lesson with a pass. A class may skip earlier ones."""
+        begun = [lesson_of(item) for item, status in self.work.items() if status == "passed"]
         ahead = [item for item in self.work if lesson_of(item) >= max(begun, default="")]
         return next((x for x in sorted(ahead, key=position) if self.work[x] == "not yet"), "")
 

@@ -26,8 +26,8 @@ def file() -> Path:
 def load() -> set[str]:
     if not file().exists():
         return set()
-    cure = "Mend it, or move it away and run your checks again."
-    return set(stored.load(file(), Progress, "a progress file", cure, VERSION).passed)
+    advice = "Correct it, or move it away and run your checks again."
+    return set(stored.load(file(), Progress, "a progress file", advice, VERSION).passed)
 
 
 def record(name: str) -> None:
