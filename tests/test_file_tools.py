@@ -57,7 +57,7 @@ def test_special_binary_and_huge_files_are_refused(project):
     }.items():
         result = use(root, "read_file", path=path)
         assert not result.ok and why in result.text
-    assert "skipped: 2" in use(root, "search_code", pattern="a").text
+    assert "Skipped 2" in use(root, "search_code", pattern="a").text
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
@@ -184,3 +184,19 @@ def test_a_large_file_is_counted_without_a_syntax_tree(project, monkeypatch):
     root = project({"a.py": "def f():  # TODO\n    return 'def " + "x" * 300_000 + "'\n"})
     counted = json.loads(file_tools(Sandbox(root))[3]("a.py"))
     assert counted == {"path": "a.py", "lines": 2, "functions": 1, "classes": 0, "todos": 1}
+
+
+def test_search_knows_definitions_in_other_languages_and_names_what_it_skips(project):
+    files = {"a.go": "package a\nfunc f() {\n\tc.Run()\n}\n", "b.go": "func (c *C) Run() {}\n"}
+    text = use(project(files | {"c.png": b"\x89PNG\0\0\0"}), "search_code", pattern="Run").text
+    assert text.split("\n")[1:] == [
+        "a.go:3: c.Run()  [in f]",
+        "[Run is defined in b.go.]",
+        "[Skipped 1 binary or large: c.png]",
+    ]
+
+
+def test_a_path_is_found_in_a_message_without_spaces(project):
+    sandbox = Sandbox(project({".gitignore": "*.txt", "notes.txt": "kept"}))
+    sandbox.admit_named_in("请解释notes.txt的作用")
+    assert sandbox.read("notes.txt") == "kept"

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import stat
 import time
 from dataclasses import dataclass, field
@@ -58,6 +59,8 @@ class Checkpoint:
         left = []
         for path, (old, new) in sorted(self.files.items()):
             now = state_of(root / path)
+            if now and not new and not _is_spelled_so(root, Path(path)):
+                now = None
             if old and new and now and old.mode == new.mode:
                 old = old._replace(mode=now.mode)  # A later `chmod` is the user's.
             if same(now, old) and (not (now and old) or now.mode == old.mode):
@@ -74,3 +77,9 @@ class Checkpoint:
                 raise LessonkitError(f"Nothing was undone, because {path} {why}.", cure)
             left.append(f"Left {path} as it is: it {why}.")
         return changes, left
+
+
+def _is_spelled_so(root: Path, path: Path) -> bool:
+    """On macOS and Windows, a.py still opens after `mv a.py A.py`."""
+    steps = [path, *path.parents[:-1]]
+    return all(step.name in os.listdir(root / step.parent) for step in steps)  # noqa: PTH208

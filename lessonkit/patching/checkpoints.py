@@ -28,7 +28,7 @@ from lessonkit.process import in_case_we_are_killed
 from lessonkit.project.ignoring import Ignored
 from lessonkit.project.sandbox import Sandbox
 from lessonkit.project.secrets import has_secret_name
-from lessonkit.project.walking import walk
+from lessonkit.project.walking import is_left_out, walk
 
 MOST_KEPT = 200_000_000  # bytes, for all projects together
 LONGEST_COMMAND = 120  # seconds
@@ -107,6 +107,7 @@ class Checkpoints:
                 with in_case_we_are_killed("touch", str(file)):
                     yield
             finally:
+                os.utime(file)
                 self._record(turn, self._since(before, private))
                 file.unlink()
 
@@ -159,18 +160,19 @@ class Checkpoints:
             Checkpoint.load(file) if file.exists() else Checkpoint(began=start.began), done
         )
 
-    def _snapshot(self, also: Iterable[str] = ()) -> tuple[dict[str, State], list[str]]:
+    def _snapshot(self, earlier: Iterable[str] = ()) -> tuple[dict[str, State], list[str]]:
         """The whole project, and which of its paths are ignored or secret."""
-        ignored, ours = Ignored(self.root), f"{self.folder.parents[1]}{os.sep}"
-        paths = {
-            p for p in (*walk(self.root), *also) if not f"{self.root / p}{os.sep}".startswith(ours)
-        }
+        ignored, paths = Ignored(self.root), set(walk(self.root))
+        # A folder that has become an environment is no longer walked, but its files are there.
+        paths |= {p for p in set(earlier) - paths if is_left_out(self.root, self.root / p)}
+        if (ours := home().resolve()).is_relative_to(self.root):
+            paths = {path for path in paths if not (self.root / path).is_relative_to(ours)}
         private = {path for path in paths if has_secret_name(path) or path in ignored}
         states = snapshot(self.root, paths - private, private)
         return states, sorted(private & states.keys())
 
     def _since(self, before: dict[str, State], private: list[str]) -> Checkpoint:
-        after, private_now = self._snapshot(also=before)
+        after, private_now = self._snapshot(before)
         changed = Checkpoint()
         changed.add(
             Checkpoint(

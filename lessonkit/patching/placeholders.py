@@ -39,13 +39,14 @@ def placeholder_in(old: str, new: str, path: str) -> str | None:
         suspects = [j for j in added if now[j] in remarks]
         if not suspects or all(_was_edited(line, code) for line in gone[:20]):
             continue
+        is_explained = any(EXPLAINS.search(now[j]) for j in suspects)
         for j in suspects:
             words, lost = remarks[now[j]], len(gone) - len(code)
             stands_alone = _stands_alone(rows, at[j])
             if LEFT_OUT.search(words) and (stands_alone or lost > 0 or "..." in words):
                 return now[j]
             is_all_that_is_left = (stands_alone and lost > 1) or (not code and lost > 2)
-            if is_all_that_is_left and not any(EXPLAINS.search(now[k]) for k in suspects):
+            if is_all_that_is_left and not is_explained:
                 return now[j]
     return None
 

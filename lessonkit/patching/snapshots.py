@@ -34,11 +34,14 @@ class State(NamedTuple):
 Changes = dict[str, tuple[State | None, State | None]]  # before and after. None is nothing there.
 
 
-def state_of(file: Path, room: int = ROOM) -> State | None:
+def state_of(file: Path) -> State | None:
+    """None if nothing is there, or if the way there leads through a link."""
+    return _state(file, ROOM) if os.path.realpath(file.parent) == str(file.parent) else None
+
+
+def _state(file: Path, room: int) -> State | None:
     try:
         status = file.lstat()
-        if os.path.realpath(file.parent) != str(file.parent):  # It is beyond a link.
-            return None
     except OSError:
         return None
     data = b"" if stat.S_ISDIR(status.st_mode) else None
@@ -54,7 +57,7 @@ def snapshot(root: Path, *groups: Iterable[str]) -> dict[str, State]:
     """The paths as they are. The room goes to each group in turn, and to its small files first."""
     states, room = {}, ROOM
     for group in groups:
-        found = {path: state for path in group if (state := state_of(root / path, room=0))}
+        found = {path: state for path in group if (state := _state(root / path, room=0))}
         for path, state in sorted(found.items(), key=lambda item: item[1].size):
             if state.is_file and state.size <= room:
                 with suppress(OSError):

@@ -68,12 +68,16 @@ def _origins(old: list[str], new: list[str]) -> dict[int, int]:
         for j, i in origins.items()
         if old[i] == new[j] or (old[i] not in new and new[j] not in old)
     }
-    for likeness in (1, 0.7):
+    free = {_words(old[i]): i for i in set(range(len(old))) - {*origins.values()}}
+    for likeness in (1, 0.6):
         for j in (j for j in range(len(new)) if j not in origins):
-            free = {old[i]: i for i in range(len(old)) if i not in origins.values()}
-            if close := get_close_matches(new[j], free, 1, likeness):
-                origins[j] = free[close[0]]
+            if close := get_close_matches(_words(new[j]), free, 1, likeness):
+                origins[j] = free.pop(close[0])
     return origins
+
+
+def _words(shown: str) -> tuple[str, ...]:
+    return tuple(shown.partition("\n")[2].split())
 
 
 def _shown(cell: Cell) -> str:

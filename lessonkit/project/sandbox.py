@@ -54,7 +54,9 @@ class Sandbox:
 
     def admit_named_in(self, message: str) -> None:
         """Let the model see each file whose path is in the user's own message."""
-        for words in re.findall(r"""`([^`]+)`|"([^"]+)"|([\w./\\~-]*[./][\w-]+)""", message):
+        path = r"""`([^`]+)`|"([^"]+)"|([\w./\\~-]*[./][\w-]+)"""
+        # In Chinese or Japanese, no space stands between a path and the words round it.
+        for words in [*re.findall(path, message), *re.findall(path, message, re.ASCII)]:
             with suppress(ToolError, OSError):
                 if self.resolve("".join(words)).is_file():
                     self.named.add(self.relative("".join(words)))

@@ -10,12 +10,14 @@ from lessonkit.codemap.counting import counts
 from lessonkit.codemap.map import MAX_BYTES
 from lessonkit.codemap.pieces import pieces
 from lessonkit.errors import ToolError
+from lessonkit.project.languages import language_of
 from lessonkit.project.sandbox import Sandbox
 from lessonkit.project.text import lines
 from lessonkit.tools.tool import Tool, tool
 
 PAGE = 20_000
 MAX_MATCHES = 5000  # More than a page can hold.
+DEFINING = r"((export|pub|public|async) )*(def|class|func(tion| \(.*?\))?|fn|type|struct|const)"
 
 
 class Match(NamedTuple):
@@ -49,7 +51,8 @@ def file_tools(sandbox: Sandbox, page: int = PAGE) -> list[Tool]:
                 break
         else:
             found = f"No file contains {pattern!r}. Try one word, spelled exactly."
-        return found + (f"\n[Binary or over 10 MB, so skipped: {len(skipped)}]" if skipped else "")
+        some = ", ".join(sorted(skipped)[:3])[:100]
+        return found + (f"\n[Skipped {len(skipped)} binary or large: {some}]" if skipped else "")
 
     def analyze_code(path: str) -> str:
         """Count the lines, functions, classes and TODOs in a file."""
@@ -88,7 +91,7 @@ def first_rows(rows: Iterable[str], page: int, advice: str) -> str:
 def _definitions_first(matches: list[Match], name: str, page: int, sandbox: Sandbox) -> str:
     """A definition is usually what is wanted, and a small model can't tell one from a use."""
     word = re.escape(name)
-    defines = re.compile(rf"((async )?def|class) {word}\b|{word} ?(:|=(?!=))").match
+    defines = re.compile(rf"{DEFINING} {word}\b|{word} ?(:|=(?!=))").match
     homes = {match.path for match in matches if defines(match.text)}
     note = f"\n[{name} is defined in {min(homes)}.]" if len(homes) == 1 and matches[1:] else ""
     rows = (_row(match, sandbox) for match in sorted(matches, key=lambda m: not defines(m.text)))
@@ -98,7 +101,7 @@ def _definitions_first(matches: list[Match], name: str, page: int, sandbox: Sand
 def _row(match: Match, sandbox: Sandbox) -> str:
     """A match as `path:line: text`, and the function that it is in."""
     path, line, text = match
-    source = sandbox.shown(path) if path.endswith(".py") else ""
+    source = sandbox.shown(path) if language_of(path) else ""
     for piece in pieces(path, source if len(source) <= MAX_BYTES else ""):
         if piece.kind == "function" and piece.start < line <= piece.end:
             return f"{path}:{line}: {text}  [in {piece.name}]"
