@@ -32,7 +32,7 @@ def edit_tools(sandbox: Sandbox, save: Callable[[Patch], object] | None = None) 
 
     @tool(changes=True)
     def edit_file(path: str, old: str, new: str, replace_all: bool = False) -> str:
-        """Replace `old`, which must occur exactly once in the file, with `new`."""
+        """Replace `old` with `new`. It must occur exactly once, unless `replace_all` is true."""
         text, old, new = (
             sandbox.editable(path),
             old.replace("\r\n", "\n"),
