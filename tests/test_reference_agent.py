@@ -1,9 +1,12 @@
 """The reference agent's own code, on the replies and the files that the grader doesn't try."""
 
 import importlib
+import inspect
+import json
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import Mock
 
@@ -66,7 +69,7 @@ def fenced(code):
 
 def test_a_change_of_several_parts_is_made_and_its_test_passes(agent, work):
     answer, stop = work(
-        {"shop/cart.py": CART, "tests/test_old.py": ""},
+        {"shop/cart.py": CART, "tests/test_cart.py": "def test_add():\n    assert 'time'\n"},
         "Note the time in Cart.add, start it at None in __init__, and test it.",
         "1. `__init__`: Set it to None.\nCart.add(item): Set it.\na new test: Check it.\nget: No.",
         fenced("class Cart:\n    def __init__(self):\n        self.items, self.at = [], None"),
@@ -104,7 +107,7 @@ def test_a_file_keeps_its_bytes_and_the_change_can_be_undone(agent, work, encodi
         ("I have edited the file.", "code block"),
         ("```\ndef get(key):\n    return [cut off]", "code block"),
         (fenced("def get(key):\n    return os.environ[key]"), "changes nothing"),
-        (fenced("def fetch(key):\n    return os.environ[key]"), "Keep the name"),
+        (fenced("def fetch(key):\n    return os.environ[key]"), "keep its name"),
         (fenced("def get(key:"), "SyntaxError"),
     ],
 )
@@ -138,8 +141,33 @@ def test_other_languages_are_changed_in_place(agent, work, path, text):
 
 def test_a_task_that_names_only_a_file_can_add_to_it(agent, work):
     task, code = "Add a function half to cart.py.", "def half(n):\n    return n / 2"
-    work({"cart.py": CART}, task, "new text in cart.py: Add half.", fenced(code))
+    work({"cart.py": CART}, task, "a new part of cart.py: Add half.", fenced(code))
     assert agent.files.text_of("cart.py") == f"{CART}\n\n{code}\n"
+
+
+def test_a_new_function_gets_a_test_beside_the_others(agent, work):
+    tests = "class TestAll:\n    def test_get(self):\n        assert 1\n"
+    answer, stop = work(
+        {"src/cart.py": CART, "test_all.py": tests},
+        "Could you add get_int, like get() but a number, with a test?",
+        "a new test: Check it.\na new function: Add get_int.",
+        fenced("def get(key):\n    pass\ndef get_int(key):\n    return int(get(key))"),
+        fenced("from yours import get_int\ndef test_int(self):\n    assert get_int"),
+    )
+    assert (answer, stop) == ("Done: a new function\nDone: a new test", "answered")
+    added = "\n\ndef get_int(key):\n    return int(get(key))\n"
+    assert agent.files.text_of("src/cart.py") == CART + added
+    added = "\n    def test_int(self):\n        assert get_int\n"
+    assert agent.files.text_of("test_all.py") == f"from cart import get_int\n{tests}{added}"
+
+
+def test_every_piece_of_a_real_package_can_be_shown_and_put_back(agent):
+    for file in Path(inspect.getfile(json)).parent.glob("*.py"):
+        text = file.read_text("utf-8")
+        for piece in (each for each in agent.pieces.pieces_of(file.name, text) if each.name):
+            step = agent.places.Step(piece.name, [piece])
+            with pytest.raises(ValueError, match="changes nothing"):
+                agent.change.changed(text, piece, step, fenced(agent.splicing.shown(piece)))
 
 
 def test_a_server_s_command_is_looked_up_as_a_shell_would(agent, monkeypatch):

@@ -46,26 +46,27 @@ def reply_to(messages):
     return calls.without_thinking(model.request(messages, **options).text)
 
 
-def changed(text, place, reply):
+def changed(text, place, step, reply):
     """A file's text with a reply's code in its place. An error tells the model what is wrong."""
     code = splicing.code_in(reply)
-    new = splicing.new_code(place, code, text)
-    if not new.strip() or new.split() == place.text.split():
-        raise ValueError("That changes nothing. Make the change.")
-    if place.name:
-        after = put(text, place.start, place.end, new)
-    else:
-        after = f"{text.rstrip()}\n\n\n{new}\n" if text else f"\n\n{new}\n"
-    return splicing.with_imports(place, after, code)
+    own, others = splicing.sorted_out(place, step, code, text)
+    after = put(text, place.start, place.end, own) if place.name else text
+    after = splicing.with_definitions(after, place, step, others)
+    if after.split() == text.split():
+        raise ValueError(
+            f"That changes nothing. {'Use a new name.' if step.adds else 'Change it.'}"
+        )
+    return splicing.with_imports(after, place, step, code)
 
 
-def rewritten(text, place, request):
+def rewritten(text, place, step, done):
     """A file's text, after the model has rewritten one place. It has TRIES tries."""
+    request = splicing.request_for(place, step, done)
     messages = [{"role": "system", "content": RULE}, model.user(request)]
     for _ in range(TRIES):
         reply = reply_to(messages)
         try:
-            return changed(text, place, reply)
+            return changed(text, place, step, reply)
         except (ValueError, SyntaxError) as error:
             note(f"! {(why := f'{type(error).__name__}: {error}')}")
             messages += [model.Reply(reply).message, model.user(why)]
@@ -102,7 +103,6 @@ def carry_out(step, done, yes):
     text = text_of(place.path)
     if place.name:  # An earlier step may have moved it.
         place = {each.name: each for each in pieces_of(place.path, text)}[place.name]
-    if len(splicing.shown(place)) > 4 * model.REPLY_TOKENS:
+    if not step.adds and len(splicing.shown(place)) > 4 * model.REPLY_TOKENS:
         raise NotDone("It is too long for the model to write again in one reply.")
-    after = rewritten(text, place, splicing.request_for(place, step.order, done))
-    return save(place.path, text, after, yes)
+    return save(place.path, text, rewritten(text, place, step, done), yes)

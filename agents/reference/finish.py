@@ -54,7 +54,7 @@ def step_by_step(steps, yes):
 
 def work(agent, task):
     """As `agent.work`. But a small model makes a change in steps, at places that code has found."""
-    if task.endswith("?"):
+    if task.endswith("?") and not re.search(r"(?i)\b(can|could|would|will) you\b", task):
         return agent.work(task)
     in_steps = change.ENABLED and model.chosen.small and "set_plan" not in agent.tools
     if in_steps and (steps := places.plan(task)):

@@ -12,8 +12,8 @@ from . import files
 
 # How a definition starts in JavaScript, TypeScript, Go, Rust or Java.
 DEFINITION = re.compile(
-    r"\s*(?:\w+ |pub\(\w+\) )*(?:function\*?|fn|func(?: \(.*?\))?) (\w+)[(<\[]"
-    r"|(?:export |pub )?(?:const|var|let|type|struct|interface) (\w+)"
+    r"\s*(?:\w+ |pub\(\w+\) )*(?:function\*?|fn|func(?: \(.*?\))?) (\w+) ?[(<\[]"
+    r"|(?:export |pub )?(?:const|var|let|type|struct|interface) (\w+)\b(?!.*require\()"
     r"|\s+(?:[\w<>\[\],]+ )*(?!(?:if|for|while|switch|catch)\b)(\w+)\([^()]*\)[^()]*\{\s*$"
 )
 OTHER_CODE = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".go", ".rs", ".java")
@@ -100,7 +100,7 @@ def pieces_of(path, text):
 def all_pieces():
     found = []
     for path in files.paths():
-        if (files.project / path).stat().st_size < LARGEST_FILE:
+        if (files.project / path).stat().st_size < LARGEST_FILE and not path.endswith(".d.ts"):
             with suppress(SyntaxError), warnings.catch_warnings(action="ignore"):
                 found += pieces_of(path, files.text_of(path))
     return found

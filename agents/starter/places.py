@@ -1,11 +1,12 @@
 """Lesson 18: code lists the places that a task could mean, and the model picks from the list."""
 
+import builtins
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from . import calls, files, model
-from .pieces import Piece, all_pieces, ranked
+from .pieces import STOP_WORDS, Piece, all_pieces, ranked
 
 MOST = 6
 RULE = (
@@ -13,7 +14,7 @@ RULE = (
     "name, a colon, and what to do there. If the user wants no edit, reply NONE."
 )
 EXAMPLES = {
-    "load_user, TIMEOUT\nUser: load_user waits for ever. It ought to use TIMEOUT.": (
+    "load_user, TIMEOUT, a new function\nUser: load_user waits for ever. It should use TIMEOUT.": (
         "load_user: Give up after TIMEOUT seconds."
     ),
     "parse_date\nUser: Explain what parse_date does with a bad month.": "NONE",
@@ -29,63 +30,85 @@ EXAMPLES = {
 @dataclass
 class Step:
     label: str  # Its place, as the model and the user see it.
-    order: str  # What to do there.
-    options: list  # The pieces that the label could mean.
+    options: list  # The pieces that the label could mean. More than one is a question for the user.
+    order: str = ""  # What to do there.
+    tested: Piece | None = None  # For a new test, the code that it is about.
+
+    @property
+    def adds(self):
+        """Whether it writes something new, next to its piece."""
+        return self.label.startswith("a new ")
 
 
-def candidates(task):
-    """From a label to the places that it could mean. More than one is a question for the user."""
+def looks_like_code(name, task):
+    """`get` may be only an English word, but get_user, getUser and get() are names."""
+    return re.search(r"_|[a-z][A-Z]", name) or re.search(rf"[`.]{name}\b|\b{name}\(", task)
+
+
+def named_in(task, code):
+    """From a label to the pieces that it could mean. `code` has the pieces that fit best first."""
     words = set(re.findall(r"\w+", task)) | set(re.findall(r"\w[\w./-]*\w", task))
-    # Of two definitions with one name in one file, the later one counts.
-    defined = {(each.path, each.name): each for each in all_pieces() if each.name}
-    code = ranked(task, [each for each in defined.values() if not each.in_tests])
-    named_files = [path for path in files.paths() if {path, PurePosixPath(path).name} & words]
 
     def pointed_at(piece):
-        return piece.path in named_files or piece.name.rpartition(".")[0] in words
+        return {piece.path, PurePosixPath(piece.path).name, piece.name.rpartition(".")[0]} & words
 
-    def is_clear(piece):  # `get` may be only an English word, but `get_user` and get() are names.
-        name = piece.short_name
-        return not name.isalpha() or not name.islower() or re.search(rf"`{name}`|{name}\(", task)
-
-    named = [each for each in code if each.short_name in words]
-    clear = [each for each in named if is_clear(each) or pointed_at(each)] or named[:1]
-    near = {each.path for each in clear}
-    found = {}
-    for piece in (each for each in named if each in clear or each.path in near):
+    alone = set(re.findall(r"\b\w+\b(?!(?:\(\))?\.\w)", task))  # In Cart.add, only add is meant.
+    named = [each for each in code if each.short_name in alone]
+    named = [each for each in named if not STOP_WORDS.fullmatch(each.short_name)]
+    sure = [each for each in named if looks_like_code(each.short_name, task) or pointed_at(each)]
+    near, found = {each.path for each in sure or named[:1]}, {}
+    for piece in (each for each in named if each.path in near):
         alike = [each for each in named if each.short_name == piece.short_name]
         if meant := list(filter(pointed_at, alike)):
             found |= {each.name if len(meant) == 1 else str(each): [each] for each in meant}
         else:
             found[piece.short_name] = alike
-    # A task may name only a class or a file, or nothing. Then go by its words.
-    inside = [each for each in code if pointed_at(each)]
-    if not any(found_at[0] in inside for found_at in found.values()):
-        found |= {each.name: [each] for each in (inside or ([] if named else code))[:3]}
-    found = dict(list(found.items())[:MOST])
-    for path in named_files:
-        found[f"new text in {path}"] = [end_of(path)]
-    if found and re.search(r"\btest", task, re.IGNORECASE):
-        first = next(iter(found.values()))[0]
-        if first.name and first.path.endswith(".py"):
-            found["a new test"] = [test_for(first)]
-    return found
+    inside = list(filter(pointed_at, code))
+    for piece in inside:  # A task that names a class often means its __init__.
+        if piece.short_name == "__init__" and found.pop(piece.name.rpartition(".")[0], None):
+            found[piece.name] = [piece]
+    # A task may name only a class or a file, or nothing. Then go by its other words.
+    if not any(map(pointed_at, named)):
+        likely = inside[:3] or ([] if sure else code[: 1 if named else 3])
+        found |= {each.name: [each] for each in likely if each not in named}
+    return dict(list(found.items())[:MOST])
 
 
-def end_of(path, text=""):
-    """The empty place after a file's last line."""
-    end = len(files.text_of(path).split("\n")) if path in files.paths() else 0
-    return Piece(path, "", end, end, text)
+def candidates(task):
+    """From a label to a step that the task might need."""
+    # Of two definitions with one name in one file, the later one counts.
+    defined = {(each.path, each.name): each for each in all_pieces() if each.name}
+    best = ranked(task, list(defined.values()))
+    found = named_in(task, [each for each in best if not each.in_tests])
+    steps = [Step(label, options) for label, options in found.items()]
+    words = set(re.findall(r"\w[\w./-]*\w", task))
+    for path in files.paths():
+        if {path, PurePosixPath(path).name} & words:
+            steps.append(Step(f"a new part of {path}", [end_of(path)]))
+    if found:
+        first = steps[0].options[0]
+        known = set(re.findall(r"\w+", files.text_of(first.path))) | set(dir(builtins))
+        if any(looks_like_code(word, task) for word in set(re.findall(r"\w+", task)) - known):
+            steps.append(Step("a new function", [first]))
+        if re.search(r"(?i)\b(test|cover)", task):
+            steps.append(Step("a new test", [test_beside(first, best)], tested=first))
+    return {step.label: step for step in steps}
 
 
-def test_for(piece):
-    """The end of a test file for one definition. Its text has the import that a test needs."""
-    name, module = piece.name.partition(".")[0], PurePosixPath(piece.path).with_suffix("")
-    dotted = ".".join(module.parts).removeprefix("src.").removesuffix(".__init__")
-    tests = [PurePosixPath(path) for path in files.paths() if re.search(r"(^|/)test_.*\.py$", path)]
-    folders = [each.parent.as_posix() for each in tests] or ["tests"]
-    path = PurePosixPath(max(folders, key=folders.count), f"test_{name.strip('_').lower()}.py")
-    return end_of(path.as_posix(), f"from {dotted} import {name}\n\n{piece.text}")
+def end_of(path):
+    """The place after a file's last line. Its text is the last few, to show how the file looks."""
+    lines = files.text_of(path).split("\n") if path in files.paths() else []
+    return Piece(path, "", len(lines), len(lines), "\n".join(lines[-12:]))
+
+
+def test_beside(piece, best):
+    """A short test that fits the task, for the model to copy from. Otherwise a test file's end."""
+    suffix = PurePosixPath(piece.path).suffix
+    tests = [each for each in best if each.in_tests and each.path.endswith(suffix)]
+    short = [each for each in tests if len(each.text) < 700]
+    examples = [each for each in short if each.short_name.lower().startswith("test_")]
+    path = tests[0].path if tests else f"test_{PurePosixPath(piece.path).stem.strip('_')}{suffix}"
+    return examples[0] if examples else end_of(path)
 
 
 def label_in(head, labels):
@@ -109,8 +132,13 @@ def plan(task):
     for line in calls.without_thinking(model.chat(messages).text).splitlines():
         head, _, order = line.partition(": ")
         label = label_in(head, found)
-        if label and order and not order.upper().startswith(("NONE", "NO CHANGE", "NO EDIT")):
+        if (
+            label
+            and order
+            and not order.upper().startswith(("NO.", "NONE", "NO CHANGE", "NO EDIT"))
+        ):
             orders[label] = f"{orders.get(label, '')} {order}".strip()
     # A step is told only its own part, or a small model does the whole task at every place.
-    alone = f"{task}\n" if len(orders) == 1 else ""
-    return [Step(label, alone + order, found[label]) for label, order in orders.items()]
+    alone = f"{task}\n" if len(orders.keys() - {"a new test"}) < 2 else ""
+    steps = [replace(found[label], order=alone + order) for label, order in orders.items()]
+    return sorted(steps, key=lambda step: step.label == "a new test")

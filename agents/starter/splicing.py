@@ -3,9 +3,10 @@
 import ast
 import re
 from difflib import SequenceMatcher
-from textwrap import dedent
+from textwrap import dedent, indent
 
-from .pieces import Piece, pieces_of
+from . import files
+from .pieces import OTHER_CODE, pieces_of
 
 GAP = "\n\n"
 LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|.+")
@@ -15,13 +16,19 @@ def docstring_lines(code):
     """The start and end of a Python definition's docstring, or of the gap where one would go."""
     first = ast.parse(code).body[0].body[0]
     has_one = isinstance(first, ast.Expr) and isinstance(first.value, ast.Constant)
-    return first.lineno - 1, first.end_lineno if has_one else first.lineno - 1
+    if has_one:
+        return first.lineno - 1, first.end_lineno
+    lines = code.split("\n")[: first.lineno - 1]
+    while lines and lines[-1].strip()[:1] in ("", "#"):
+        lines.pop()
+    return len(lines), len(lines)
 
 
 def long_docstring(place):
     """The lines of a function's docstring, if it is too long for a slow model to copy."""
     code = dedent(place.text)
-    if not place.path.endswith(".py") or not re.search(r"^(async )?def ", code, re.MULTILINE):
+    is_function = place.name and re.search(rf"^(async )?def {place.short_name}", code, re.MULTILINE)
+    if not place.path.endswith(".py") or not is_function:
         return []
     lines = code.split("\n")[slice(*docstring_lines(code))]
     return lines if len(lines) > 3 else []
@@ -39,16 +46,16 @@ def shown(place):
     return with_docstring(dedent(place.text), []) if long_docstring(place) else dedent(place.text)
 
 
-def request_for(place, order, done):
+def request_for(place, step, done):
     """What the model reads: one place, the diffs of the steps before this one, and an order."""
-    task = (f"Already done:\n```diff\n{done}```\n" if done else "") + f"Task: {order}\n"
-    if place.name:
-        return f"{place}:\n```\n{shown(place)}\n```\n{task}Write the whole new {place.short_name}."
-    if not place.text:
-        return f"{task}Write only what is to be added at the end of {place.path}."
-    line, _, code = place.text.partition(GAP)
-    tested = "" if done else f"```\n{shown(Piece(place.path, '', 0, 0, code))}\n```\n"
-    return f"{tested}{task}Write one short pytest function. Start with `{line}`."
+    parts = [f"{place}:\n```\n{shown(place)}\n```"] if place.text else []
+    if done:
+        parts.append(f"Already done:\n```diff\n{done}```")
+    elif step.tested:
+        parts.append(f"{step.tested}:\n```\n{shown(step.tested)}\n```")
+    what = "one short new test function" if step.tested else "what is new"
+    last = f"Write only {what}." if step.adds else f"Write the whole new {place.short_name}."
+    return "\n".join([*parts, f"Task: {step.order}", last])
 
 
 def code_in(reply):
@@ -59,39 +66,54 @@ def code_in(reply):
     return dedent(block[1])
 
 
-def new_code(place, code, text):
-    """What goes at a place in `text`: its own new version, and any definitions that are new.
+def sorted_out(place, step, code, text):
+    """A place's new text, and the new definitions that belong elsewhere in its file.
 
-    A model adds examples of use, and its guesses at functions that it was never shown.
+    The rest of the reply's code is dropped: examples, and guesses at code that was never shown.
     """
+    if not place.path.endswith((".py", *OTHER_CODE)):
+        return "", code
     written = [each for each in pieces_of(place.path, code) if each.name]
     same = [dedent(each.text) for each in written if each.short_name == place.short_name]
+    known = {each.short_name for each in pieces_of(place.path, text)}
+    guessed = names_beside(step.tested)
+    new = [each for each in written if each.name.partition(".")[0] not in guessed]
+    new = [each for each in new if each.short_name not in known]
     if not place.path.endswith(".py"):
-        return same[0] if same else code
-    own = same[0] if same else shown(place) if place.name else ""
-    if docstring := long_docstring(place):
-        own = with_docstring(own, docstring)
-    known = {each.short_name for each in pieces_of(place.path, text)} | imported(code + "\n" + text)
-    if place.text and not place.name:  # A test has to import what it tests, and not define it.
-        known |= imported(place.text.partition(GAP)[0])
-        written = [each for each in written if each.name.partition(".")[0] not in known]
-    new = [each for each in written if each.short_name not in known]
-    if place.name and not same and any(is_copy(each.text, shown(place)) for each in new):
-        raise ValueError(f"Keep the name {place.short_name}, because other code uses it.")
-    if not place.name:
-        return "\n\n\n".join(each.text for each in new)
-    if "." in place.name:
-        if any("." not in each.name and "(self" not in each.text for each in new):
-            raise ValueError(f"Write only methods, and keep everything else inside {place.name}.")
-        return "\n\n".join([own, *(dedent(each.text) for each in new)])
-    methods = [each.text for each in new if each.name.startswith(f"{place.name}.")]
-    above = [each.text for each in new if not each.name.startswith(f"{place.name}.")]
-    return "\n\n".join(["\n\n\n".join([*above, own]), *methods])
+        if step.adds:
+            return place.text, GAP.join(each.text for each in new) or code
+        return same[0] if same else code, ""
+    is_class = re.search(rf"^class {place.short_name}\b", dedent(place.text), re.MULTILINE)
+    if step.adds or (is_class and not same):
+        own = dedent(place.text)
+    elif not same:
+        raise ValueError(f"Write {place.short_name}, and keep its name, as other code uses it.")
+    else:
+        own = with_docstring(same[0], lines) if (lines := long_docstring(place)) else same[0]
+    methods = [each for each in new if re.search(rf"def {each.short_name}\((self|cls)", each.text)]
+    if "." in place.name or is_class:
+        margin = "    " if is_class else ""
+        own = GAP.join([own, *(indent(dedent(each.text), margin) for each in methods)])
+        owners = {each.name.partition(".")[0] for each in methods}
+        new = [each for each in new if each.name.partition(".")[0] not in owners]
+    return own, f"{GAP}\n".join(each.text for each in new)
 
 
-def is_copy(one, other):
-    """Whether two definitions differ only in their first line."""
-    return one.partition("\n")[2].split() == other.partition("\n")[2].split() != []
+def with_definitions(text, place, step, code):
+    """A file's text with new definitions: at its end, or above the place that is to use them."""
+    if not code:
+        return text
+    if step.adds:
+        return f"{text.rstrip()}{GAP}\n{code}\n".lstrip("\n")
+    owner, lines = place.name.partition(".")[0], text.split("\n")
+    start = next(each.start for each in pieces_of(place.path, text) if each.name == owner)
+    return "\n".join([*lines[:start], code + GAP, *lines[start:]])
+
+
+def names_beside(piece):
+    """What the file of a piece defines, and a test might import."""
+    pieces = pieces_of(piece.path, files.text_of(piece.path)) if piece else []
+    return sorted({each.name.partition(".")[0] for each in pieces} - {""})
 
 
 def imports_in(code):
@@ -102,18 +124,25 @@ def imported(code):
     return {name.asname or name.name for each in imports_in(code) for name in each.names}
 
 
-def with_imports(place, text, code):
+def with_imports(text, place, step, code):
     """A file's text, with the imports from a reply's `code` that it uses and doesn't have yet."""
     if not place.path.endswith(".py"):
         return text
-    for node in imports_in(code if place.name else f"{place.text.partition(GAP)[0]}\n{code}"):
+    if step.tested:  # Code knows where these names are, and the model would guess.
+        module = re.sub(r"^src/|(/__init__)?\.py$", "", step.tested.path).replace("/", ".")
+        used = [
+            name for name in names_beside(step.tested) if re.search(rf"(?<![\w.]){name}\b", code)
+        ]
+        code = "".join(f"from {module} import {name}\n" for name in used) + code
+    for node in imports_in(code):
         known = imported(text) | {each.name for each in pieces_of(place.path, text)}
         lacking = set(re.findall(r"\w+", text)) - known
         node.names = [n for n in node.names if (n.asname or n.name).partition(".")[0] in lacking]
         if node.names:
             tree, lines, present = ast.parse(text), text.split("\n"), imports_in(text)
             above = present or tree.body[: bool(ast.get_docstring(tree))]
-            above = [each for each in above if not place.name or each.lineno <= place.start]
+            first = min([each.start for each in pieces_of(place.path, text) if each.name] or [0])
+            above = [each for each in above if each.lineno <= first]
             lines.insert(above[-1].end_lineno if above else 0, ast.unparse(node))
             text = "\n".join(lines)
     ast.parse(text)
