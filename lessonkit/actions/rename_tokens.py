@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from lessonkit.codemap.pieces import Piece, outline
 from lessonkit.errors import ToolError
-from lessonkit.project.languages import language_of
+from lessonkit.project.languages import JAVASCRIPT, TSX, TYPESCRIPT, Language, language_of
 from lessonkit.project.syntax import tokens
 
 RECEIVER = re.compile(r"(\w*)(?:\([^()]*\))?(?:\??(?<!\.)\.|::)$")  # `cart.`, `Cart().`, `Cart::`
@@ -69,9 +69,9 @@ def _plain(part: Piece) -> Piece:
     return replace(part, owner="") if part.owner == "exports" else part
 
 
-def _family(path: str) -> object:
-    """JavaScript and TypeScript import each other, and have the same kind of stack trace."""
-    return (language := language_of(path)) and language.frame
+def _family(path: str) -> Language | None:
+    """JavaScript and TypeScript import each other."""
+    return JAVASCRIPT if (language := language_of(path)) in (TYPESCRIPT, TSX) else language
 
 
 def _is_namesake(part: Piece, target: Piece, old: str, home: str) -> bool:

@@ -72,7 +72,7 @@ def _origins(old: list[str], new: list[str]) -> dict[int, int]:
     for likeness in (1, 0.6):
         for j in (j for j in range(len(new)) if j not in origins):
             if close := get_close_matches(_words(new[j]), free, 1, likeness):
-                origins[j] = free.pop(close[0])
+                origins[j] = free.pop(tuple(close[0]))
     return origins
 
 
