@@ -7,7 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from lessonkit.actions.new_tests import import_for, test_file_for, test_prompt, with_tests
+from lessonkit.actions.change_prompts import Prompt, for_code, for_test
+from lessonkit.actions.new_tests import import_for, test_file_for, with_tests
 from lessonkit.actions.places import label, whole_file
 from lessonkit.actions.plan import PlanStep, Verb
 from lessonkit.actions.rename import rename
@@ -22,7 +23,7 @@ from lessonkit.model.reply import estimate
 from lessonkit.patching.merging import LONG, Merge, Part
 from lessonkit.patching.patch import Patch
 from lessonkit.patching.placing import add, new_in, place, without
-from lessonkit.patching.replies import code_in, fenced
+from lessonkit.patching.replies import blocks_in, code_in, fenced
 from lessonkit.project.languages import language_of
 
 SYSTEM = "You are a careful programmer. Reply with code only, and change only what is asked for."
@@ -56,9 +57,8 @@ class Change:
             step.why_not = str(error)
 
     def _rename(self, step: PlanStep) -> None:
-        found = rename(
-            self.code.sandbox, step.place, "".join(step.place.names[:1]), step.what, self.patch
-        )
+        old = "".join(step.place.names[:1])
+        found = rename(self.code.sandbox, step.place, old, step.what, self.patch)
         self.patch, self.renamed[step.place.name] = found.patch, step.what
         if left := found.undecided:
             listed = "".join(f"\n  {each}" for each in left[:20]) + "\n  ..." * bool(left[20:])
@@ -76,14 +76,11 @@ class Change:
 
     def _write(self, step: PlanStep) -> Iterator[Event]:
         """Ask for the code. A reply that can't be placed goes back, with the reason."""
-        piece, start = self._current(step.place), self.patch
-        # The patch remembers the files as they are now, in case the user saves one meanwhile.
-        for path in {piece.path, *([self._test_file(piece)] if step.verb is Verb.TEST else [])}:
-            if path not in start.files and self.code.sandbox.resolve(path).exists():
-                start = Patch(
-                    {**start.files, path: (data := self.code.sandbox.read_bytes(path), data)}
-                )
-        shown, order = self._prompt(step, piece)
+        piece = self._current(step.place)
+        path = self._test_file(piece) if step.verb is Verb.TEST else piece.path
+        start = self._with_snapshot(path)
+        shown, wanted = self._prompt(step, piece, path)
+        order = f"Reply with only {wanted}, in one code block."
 
         def objection(reply: str, *_: object) -> str | None:
             try:
@@ -95,11 +92,11 @@ class Change:
         tokens = min(estimate(shown) + 400, self.agent.model.reply_tokens)
         agent = replace(self.agent, tools=(), system=SYSTEM, max_steps=TRIES, max_tokens=tokens)
         agent.check = objection
-        if language_of(piece.path):  # What follows the code is only talk.
+        if language_of(path):  # What follows the code is only talk.
             agent.enough = lambda text: "`" in text[-4:] and "```" in text and not objection(text)
         part = f"\nDo only this part now: {step.what}" if step.what else ""
         asked = agent.start(f"{shown}\n\nRequest: {self.request}{part}\n{order}".strip())
-        asked.sources = [Source(path=piece.path, start_line=piece.start, end_line=piece.end)]
+        asked.sources = [Source(path=path, start_line=piece.start, end_line=piece.end)]
         try:
             yield from agent.play(asked)
         finally:
@@ -107,38 +104,26 @@ class Change:
             self.run.warnings += [each for each in asked.warnings if each not in self.run.warnings]
         if asked.error or not asked.steps:
             raise LessonkitError(asked.error or "The time ran out.", "Nothing was written.")
-        if asked.steps[-1].finish == "length" and "```" not in asked.steps[-1].text:
+        reply = asked.steps[-1]
+        if reply.finish == "length" and not (language_of(path) and blocks_in(reply.text)):
             raise ToolError("The reply was cut off.")
-        self._keep(self._placed(step, piece, asked.steps[-1].text, start))
+        self._keep(self._placed(step, piece, reply.text, start))
 
-    def _prompt(self, step: PlanStep, piece: Piece) -> tuple[str, str]:
-        """What the model is shown, and what it is told to reply with."""
-        path, name = piece.path, piece.title or piece.path
+    def _prompt(self, step: PlanStep, piece: Piece, path: str) -> Prompt:
         if step.verb is Verb.TEST:
-            return test_prompt(self.code, self._test_file(piece), self.written or [piece])
-        _, added = self.patch.changed_lines()
-        added = [line.strip() for line in added if line.strip() and self.written]
-        lines = fenced("\n".join(added[-12:]), path)
-        done = f"These lines were added already:\n{lines}\n\n" if added else ""
-        if not piece.text:
-            return done, f"Reply with the whole of {path}, in one code block."
-        if step.verb is Verb.ADD and language_of(path):
-            beside = [p for p in outline(path, self._text(path)) if p.kind == "function"]
-            beside = [p for p in beside if p.owner == piece.title] or beside
-            examples = "\n\n".join(_excerpt(p, step.what, 12) for p in _closest(beside, step.what))
-            shown = f"{done}`{name}` has this:\n{fenced(examples, path)}"
-            return shown, "Reply with only the new definition, in one code block."
-        excerpt = _excerpt(
-            piece, f"{self.request} {step.what}", 2 * LONG, step.verb is Verb.DOCUMENT
-        )
-        shown = f"{done}This is {label(piece)}:\n{fenced(excerpt, path)}"
-        if step.verb is Verb.DOCUMENT and language_of(path):
-            return shown, "Reply with only its first line and its documentation, in one code block."
-        if excerpt.count("\n") > LONG or piece.kind == "lines" and "..." in excerpt:
-            return shown, "Reply with only the new or changed lines, in one code block."
-        if step.verb is Verb.ANY:
-            return shown, "Reply with only the new or changed code, in one code block."
-        return shown, f"Reply with the changed `{name}` only, in one code block."
+            return for_test(self.written or [piece], self.code.pieces(path))
+        shown, wanted = for_code(step, piece, self._text(path), self.request)
+        if self.written:  # The steps must agree on their names.
+            added = "\n".join([line.strip() for line in self.patch.changed_lines()[1]][-12:])
+            shown = f"These lines were added already:\n{fenced(added, path)}\n\n{shown}"
+        return shown, wanted
+
+    def _with_snapshot(self, path: str) -> Patch:
+        """The patch, holding the file as it is now. The user may save it while the model writes."""
+        if path in self.patch.files or not self.code.sandbox.resolve(path).exists():
+            return self.patch
+        data = self.code.sandbox.read_bytes(path)
+        return Patch({**self.patch.files, path: (data, data)})
 
     def _placed(self, step: PlanStep, piece: Piece, reply: str, patch: Patch) -> Patch:
         """The patch, with the reply's code in it."""
@@ -173,44 +158,18 @@ class Change:
         text = self._text(piece.path)
         if not piece.names:
             return whole_file(piece.path, text)
-        name, owner = self.renamed.get(piece.name, piece.names[0]), self.renamed.get(piece.owner)
-        same = [p for p in outline(piece.path, text) if p.names[:1] == (name,)]
-        same = [p for p in same if p.owner == (owner or piece.owner) and p.kind != "import"]
-        if not same:
+        defined = [p for p in outline(piece.path, text) if p.kind != "import"]
+        name = self.renamed.get(piece.name, piece.names[0])
+        owner = self.renamed.get(piece.owner, piece.owner)
+        same = [p for p in defined if (p.owner, *p.names[:1]) == (owner, name)]
+        if not (found := max(same, key=lambda each: len(each.text), default=None)):
             raise ToolError(f"There is no {piece} now.")
-        found = max(same, key=lambda each: len(each.text))
-        ends = [
-            p.end for p in outline(piece.path, text) if p.owner == name and p.start > found.start
-        ]
-        if found.kind == "class" and ends:
-            return replace(
-                found, end=ends[-1], text=whole_file("", text).part(found.start, ends[-1]).text
-            )
-        return found
+        members = [p for p in defined if p.owner == name and found.kind == "class"]
+        end = max(p.end for p in [found, *members])
+        return replace(found, end=end, text="\n".join(text.split("\n")[found.start - 1 : end]))
 
     def _test_file(self, piece: Piece) -> str:
         return piece.path if is_test(piece.path) else test_file_for(self.code, piece, self.request)
 
     def _text(self, path: str) -> str:
         return self.patch.text(self.code.sandbox, path)
-
-
-def _closest(pieces: list[Piece], words: str) -> list[Piece]:
-    """The first definition, which in a class sets the attributes, and the one most like `words`."""
-    scores = dict(zip(pieces, word_scores(words, [p.text for p in pieces]), strict=True))
-    best = max(pieces, key=scores.__getitem__, default=None)
-    return [piece for piece in pieces if piece == best or (piece == pieces[0] and piece.owner)]
-
-
-def _excerpt(piece: Piece, words: str, most: int, with_docstring: bool = False) -> str:
-    """The piece or, if it is long, its first line and the `most` lines that fit the words best."""
-    numbered = enumerate(piece.text.split("\n"), piece.start)
-    hidden = range(0) if with_docstring else piece.docstring
-    lines = [line for number, line in numbered if number not in hidden]
-    if len(lines) > most:
-        scores, size = word_scores(words, lines), most * 2 // 3
-        start = max(range(len(lines) - size + 1), key=lambda n: sum(scores[n + 2 : n + size - 2]))
-        head = [lines[0], "    ..."] if piece.names else ["..."]
-        rest = ["    ..."] if lines[start + size :] else []
-        lines = [*head[: 2 * bool(start)], *lines[start : start + size], *rest]
-    return textwrap.dedent("\n".join(line[:300] for line in lines))

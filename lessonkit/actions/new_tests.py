@@ -40,20 +40,6 @@ def test_file_for(code: CodeMap, piece: Piece, request: str) -> str:
     return str(PurePosixPath(min(tests, key=len, default="tests/_")).parent / f"test_{stem}.py")
 
 
-def test_prompt(code: CodeMap, path: str, subjects: Sequence[Piece]) -> tuple[str, str]:
-    """The code to test and, since it shows how the project is called, a test that exists."""
-    shown = [
-        f"`{p.title or p.path}`:\n{fenced(textwrap.dedent(p.text)[:900], p.path)}"
-        for p in subjects[-2:]
-    ]
-    names = {name for piece in subjects for name in (piece.owner, *piece.names)}
-    tests = [p for p in code.pieces(path) if p.kind in ("function", "lines") and len(p.text) < 600]
-    tests = [p for p in tests if "\n" in p.text and re.search(r"(?i)assert|expect|test", p.text)]
-    if best := max(tests, key=lambda p: (len(names & p.words), -len(p.text)), default=None):
-        shown.append(f"A test in {path}:\n{fenced(textwrap.dedent(best.text), path)}")
-    return "\n\n".join(shown), "Reply with only one short new test, in one code block."
-
-
 def with_tests(text: str, path: str, reply: str, find: FindImport) -> str:
     """The test file with the reply's tests, but not with its copy of the code that they test."""
     is_python, code = language_of(path) is PYTHON, code_in(reply, path)

@@ -71,7 +71,7 @@ class Places:
 
     def one(self, name: str) -> Piece | None:
         """The file or definition with this name. If there are several, the user is asked."""
-        found = [file] if (file := self.file(name)) else self.defined(name)
+        found = [file] if (file := self.file(name)) else self.defined(name) if name else []
         if len(found) > 1:
             raise Unclear(f"`{name}` could mean several things.", sorted(found, key=str))
         return found[0] if found else None

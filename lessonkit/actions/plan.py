@@ -80,9 +80,9 @@ RENAME = re.compile(rf"(?i)rename (?:the |\w+ )??(?:\w+ )??{NAME} to {NAME}(?: e
 MOST_STEPS = 8
 
 
-def intent_of(message: str, agent: Agent, run: Run | None = None) -> Intent:
+def intent_of(message: str, agent: Agent) -> Intent:
     """A reply that can't be read counts as a question, which changes nothing."""
-    word = re.match(r"\W*(\w*)", _ask(SORT.format(message[:1000]), agent, 20, run).lower())
+    word = re.match(r"\W*(\w*)", _ask(SORT.format(message[:1000]), agent, 20).lower())
     return next((intent for intent in Intent if word and word[1] == intent), Intent.ANSWER)
 
 
@@ -93,7 +93,7 @@ def wants_change(message: str, model: Model) -> bool:
 def without_model(places: Places) -> list[PlanStep]:
     """The plan for a request that is no more than "rename X to Y"."""
     if found := RENAME.fullmatch(places.request):
-        return [_step(Verb.RENAME, found[1], found[2], places, [])]
+        return [_step(Verb.RENAME, found[1], found[2], places.one(found[1]), places)]
     return []
 
 
@@ -102,9 +102,13 @@ def plan(places: Places, agent: Agent, run: Run) -> list[PlanStep]:
     likely = places.likely()
     names = ", ".join(dict.fromkeys(piece.title or piece.path for piece in likely))
     reply = _ask(PLAN.format(places.request, names), agent, 200, run)
+    if reply.strip().lower() == "none":
+        return []
     steps: list[PlanStep] = []
     for verb, name, what in STEP.findall(reply)[:MOST_STEPS]:
-        step = _step(Verb(verb.lower()), name.rstrip("."), what.strip(), places, likely)
+        taken = [step.place for step in steps if step.verb == verb.lower()]
+        place = _place(name := name.rstrip("."), places, likely, taken)
+        step = _step(Verb(verb.lower()), name, what.strip(), place, places)
         same = [each for each in steps if (each.verb, each.place) == (step.verb, step.place)]
         if same and step.verb is not Verb.RENAME:
             same[0].what += f"; {step.what}" * (step.what not in same[0].what)
@@ -113,35 +117,33 @@ def plan(places: Places, agent: Agent, run: Run) -> list[PlanStep]:
     # For a name that doesn't exist, a model takes whatever else it was offered.
     named = {str(piece) for pieces in places.meanings.values() for piece in pieces}
     is_named = places.files or places.sure or any(str(step.place) in named for step in steps)
-    if (
-        reply.strip() != "none"
-        and not is_named
-        and (lost := [name for name in places.unknown if name not in reply])
-    ):
+    if not is_named and (lost := [name for name in places.unknown if name not in reply]):
         raise places.missing(lost[0])
     return sorted(steps, key=lambda step: list(Verb).index(step.verb))
 
 
-def _step(verb: Verb, name: str, what: str, places: Places, likely: list[Piece]) -> PlanStep:
-    owner, _, last = name.rpartition(".")
-    if last in places.meanings:  # If the user's word may mean two things, the model doesn't choose.
-        places.one(last)
-    offered = [piece for piece in likely if piece.title == name]
-    if place := offered[0] if len(offered) == 1 else places.one(name):
-        if verb is Verb.RENAME:
-            what = "".join(re.findall(r"\w+", what)[-1:])
-        elif verb is Verb.ADD and place.kind == "function":
-            verb = Verb.CHANGE
-        elif verb is Verb.ADD and is_test(place.path):
-            verb = Verb.TEST
-        return PlanStep(verb, place, what)
+def _place(name: str, places: Places, offered: list[Piece], taken: list[Piece]) -> Piece | None:
+    """What the model means by a name. Where the user's word has two meanings, it doesn't choose."""
+    last = name.rpartition(".")[2]
+    meant = places.one(last) if last in places.meanings else None
+    if meant and name == last and meant not in taken:
+        return meant
+    fitting = [piece for piece in offered if piece.title == name]
+    return fitting[0] if len(fitting) == 1 else places.one(name)
+
+
+def _step(verb: Verb, name: str, what: str, place: Piece | None, places: Places) -> PlanStep:
+    if place and verb is Verb.RENAME:
+        return PlanStep(verb, place, "".join(re.findall(r"\w+", what)[-1:]))
+    if place and verb is Verb.ADD and place.kind == "function":
+        return PlanStep(Verb.CHANGE, place, what)
+    if place:
+        return PlanStep(Verb.TEST if verb is Verb.ADD and is_test(place.path) else verb, place, what)
     # The name is new, so the step goes to its class, or else to the likeliest file.
-    home = (owner and places.one(owner)) or (likely and whole_file(likely[0].path))
-    if (
-        not home
-        or verb in (Verb.RENAME, Verb.DELETE)
-        or (verb is Verb.CHANGE and last in places.words)
-    ):
+    owner, _, last = name.rpartition(".")
+    home = places.one(owner) or next((whole_file(p.path) for p in places.likely()), None)
+    must_exist = verb in (Verb.RENAME, Verb.DELETE) or (verb is Verb.CHANGE and last in places.words)
+    if must_exist or not home:
         raise places.missing(name)
     if verb is Verb.DOCUMENT:  # An earlier step adds it.
         return PlanStep(verb, replace(home, names=(last,), owner=home.title), what)
@@ -149,7 +151,7 @@ def _step(verb: Verb, name: str, what: str, places: Places, likely: list[Piece])
     return PlanStep(Verb.TEST if is_a_test else Verb.ADD, home, f"{name}: {what}")
 
 
-def _ask(prompt: str, agent: Agent, tokens: int, run: Run | None) -> str:
+def _ask(prompt: str, agent: Agent, tokens: int, run: Run | None = None) -> str:
     """The reply to one prompt, after the examples."""
     history = [
         {"role": role, "content": text}

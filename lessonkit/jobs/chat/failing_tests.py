@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from lessonkit.actions.change_prompts import excerpt
 from lessonkit.actions.locate.from_tests import diagnose
 from lessonkit.agent.run import Planned, Stop
 from lessonkit.codemap.roles import is_test
@@ -38,16 +39,9 @@ def explain(turn: Turn) -> Iterator[Event]:
         found = diagnose(chat.sandbox.root, runners.environment, runners.confinement, test)
         yield Note(found.summary)
         for suspect in found.suspects[:SUSPECTS]:
-            piece, lines = suspect.piece, sorted(suspect.lines)
-            if piece.end - piece.start > 25 and lines:  # Then only the lines that ran.
-                ran = [piece.part(n, n).text for n in sorted({piece.start, *lines[-25:]})]
-            else:
-                ran = [
-                    x
-                    for n, x in enumerate(piece.text.split("\n"), piece.start)
-                    if n not in piece.docstring
-                ]
-            evidence[str(piece)] = fenced("\n".join(ran), piece.path)
+            ran = [suspect.piece.part(n, n).text for n in sorted(suspect.lines)]
+            code = excerpt(suspect.piece, " ".join(ran), 30)
+            evidence[str(suspect.piece)] = fenced(code, suspect.piece.path)
         if found.failure:
             advice = "The test is right. Say which function above is wrong, and why."
             evidence["the test run"] = f"{found.failure}\n{advice}"

@@ -1,0 +1,67 @@
+"""For one step of a plan: what a small model is shown, and what it is told to reply with."""
+
+import re
+from collections.abc import Sequence
+
+from lessonkit.actions.places import label
+from lessonkit.actions.plan import PlanStep, Verb
+from lessonkit.codemap.pieces import Piece, outline
+from lessonkit.codemap.words import word_scores
+from lessonkit.patching.merging import LONG
+from lessonkit.patching.replies import fenced
+from lessonkit.project.languages import language_of
+
+Prompt = tuple[str, str]  # the code to show, and what to reply with
+
+
+def for_code(step: PlanStep, piece: Piece, text: str, request: str) -> Prompt:
+    """`text` is the file that holds `piece`."""
+    path, name = piece.path, piece.title or piece.path
+    if not piece.text:
+        return "", f"the whole of {path}"
+    if step.verb is Verb.ADD and language_of(path):
+        functions = [p for p in outline(path, text) if p.kind == "function"]
+        beside = [p for p in functions if p.owner == piece.title] or functions
+        examples = [excerpt(p, step.what, 12) for p in _examples(beside, f"{request} {step.what}")]
+        return f"`{name}` has this:\n" + fenced("\n\n".join(examples), path), "the new definition"
+    is_documenting = step.verb is Verb.DOCUMENT and bool(language_of(path))
+    code = excerpt(piece, f"{request} {step.what}", 2 * LONG, is_documenting)
+    shown = f"This is {label(piece)}:\n{fenced(code, path)}"
+    if is_documenting:
+        return shown, "its first line and its documentation"
+    if code.count("\n") > LONG or step.verb is Verb.ANY:
+        return shown, "the new or changed lines"
+    return shown, f"the changed `{name}`"
+
+
+def for_test(subjects: Sequence[Piece], tests: Sequence[Piece]) -> Prompt:
+    """The code to test and, since it shows how the project is called, one of the `tests`."""
+    shown = [f"{label(p)}:\n{fenced(excerpt(p, '', LONG), p.path)}" for p in subjects[-2:]]
+    names = {name for piece in subjects for name in (piece.owner, *piece.names)}
+    short = [p for p in tests if p.kind in ("function", "lines") and 1 < p.end - p.start < 15]
+    short = [p for p in short if re.search(r"(?i)assert|expect|test", p.text)]
+    if best := max(short, key=lambda p: (len(names & p.words), -len(p.text)), default=None):
+        shown.append(f"A test in {best.path}:\n{fenced(best.text, best.path)}")
+    return "\n\n".join(shown), "one short new test"
+
+
+def excerpt(piece: Piece, words: str, most: int, with_docstring: bool = False) -> str:
+    """The piece or, if it has over `most` lines, its first and those that fit the words best."""
+    hidden = range(0) if with_docstring else piece.docstring
+    numbered = enumerate(piece.text.split("\n"), piece.start)
+    lines = [line for number, line in numbered if number not in hidden]
+    if len(lines) > most:
+        scores, size = word_scores(words, lines), most * 2 // 3
+        start = max(range(len(lines) - size + 1), key=lambda n: sum(scores[n + 2 : n + size - 2]))
+        before = [lines[0], "    ..."] if start else []
+        after = ["    ..."] if lines[start + size :] else []
+        lines = [*before, *lines[start : start + size], *after]
+    return "\n".join(lines)[:6000]
+
+
+def _examples(pieces: list[Piece], words: str) -> list[Piece]:
+    """The one that is most like `words` and, in a class, the first, which sets the attributes."""
+    scores = dict(zip(pieces, word_scores(words, [p.text for p in pieces]), strict=True))
+    named = [piece for piece in pieces if re.search(rf"\b{re.escape(piece.names[0])}\b", words)]
+    best = max(named or pieces, key=scores.__getitem__, default=None)
+    return [piece for piece in pieces if piece == best or (piece == pieces[0] and piece.owner)]
