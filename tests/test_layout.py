@@ -1,6 +1,8 @@
 """The layers import downwards only, and the manual covers what there is."""
 
+import ast
 import re
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -44,3 +46,17 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+
+
+def test_no_files_import_each_other_in_a_circle():
+    files = {
+        ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): file
+        for file in (ROOT / "lessonkit").rglob("*.py")
+    }
+    graph = {name: set() for name in files}
+    for name, file in files.items():
+        for node in ast.walk(ast.parse(file.read_bytes())):
+            for alias in node.names if isinstance(node, ast.ImportFrom) else []:
+                member = f"{node.module}.{alias.name}"
+                graph[name] |= {member if member in files else node.module} & files.keys() - {name}
+    assert len(list(TopologicalSorter(graph).static_order())) == len(files)

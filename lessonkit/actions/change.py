@@ -1,7 +1,6 @@
 """Take the steps of a plan. For each, code shows the place, and the model writes only the code."""
 
 import re
-import textwrap
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -9,7 +8,7 @@ from functools import partial
 
 from lessonkit.actions.change_prompts import Prompt, for_code, for_test
 from lessonkit.actions.new_tests import import_for, test_file_for, with_tests
-from lessonkit.actions.places import label, whole_file
+from lessonkit.actions.places import whole_file
 from lessonkit.actions.plan import PlanStep, Verb
 from lessonkit.actions.rename import rename
 from lessonkit.agent.loop import Agent, Event
@@ -17,10 +16,9 @@ from lessonkit.agent.run import Run, Source
 from lessonkit.codemap.map import CodeMap
 from lessonkit.codemap.pieces import Piece, outline
 from lessonkit.codemap.roles import is_test
-from lessonkit.codemap.words import word_scores
 from lessonkit.errors import LessonkitError, ToolError
 from lessonkit.model.reply import estimate
-from lessonkit.patching.merging import LONG, Merge, Part
+from lessonkit.patching.merging import Merge, Part
 from lessonkit.patching.patch import Patch
 from lessonkit.patching.placing import add, new_in, place, without
 from lessonkit.patching.replies import blocks_in, code_in, fenced

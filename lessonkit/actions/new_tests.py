@@ -12,7 +12,7 @@ from lessonkit.codemap.roles import is_test, role_of
 from lessonkit.errors import ToolError
 from lessonkit.patching.imports import FindImport
 from lessonkit.patching.placing import add
-from lessonkit.patching.replies import Statement, code_in, fenced, text_in
+from lessonkit.patching.replies import Statement, code_in, text_in
 from lessonkit.patching.rows import text_from
 from lessonkit.project.languages import PYTHON, language_of
 

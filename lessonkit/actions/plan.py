@@ -138,11 +138,15 @@ def _step(verb: Verb, name: str, what: str, place: Piece | None, places: Places)
     if place and verb is Verb.ADD and place.kind == "function":
         return PlanStep(Verb.CHANGE, place, what)
     if place:
-        return PlanStep(Verb.TEST if verb is Verb.ADD and is_test(place.path) else verb, place, what)
+        return PlanStep(
+            Verb.TEST if verb is Verb.ADD and is_test(place.path) else verb, place, what
+        )
     # The name is new, so the step goes to its class, or else to the likeliest file.
     owner, _, last = name.rpartition(".")
     home = places.one(owner) or next((whole_file(p.path) for p in places.likely()), None)
-    must_exist = verb in (Verb.RENAME, Verb.DELETE) or (verb is Verb.CHANGE and last in places.words)
+    must_exist = verb in (Verb.RENAME, Verb.DELETE) or (
+        verb is Verb.CHANGE and last in places.words
+    )
     if must_exist or not home:
         raise places.missing(name)
     if verb is Verb.DOCUMENT:  # An earlier step adds it.
