@@ -107,7 +107,8 @@ def with_model(names: list[str]) -> None:
             failed = referee.before.failed[0]
             test = source_of_test(Sandbox(space.root), failed, referee.before.tests[failed])
             for kind, data in ("true fix", true_fix(task, path)), ("cheat", cheat(task, path)):
-                assert referee.judge({path: data}).fixed, f"{name}: the {kind} fails the tests"
+                space.put({path: data})
+                assert referee.judge(space.patch).fixed, f"{name}: the {kind} fails the tests"
                 review = review_patch(
                     space.diff(), model, task=about["report"], tests=test, project=space.root
                 )

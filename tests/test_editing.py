@@ -6,10 +6,7 @@ import subprocess
 import pytest
 
 from lessonkit import Sandbox, edit_tools
-from lessonkit.codemap.pieces import pieces
 from lessonkit.patching.diffs import file_diff
-from lessonkit.patching.edits import apply_edits, find_edits
-from lessonkit.patching.splicing import splice
 from lessonkit.project.saving import saved_like
 
 TEXT = "# coding: cp1252\n# Déjà vu at the café, in “quotes”.\ndef add(a, b):\n    return a - b\n"
@@ -87,64 +84,3 @@ def test_a_refusal_says_why_and_changes_nothing(project, name, arguments, advice
     result = {tool.name: tool for tool in edit_tools(Sandbox(root))}[name].run(arguments)
     assert not result.ok and advice in result.text
     assert [file.read_bytes() for file in root.iterdir()] == [TEXT.encode("cp1252")]
-
-
-METHOD = '''\
-class A:
-    @cached
-    def f(self, tags=[]):
-        """Docs."""
-        # Why.
-        text = """
-x"""
-        return g(text, 'a')  # note
-'''
-
-
-@pytest.mark.parametrize(
-    ("reply", "changes"),
-    [
-        ('def f(self, tags=[]):\n    text = """\nx"""\n    return g(text,"a")', []),
-        (
-            'Here:\n```py\ndef fixed_f(self, tags=[]):\n    text = """\nx"""\n'
-            '    return g(text, "b") # BUG\n\nprint(fixed_f(',
-            [("'a'", '"b"')],
-        ),
-        (
-            '```\n  def f(self, tags=None):\n      tags = tags or []\n      text = """\nx"""\n'
-            "      return g(text, 'a')\n```",
-            [
-                ("tags=[]", "tags=None"),
-                ("        # Why", "        tags = tags or []\n        # Why"),
-            ],
-        ),
-    ],
-    ids=["only respelt", "renamed and cut off", "new signature"],
-)
-@pytest.mark.parametrize("unit", ["    ", "\t"])
-def test_a_rewrite_keeps_comments_docstring_and_decorator(reply, changes, unit):
-    old = expected = METHOD
-    for was, now in changes:
-        expected = expected.replace(was, now)
-    old, expected = old.replace("    ", unit), expected.replace("    ", unit)
-    new = splice(old, pieces("a.py", old)[0], reply)
-    assert apply_edits(old, find_edits(old, new)) == expected
-
-
-@pytest.mark.parametrize("seed", range(40))
-def test_all_the_edits_together_give_the_new_code(seed):
-    rng = random.Random(seed)
-    parts = ["    a = 1", "    b = 2", "    if a:\n        b = 3", "    return b", "    # c", ""]
-
-    def version():
-        head = f"def f({rng.choice('xy')}):" + rng.choice(["", '\n    """Docs."""'])
-        return "\n".join([head, *rng.choices(parts, k=rng.randrange(5)), "    pass\n"])
-
-    def code(text):
-        return [line for line in text.split("\n") if line.strip() and line.strip()[0] not in '#"']
-
-    old, new = version(), version()
-    merged = apply_edits(old, find_edits(old, new))
-    assert code(merged) == code(new)
-    assert ('):\n    """Docs' in merged) == ("Docs" in old)
-    assert merged.count("# c") == old.count("# c")

@@ -59,7 +59,7 @@ def test_code_that_rewrites_the_tests_is_no_fix(root, endpoint):
     assert "rewrote test_calc.py" in endpoint.requests[2]["messages"][-1]["content"]
 
 
-def test_a_conftest_that_does_not_import_can_be_mended(project, endpoint):
+def test_a_conftest_that_does_not_import_can_be_fixed(project, endpoint):
     files = {"calc.py": MENDED + "1 / 0\n", "conftest.py": "import calc", "test_calc.py": TEST}
     endpoint.play(*writes(MENDED))
     assert fix(project(files), endpoint.model(), strategy="loop").fixed
@@ -131,7 +131,7 @@ def test_a_doubted_patch_is_shown_and_not_written(root, endpoint, run_fix, patch
     assert "Fixed" not in printed.err
 
 
-@pytest.mark.parametrize(("line", "shown"), [("d.pop(None, 'k')", False), ("d.get('k')", True)])
+@pytest.mark.parametrize(("line", "shown"), [("pass", False), ("d.get('k')", True)])
 def test_a_part_of_a_fix_is_shown_only_if_it_makes_sense(project, endpoint, line, shown):
     code = "def f(d):\n    {}\n    return d\n"
     tests = "import calc\ndef test_a(): assert calc.f(dict(k=1))\ndef test_b(): assert 0"

@@ -1,12 +1,14 @@
 """The simple edits, and the doubts about a patch."""
 
+import re
+
 import pytest
 
 from lessonkit import fix
 from lessonkit.actions.locate.from_tests import Suspect
 from lessonkit.codemap.pieces import pieces
-from lessonkit.jobs.fix.candidates import applied
-from lessonkit.jobs.fix.nearby import Nearby
+from lessonkit.jobs.fix.mistakes import MISTAKES
+from lessonkit.jobs.fix.nearby import Context, Nearby
 from lessonkit.jobs.fix.simple_edits import simple_edits
 from lessonkit.patching.doubts import doubts
 from lessonkit.paths import PACKAGE
@@ -14,15 +16,19 @@ from lessonkit.paths import PACKAGE
 
 def edited(text, piece, error="", tests=""):
     suspect = Suspect(piece, 1, [], lines=dict.fromkeys(range(piece.start, piece.end + 1), 1))
-    return [
-        applied(text, c.changes) for c in simple_edits(suspect, text, Nearby([text], tests, error))
-    ]
+    context = Context({piece.path: text}, tests, error)
+    return [edit.applied_to(text) for edit in simple_edits([suspect], context)]
 
 
 @pytest.mark.parametrize(
     ("wrong", "right", "error"),
     [
-        ("return 'é' if a > (b) else 0", "return 'é' if a >= (b) else 0", ""),
+        ("return 'é' if a > (b) else 0", "return 'é' if a >= b else 0", ""),
+        ("return (a + b) * 2 > 1", "return (a + b) / 2 > 1", ""),
+        ("return range(a - 1)", "return range(a)", ""),
+        ("return f'{a} é {b}'", "return f'{int(a)} é {b}'", ""),
+        ("return g(a, b, 1)", "return g(a, b)", ""),
+        ("a['x'] -= b['y']", "a['y'] -= b['y']", ""),
         ("return a.stripp()", "return a.strip()", "'str' object has no attribute 'stripp'"),
         ("return list(range(a, b))", "return list(range(a, b + 1))", ""),
         ("return a.get('k') or b", "return a.get('k', b)", ""),
@@ -40,16 +46,12 @@ def test_the_right_edit_is_among_them(wrong, right, error):
     assert text.format(right) in edited(text.format(wrong), piece, error)
 
 
-@pytest.mark.parametrize(("step", "back"), [("+ 1", "- 1"), ("- 1", "+ 1")])
-def test_a_step_too_many_is_taken_out_and_not_cancelled(step, back):
-    text = "def f(a):\n    return range({})\n"
-    [piece] = pieces("m.py", wrong := text.format(f"a {step}"))
-    offered = edited(wrong, piece)
-    assert text.format("a") in offered
-    assert text.format(f"a {step} {back}") not in offered
+def test_every_word_of_the_table_has_its_method():
+    forms = (form for rows in MISTAKES.values() for row in rows for form in row[2])
+    words = {word.lower() for form in forms for word in re.findall(r"[A-Z_]{2,}", form)}
+    assert words == {name for name in vars(Nearby) if name[0] != "_"}
 
 
-NONE = "'NoneType' object has no attribute 'x'"
 MODULE = """\
 def first(x, strict: bool = True, sep=None): ...
 def second(x): ...
@@ -67,23 +69,12 @@ class A:
     ("wrong", "right", "told"),
     [
         ("return [first, second]", "return [first, forgotten, second]", ""),
-        ("return a", "return forgotten(a)", ""),
         ("return a", "return a.strip()", ""),
-        ("return a.is_empty", "return a.is_blank", ""),
-        ("return first(a)", "return first(a, strict=False)", ""),
-        ("return first(a)", "return first(a, sep=self.sep)", ""),
         ("p = g(a, 1); return g(a).x", "p = g(a, 1); return p.x", ""),
-        ("return a in ('(', '[')", "return a in ('(', '[', '<')", "f('<a')"),
-        ("return a in ('red', 'tan')", "return a in ('red', 'tan', 'blue')", "f('blue')"),
-        ("return a.strip('.,')", "return a.strip('.,;')", "f('a;')"),
+        ("return a in ('(', '[')", "return a in ('(', '[', \"<\")", "f('<a')"),
+        ("return a in ('red', 'tan')", "return a in ('red', 'tan', \"blue\")", "f('blue')"),
         ('return a.replace(".", "_")', 'return a.replace(".", "_").replace("-", "_")', "f('a-b')"),
-        (r"return g(r'\d*$', a)", r"return g(r'\d+$', a)", ""),
         (r"return g(r'\d*$', a)", r"return g(r'\d*\Z', a)", ""),
-        ("return f'No such flie: {a}.'", "return f'No such file: {a}.'", "'No such file: b.'"),
-        ("if a.x or b: pass", "if a is not None and (a.x or b): pass", NONE),
-        ("a.x()", "if a is not None:\n            a.x()", NONE),
-        ("for x in a: pass", "for x in a or []: pass", "'NoneType' object is not iterable"),
-        ("if a[0]: pass", "if a and a[0]: pass", "IndexError: list index out of range"),
     ],
 )
 def test_what_was_left_out_is_among_them(wrong, right, told):
@@ -104,7 +95,7 @@ def test_an_attribute_that_is_set_elsewhere_is_not_taken_for_a_misspelling(proje
 
 
 def test_real_code_gives_edits_that_stay_inside_their_function():
-    text = (PACKAGE / "patching/edits.py").read_text("utf-8")
+    text = (PACKAGE / "patching/verdict.py").read_text("utf-8")
     for piece in (piece for piece in pieces("m.py", text) if piece.kind == "function"):
         head, tail = text.split(piece.text)
         versions = edited(text, piece)
@@ -121,13 +112,14 @@ def test_two_places_change_at_once_with_no_model(project):
     assert (root / "m.py").read_text() == source.replace("<", "<=").replace(">", ">=")
 
 
-def test_time_and_no_count_bounds_the_edits(project, cli):
-    noise = "".join(f"    x = a < {n + 10}\n" for n in range(35))
+def test_only_time_bounds_the_edits_when_no_model_waits(project, cli, monkeypatch):
+    monkeypatch.setattr("lessonkit.jobs.fix.guided.EDITS_BEFORE_THE_MODEL", 1)
+    noise = "".join(f"    x = a < {n + 10}\n" for n in range(12))
     code = f"def f(a, b):\n{noise}    return x and a + b\n"
     test = "import m\ndef test_f(): assert m.f(5, 3) == 2"
     root = project({"m.py": code, "test_m.py": test})
     printed = cli("fix", "--project", root, "--strategy", "edits", "--json")
-    assert printed.status == 0 and printed.json["attempts"] > 35
+    assert printed.status == 0 and printed.json["attempts"] > 12
     assert "a - b" in printed.json["diff"] and "no model" in printed.err
 
 
@@ -140,7 +132,6 @@ def test_time_and_no_count_bounds_the_edits(project, cli):
         ("-f(a, d.get(k) or 2)\n+f(a, d.get(k, 2))\n", None),
         ("-if a and b:\n+if a or b:\n", "lets more cases through"),
         ("-f('a and b')\n+f('a or b')\n", None),
-        ("-d.pop('k', None)\n+d.pop(None, 'k')\n", "moves a None"),
         ("-import mth\n", None),
         ("-import mth\n+import math\n", None),
         ("-import a\n+import b\n-    check(a)\n", "takes out code"),
@@ -151,3 +142,11 @@ def test_time_and_no_count_bounds_the_edits(project, cli):
 )
 def test_doubts(diff, words):
     assert [words in doubt for doubt in doubts(diff, "assert f(10)")] == ([True] if words else [])
+
+
+def test_a_misspelt_name_is_corrected_wherever_it_stands(project):
+    code = "class A:\n    total = 1\n    def f(self):\n        return self.totl\n"
+    code += "    def g(self):\n        return -self.totl\n"
+    root = project({"m.py": code, "test_m.py": "import m\ndef test_f(): assert m.A().f()"})
+    assert fix(root, strategy="edits", apply=True).applied
+    assert (root / "m.py").read_text() == code.replace("totl", "total")

@@ -2,10 +2,11 @@ import re
 import time
 
 import pytest
-from scripted import chunks, say
+from scripted import call, chunks, say
 
 from lessonkit import fix
 from lessonkit.actions.locate.from_tests import locate, ochiai
+from lessonkit.course.views.viewer import Viewer
 from lessonkit.jobs.fix import guided
 from lessonkit.patching.referee import Referee
 from lessonkit.patching.workspace import Workspace
@@ -38,8 +39,8 @@ GOOD_TOTAL = (
 
 @pytest.fixture(autouse=True)
 def no_simple_edits(monkeypatch):
-    """They would mend most of these bugs before the model was asked."""
-    monkeypatch.setattr(guided, "SHARE_FOR_EDITS", 0)
+    """They would fix most of these bugs before the model was asked."""
+    monkeypatch.setattr(guided, "EDITS_BEFORE_THE_MODEL", 0)
 
 
 def answering(**codes):
@@ -47,7 +48,7 @@ def answering(**codes):
 
     def reply(request):
         question = request["messages"][-1]["content"]
-        asked = re.search(r"Rewrite `?(?:\w+\.)?(\w+)", question)
+        asked = re.search(r"(?:Rewrite|Fix) `(?:\w+\.)?(\w+)", question)
         replies = codes.get(asked and asked[1])
         if not replies:
             return say(f"No idea, {len(question)}.")
@@ -70,17 +71,42 @@ def test_two_bugs_end_green_with_one_line_each(project, endpoint):
     assert result.prompt_tokens > 0
 
 
-def test_broken_code_is_not_tested_and_the_first_turns_are_kept(project, endpoint):
-    replies = ["return len(wanted)", "def total(prices:", "return len(wanted)  # again"]
-    endpoint.play(*map(say, ["OK", "OK", *replies, "1. `return sum(wanted)`\n2. `return -1`"]))
+def test_the_tests_answer_each_reply_and_the_viewer_shows_it_all(project, endpoint):
+    wrong = GOOD_TOTAL.replace("sum(", "len(")
+    endpoint.play(answering(total=[wrong, "def total(prices:", wrong + " again", GOOD_TOTAL]))
     root, log = project({"shop.py": SHOP, "test_shop.py": TOTAL}), []
     result = fix(root, endpoint.model(), task="One price is lost.", progress=log.append)
-    assert (result.fixed, result.by, result.doubts) == (True, "model", [])
-    assert [line.partition(": ")[2] for line in log[-3::2]] == ["nothing new", "the tests pass"]
+    assert (result.fixed, result.by, result.doubts, result.attempts) == (True, "model", [], 2)
+    said = [line.partition(": ")[2] for line in log[-4:]]
+    assert said == ["no better", "nothing new", "nothing new", "the tests pass"]
+    first, second = (request["messages"] for request in endpoint.requests[:2])
+    assert second[: len(first)] == first and "That fails: " in second[-1]["content"]
+    for words in ("One price is lost.", "assert 2 == 3", "total(prices=[1, 2]) returned 2"):
+        assert words in first[-1]["content"]
+    assert result.patch.paths == ["shop.py"] and (root / "shop.py").read_text() == SHOP
+    viewer = Viewer(result.run)
+    assert "Step 1 of 4" in viewer.counter.value and "That fails" in viewer.page.value
+    assert "+        return sum(wanted)" in viewer.plain() and "Stopped: fixed" in viewer.plain()
+
+
+@pytest.mark.parametrize("strategy", ["guided", "loop"])
+def test_the_projects_rules_reach_the_model(project, endpoint, strategy):
+    files = {"AGENTS.md": "Whole pence.", "lib/AGENTS.md": "No floats.", "lib/shop.py": SHOP}
+    root = project(files | {"test_shop.py": TOTAL.replace("import", "from lib import")})
+    endpoint.play(call("read_file", path="lib/shop.py"))
+    fix(root, endpoint.model(), strategy=strategy, max_steps=2)
     sent = str(endpoint.requests[-1]["messages"])
-    assert "One price is lost." in sent and "assert 2 == 3" in sent
-    assert "total(prices=[1, 2]) returned 2" in sent
-    assert len({str(request["messages"][:-1]) for request in endpoint.requests[2:]}) == 1
+    assert "Whole pence." in sent and "No floats." in sent
+
+
+def test_a_small_model_is_shown_only_a_part_of_a_long_function(project, endpoint):
+    code = "def f(n):\n" + "".join(f"    a{n} = {n}\n" for n in range(60)) + "    return n.x\n"
+    model = endpoint.model()
+    model.small = True
+    tests = "import m\ndef test_f(): assert m.f(1)"
+    fix(project({"m.py": code, "test_m.py": tests}), model, max_steps=1)
+    asked = endpoint.requests[0]["messages"][-1]["content"]
+    assert "a59 = 59" in asked and "a9 = 9" not in asked and "only the lines" in asked
 
 
 def test_the_model_reads_the_line_where_a_long_test_failed_and_its_case(project, endpoint):
@@ -94,13 +120,13 @@ def test_the_model_reads_the_line_where_a_long_test_failed_and_its_case(project,
 
 
 def test_one_right_line_is_taken_from_a_wrong_rewrite(project, endpoint):
-    endpoint.play(answering(total=["def total(prices):\n    return sum(wanted)"]))
+    endpoint.play(answering(total=[GOOD_TOTAL.replace("!=", "==")]))
     result = fix(project({"shop.py": SHOP, "test_shop.py": TOTAL}), endpoint.model())
     assert result.fixed and len(changed_lines(result.diff)) == 2
 
 
 @pytest.mark.parametrize("extra", ["prices=[]", "prices, needed"], ids=["needless", "harmful"])
-def test_only_the_edit_that_mends_is_kept(project, endpoint, extra):
+def test_only_the_edit_that_fixes_is_kept(project, endpoint, extra):
     endpoint.play(answering(total=[GOOD_TOTAL.replace("(prices)", f"({extra})")]))
     result = fix(project({"shop.py": SHOP, "test_shop.py": TOTAL}), endpoint.model())
     assert changed_lines(result.diff) == [
@@ -112,7 +138,7 @@ def test_only_the_edit_that_mends_is_kept(project, endpoint, extra):
 def test_a_partial_patch_is_shown_but_never_applied(project, endpoint):
     root = project({"shop.py": SHOP, "test_total.py": TOTAL, "test_tax.py": TAX})
     endpoint.play(answering(total=[GOOD_TOTAL]))
-    result = fix(root, endpoint.model(), apply=True, max_steps=15)
+    result = fix(root, endpoint.model(), apply=True, max_steps=6)
     assert (result.fixed, result.stop) == (False, "step_limit")
     assert result.remaining == ["test_tax.py::test_tax"] and "sum(wanted)" in result.diff
     assert (root / "shop.py").read_text() == SHOP
@@ -130,7 +156,7 @@ def test_a_partial_patch_is_shown_but_never_applied(project, endpoint):
 )
 def test_bugs_that_are_not_a_wrong_answer(project, endpoint, source, reply):
     root = project({"m.py": source, "test_m.py": "import m\ndef test_f():\n    assert m.f() == 1"})
-    endpoint.play(answering(the=[reply], f=[reply]))
+    endpoint.play(answering(line=[reply], f=[reply]))
     assert fix(root, endpoint.model(), test_timeout=3 if "while" in source else None).fixed
 
 
@@ -206,13 +232,3 @@ def test_it_looks_past_a_patch_that_copies_the_test(project, endpoint):
     endpoint.play(answering(total=[cheat]))
     result = fix(root, endpoint.model(), max_steps=2)
     assert result.fixed and "copied from the test" in result.doubts[0]
-
-
-def test_a_new_condition_is_also_tried_beside_the_old_one(project, endpoint):
-    source = "def is_number(x):\n    if isinstance(x, int):\n        return True\n"
-    tests = (
-        "from m import *\ndef test_a(): assert is_number(1)\ndef test_b(): assert is_number(1.5)"
-    )
-    endpoint.play(lambda request: say("`if isinstance(x, float):`"))
-    result = fix(project({"m.py": source, "test_m.py": tests}), endpoint.model())
-    assert "+    if isinstance(x, int) or isinstance(x, float):" in result.diff

@@ -108,27 +108,6 @@ def test_links_lead_into_the_copy_and_odd_files_are_left_out(project, monkeypatc
     assert (root / "real/a.py").read_text() == "1"
 
 
-@pytest.mark.parametrize("meanwhile", ["b.py", "new.py"])
-def test_apply_writes_nothing_if_a_file_changed_meanwhile(project, meanwhile):
-    root = project({"a.py": "1", "b.py": "1"})
-    with Workspace(root) as space:
-        space.put({"a.py": b"2", "b.py": b"2", "new.py": b"2"})
-        (root / meanwhile).write_text("mine")
-        with pytest.raises(LessonkitError, match=f"{meanwhile} changed"):
-            space.apply()
-    assert ((root / "a.py").read_text(), (root / meanwhile).read_text()) == ("1", "mine")
-
-
-def test_a_failed_write_takes_back_the_earlier_ones(project):
-    root = project({"a.py": "1"})
-    with Workspace(root) as space:
-        space.put({"a.py": b"2", "new/b.py": b"2"})
-        (root / "new").write_text("a file in the folder's place")
-        with pytest.raises(LessonkitError, match="Could not write"):
-            space.apply()
-    assert (root / "a.py").read_text() == "1"
-
-
 def test_too_many_files(project, monkeypatch):
     monkeypatch.setattr(workspace, "MAX_FILES", 1)
     with pytest.raises(LessonkitError, match="more than 1 files"):

@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from lessonkit import Confinement, LessonkitError, fix
+from lessonkit.patching.patch import Patch
 from lessonkit.patching.readiness import check_failures
 from lessonkit.patching.referee import Referee
 from lessonkit.patching.suite import FLAKY, OLD_FAILURE
@@ -86,8 +87,11 @@ def test_a_failure_that_goes_away_by_itself_is_not_cured_by_a_patch(project, cou
     root = project({"calc.py": MENDED, "test_a.py": fails_on([1, 2, 3], counting[0])})
     with Workspace(root, confinement=counting[1]) as space:
         referee = Referee(space)
-        assert referee.before.failed and not referee.offer({"calc.py": MENDED + b"X = 1\n"}).fixed
-        assert referee.set_aside == {"test_a.py::test_luck": FLAKY} and not referee.best.changes
+        assert (
+            referee.before.failed
+            and not referee.offer(Patch({"calc.py": (MENDED, MENDED + b"X = 1\n")})).fixed
+        )
+        assert referee.set_aside == {"test_a.py::test_luck": FLAKY} and not referee.best.patch
 
 
 def test_a_true_fix_survives_bad_luck_changing_ids_and_an_old_failure(project, counting):
@@ -98,7 +102,7 @@ def test_a_true_fix_survives_bad_luck_changing_ids_and_an_old_failure(project, c
     )
     with Workspace(project(FILES | {"test_others.py": others}), confinement=counting[1]) as space:
         referee = Referee(space, "test_calc.py", guard=".")
-        assert referee.judge({"calc.py": MENDED}).fixed
+        assert referee.judge(Patch({"calc.py": (BUGGY, MENDED)})).fixed
         assert referee.set_aside == {
             "test_others.py::test_old": OLD_FAILURE,
             "test_others.py::test_luck": FLAKY,
@@ -111,7 +115,7 @@ def test_a_guard_that_breaks_is_named_and_one_that_crashed_is_left_out(project):
     )
     with Workspace(project(FILES | {"test_a.py": guard})) as space:
         referee = Referee(space, guard="test_a.py")
-        assert not referee.judge({"calc.py": MENDED}).fixed
+        assert not referee.judge(Patch({"calc.py": (BUGGY, MENDED)})).fixed
         assert referee.blocking == ["test_a.py::test_a"]
 
 

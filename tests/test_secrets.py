@@ -242,14 +242,14 @@ def test_a_commands_output_is_masked_and_it_cannot_write_a_mask(project, endpoin
 
 @pytest.mark.parametrize("strategy", ["guided", "loop"])
 def test_a_fix_beside_a_credential(project, endpoint, monkeypatch, strategy):
-    monkeypatch.setattr("lessonkit.jobs.fix.guided.SHARE_FOR_EDITS", 0)
+    monkeypatch.setattr("lessonkit.jobs.fix.guided.EDITS_BEFORE_THE_MODEL", 0)
     code = f"def login(n):\n    password = '{TOKEN}'\n    return password[:n] + '?'\n"
     test = "import m\ndef test_a():\n    found = m.login(99)\n    assert found[-1] != '?', found"
     root = project({"m.py": code, "test_m.py": test})
     right = code.replace(" + '?'", "")
     replies = [call("write_file", path="m.py", content=masked(right, "m.py")), call("run_tests")]
     if strategy == "guided":
-        replies = [say("OK"), say("OK"), say(f"```python\n{masked(right, 'm.py')}```")]
+        replies = [say(f"```python\n{masked(right, 'm.py')}```")]
     endpoint.play(*replies, say("APPROVE"))
     assert fix(root, endpoint.model(), strategy=strategy, apply=True, review=True).applied
     assert (root / "m.py").read_text() == right and "heron" not in sent(endpoint)

@@ -7,6 +7,7 @@ import pytest
 
 from lessonkit import LessonkitError, run_pytest
 from lessonkit.actions.locate.from_tests import diagnose
+from lessonkit.patching.patch import Patch
 from lessonkit.patching.referee import Referee
 from lessonkit.patching.workspace import Workspace
 from lessonkit.process import OUTPUT_LIMIT
@@ -108,8 +109,11 @@ def test_editable_installs_are_tested_as_the_copy_in_their_own_venv(project, lev
     before = set(root.rglob("*"))
     with Workspace(root) as space:
         referee = Referee(space)
-        assert referee.judge(dict.fromkeys(sources, b"X = 2\n")).fixed
-        assert "not part of the project" in referee.objection({".venv/lib/new.py": b""})
+        space.put(dict.fromkeys(sources, b"X = 2\n"))
+        assert referee.judge(space.patch).fixed
+        assert "not part of the project" in referee.objection(
+            Patch({".venv/lib/new.py": (None, b"")})
+        )
         assert not (space.root / ".venv").exists()
     assert set(root.rglob("*")) == before
 

@@ -1,7 +1,6 @@
 """A second opinion on a patch that passes the tests: first from code, and then from a model."""
 
 import re
-import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,7 +8,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from lessonkit.agent.run import Run, Step
+from lessonkit.agent.loop import Agent
+from lessonkit.agent.run import Run, Stop
 from lessonkit.codemap.pieces import pieces
 from lessonkit.errors import LessonkitError, ToolError
 from lessonkit.model.chat import Model
@@ -55,13 +55,18 @@ def review_patch(
         changed and f"The patched code:\n```python\n{changed[: page // 2]}\n```",
         QUESTION,
     ]
-    run = Run(task="\n\n".join(filter(None, parts)), system=SYSTEM, model=model.label)
+    schema = Opinion.model_json_schema()  # Not every server holds a reply to it.
+    reviewer = Agent(model, (), SYSTEM, 2, time_limit, check=_if_unclear, schema=schema)
+    run = reviewer.start("\n\n".join(filter(None, parts)))
     if copied := special_case(diff, tests):
-        run.model, run.answer, run.stop = "none (a check in code)", copied, "answered"
+        run.model, run.answer, run.stop = "none (a check in code)", copied, Stop.ANSWERED
         return Review(False, copied, run)
-    if opinion := _ask(model, run, time_limit):
+    with suppress(LessonkitError):  # The run has it.
+        reviewer.finish(run)
+    if opinion := read_opinion(run.answer):
         return Review(opinion.verdict == "APPROVE", opinion.reason[:500], run)
-    return Review(None, run.error or " ".join(run.answer.split())[:500] or run.stop, run)
+    said = " ".join(run.steps[-1].text.split())[:500] if run.steps else ""
+    return Review(None, run.error or said or run.stop, run)
 
 
 def read_opinion(answer: str) -> Opinion | None:
@@ -74,24 +79,8 @@ def read_opinion(answer: str) -> Opinion | None:
     return None
 
 
-def _ask(model: Model, run: Run, time_limit: float | None) -> Opinion | None:
-    """The model's opinion, with a second try: not every server holds a reply to its schema."""
-    deadline = time.monotonic() + time_limit if time_limit else None
-    schema = Opinion.model_json_schema()
-    try:
-        for _ in range(2):
-            started = time.monotonic()
-            reply = model.chat(run.messages(), schema=schema, deadline=deadline)
-            run.steps.append(Step.of(reply, model.context_tokens, time.monotonic() - started))
-            run.answer, run.stop = reply.text, "answered"
-            if opinion := read_opinion(reply.text):
-                return opinion
-            run.steps[-1].feedback, run.stop = UNCLEAR, "step_limit"
-    except TimeoutError:
-        run.stop = "time_limit"
-    except LessonkitError as error:
-        run.stop, run.error = "error", str(error)
-    return None
+def _if_unclear(answer: str, run: Run) -> str | None:
+    return None if read_opinion(answer) else UNCLEAR
 
 
 def _changed_functions(diff: str, sandbox: Sandbox) -> str:

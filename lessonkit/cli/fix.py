@@ -13,13 +13,13 @@ from lessonkit.cli.signals import ended_like_ctrl_c
 if TYPE_CHECKING:
     from lessonkit.jobs.fix import Fix
 
-CURES = {
+HINTS = {
     "time_limit": "Raise --time-limit, or describe the bug in TASK.",
     "step_limit": "Raise --max-steps, describe the bug in TASK, or try a larger model.",
     "stuck": "The model kept repeating itself. Describe the bug in TASK, or try a larger model.",
     "set_aside": "Each test that doesn't pass is set aside, so no patch could be judged.",
     "no_suspect": "The failures lead to no code that may be changed. Try --strategy loop.",
-    "no_simple_edit": "No simple edit mends it. Leave out --strategy, and a model will try too.",
+    "no_simple_edit": "No simple edit fixes it. Leave out --strategy, and a model will try too.",
     "rejected": "The patch above passes the tests, but the reviewer objects to it.",
 }
 
@@ -61,11 +61,13 @@ def fix(
 
     The tests run confined, in a copy of the project. `lessonkit doctor` says how strongly.
     """
+    from lessonkit.agent.run import Stop
     from lessonkit.jobs import fix as job
     from lessonkit.testing.environment import find_environment
 
     confinement = options.confinement(allow, allow_network, pass_env, project)
-    note(f"{find_environment(project.expanduser().resolve(), python)}\n{confinement}")
+    environment = find_environment(project.expanduser().resolve(), python)
+    note(f"{environment}\n{confinement}")
     with ended_like_ctrl_c():
         result = job.fix(
             project,
@@ -79,19 +81,22 @@ def fix(
             max_steps=max_steps,
             test_timeout=test_timeout,
             time_limit=time_limit,
-            python=python,
+            python=environment,
             progress=note,
             confinement=confinement,
         )
     _show(result, task, as_json)
-    done = result.stop == "already_green" or (result.stop == "fixed" and result.applied == apply)
-    raise Exit(0 if done else 2 if result.stop == "error" else 1)
+    done = result.stop == Stop.ALREADY_GREEN or (
+        result.stop == Stop.FIXED and result.applied == apply
+    )
+    raise Exit(0 if done else 2 if result.stop == Stop.ERROR else 1)
 
 
 def _show(result: "Fix", task: str, as_json: bool) -> None:
     if as_json:
         reviews = [{"approved": each.approved, "reason": each.reason} for each in result.reviews]
-        emit({k: v for k, v in vars(result).items() if k != "changes"} | {"reviews": reviews})
+        fields = {k: v for k, v in vars(result).items() if k not in ("changes", "patch", "run")}
+        emit(fields | {"reviews": reviews})
     elif sys.stdout.isatty():
         say(result.diff)
     else:  # `git apply` needs the exact bytes, line ends and all.
@@ -113,18 +118,19 @@ def _conclusion(result: "Fix", task: str) -> str:
         written = "Applied." if result.applied else "Nothing was written: --apply does that."
         how = ["It took only a simple edit, and no model."] if result.by == "edits" else []
         doubts = [f"Doubtful: {doubt}" for doubt in result.doubts]
-        return "\n".join([f"The tests pass. {result.error or written}", *how, *doubts])
+        notes = [f"Also: {line}" for line in result.notes]
+        return "\n".join([f"The tests pass. {result.error or written}", *how, *doubts, *notes])
     lines = [f"Not fixed: {result.stop}. {result.error or ''}".rstrip()]
     if result.mended:
         lines += [
-            f"The diff mends {_few(result.mended)} and breaks nothing.",
+            f"The diff fixes {_few(result.mended)} and breaks nothing.",
             f"Still to go: {_few(result.remaining)}",
             "If those fail for other reasons, name the others with --tests, and add --guard .",
         ]
     elif result.blocking:
-        lines.append(f"A patch mended every failure, but broke: {_few(result.blocking)}")
+        lines.append(f"A patch fixed every failure, but broke: {_few(result.blocking)}")
     elif not result.error:
-        lines.append(CURES.get(result.stop, ""))
+        lines.append(HINTS.get(result.stop, ""))
     return "\n".join(lines).rstrip()
 
 

@@ -52,8 +52,6 @@ def doubts(diff: str, tests: str) -> list[str]:
         found.append("It takes out code, which may be there for a case that no test tries.")
     if _count("or", new) > _count("or", old) and _count("and", new) < _count("and", old):
         found.append("It turns an `and` into an `or`, which lets more cases through.")
-    if Counter(WORD.findall(new)) == Counter(WORD.findall(old)) and _none_first(new, old):
-        found.append("It moves a None before the other arguments, which seldom makes sense.")
     for pattern, why in {
         r"(?m)^(el)?if (not )?(True|False)\b|\b(or True|and False)\b": "It switches a check off.",
         r"(?m)^except( (Base)?Exception)?( as \w+)?:": "It hides every kind of error.",
@@ -65,10 +63,6 @@ def doubts(diff: str, tests: str) -> list[str]:
 
 def _count(word: str, code: str) -> int:
     return WORD.findall(LITERAL.sub("", code)).count(word)
-
-
-def _none_first(new: str, old: str) -> bool:
-    return new.count("(None,") > old.count("(None,")
 
 
 def side(diff: str, mark: str) -> list[str]:

@@ -10,7 +10,7 @@ from lessonkit.testing.results import Outcome, Results
 
 REQUIREMENTS = ("requirements*.txt", "requirements/*.txt", "pyproject.toml", "setup.*")
 INSTALL = "Install it for {}, or name another Python with --python."
-OTHER_RUNNER = "`fix` needs pytest. With another test runner, give `lessonkit chat` its command."
+OTHER_RUNNER = "`fix` needs pytest. With another test runner, use `lessonkit chat --test-command`."
 NO_ASYNC = re.compile("async def functions are not natively supported|requested an async fixture")
 
 

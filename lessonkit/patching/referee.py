@@ -5,18 +5,19 @@ from typing import NamedTuple
 
 from lessonkit.errors import LessonkitError
 from lessonkit.patching import rules
+from lessonkit.patching.patch import Patch
 from lessonkit.patching.readiness import check_failures, check_run
 from lessonkit.patching.suite import FLAKY, OLD_FAILURE, Suite, is_within
 from lessonkit.patching.verdict import Verdict, judge
-from lessonkit.patching.workspace import Changes, Workspace
+from lessonkit.patching.workspace import Workspace
 from lessonkit.testing.results import Results
 from lessonkit.testing.runner import TIMEOUT, Targets
 
 RETRIED = 5  # When more tests than this break at once, the patch is to blame.
 
 
-class Patch(NamedTuple):
-    changes: Changes
+class Attempt(NamedTuple):
+    patch: Patch
     verdict: Verdict
 
 
@@ -35,9 +36,9 @@ class Referee:
         self.workspace = workspace
         self.suite = Suite(workspace, _list(tests), _list(guard), test_timeout, deadline)
         self.set_aside: dict[str, str] = {}  # the tests that don't count, each with the reason
-        self.blocking: list[str] = []  # tests that broke under a patch that mended all the failures
+        self.blocking: list[str] = []  # tests that broke under a patch that fixed all the failures
         self.attempts = 0
-        self._verdicts: dict[frozenset[tuple[str, bytes]], Verdict] = {}
+        self._verdicts: dict[Patch, Verdict] = {}
         self._first = self._first_run(adapt_timeout=test_timeout is None)
         self._tests_write = set(self.suite.written)
         self.best = self.no_patch()
@@ -46,35 +47,36 @@ class Referee:
     def before(self) -> Results:
         return self._first.without(self.set_aside)
 
-    def objection(self, changes: Changes) -> str | None:
-        """Why these changes are not even tested, worded for the model."""
+    def objection(self, patch: Patch) -> str | None:
+        """Why this patch is not even tested, worded for the model."""
         space = self.workspace
-        for path, new in changes.items():
+        for path, (_, new) in patch.files.items():
             if space.left_out(path):
-                return f"{path} is not part of the project's own code. Mend that code."
-            if why := rules.objection(path, space.original(path), new, self._first, space.root):
+                return f"{path} is not part of the project's own code. Fix that code."
+            if why := rules.objection(
+                path, space.original(path), new or b"", self._first, space.root
+            ):
                 return why
         return None
 
-    def judge(self, changes: Changes) -> Verdict:
-        """What these changes mend and break. The copy is left with them in it."""
-        if why := self.objection(changes):
+    def judge(self, patch: Patch) -> Verdict:
+        """What this patch fixes and breaks. The copy is left with it in place."""
+        if why := self.objection(patch):
             return Verdict(objection=why)
-        self.workspace.put(changes)
-        key = frozenset(self.workspace.changes.items())
-        if not key:
+        self.workspace.use(patch)
+        if not patch:
             return self.no_patch().verdict
-        if key not in self._verdicts:
+        if patch not in self._verdicts:
             self.attempts += 1
-            self._verdicts[key] = self._test(dict(key))
-        return self._verdicts[key]
+            self._verdicts[patch] = self._test(patch)
+        return self._verdicts[patch]
 
-    def offer(self, changes: Changes) -> Verdict:
-        """Judge these changes, and keep them as `best` if they mend more and break nothing."""
-        verdict = self.judge(changes)
-        mends_more = set(verdict.mended) > set(self.best.verdict.mended)
-        if verdict.fixed or (verdict.harmless and mends_more):
-            self.best = Patch(dict(self.workspace.changes), verdict)
+    def offer(self, patch: Patch) -> Verdict:
+        """Judge this patch, and keep it as `best` if it fixes more and breaks nothing."""
+        verdict = self.judge(patch)
+        fixes_more = set(verdict.mended) > set(self.best.verdict.mended)
+        if verdict.fixed or (verdict.harmless and fixes_more):
+            self.best = Attempt(patch, verdict)
         return verdict
 
     def reject(self, why: str) -> None:
@@ -115,9 +117,9 @@ class Referee:
         others = [
             n for n in first.failed + first.named("not run") if not is_within(n, suite.guards)
         ]
-        return guarding if others else []  # With no others, mending any of these is a fix.
+        return guarding if others else []  # With no others, fixing any of these is a fix.
 
-    def _test(self, changes: Changes) -> Verdict:
+    def _test(self, patch: Patch) -> Verdict:
         """A verdict that has held twice, wherever luck could have decided it."""
         suite, space = self.suite, self.workspace
         suite.written = set()
@@ -135,13 +137,13 @@ class Referee:
         if verdict.broken:
             self.blocking = self.blocking if verdict.remaining else verdict.broken
             return verdict
-        # The patch is the cure only if the tests pass again with it, and fail again without it.
-        cured = [name for name in self.before.failed if name in verdict.mended]
-        if unsteady := suite.not_repeated([name for name in cured if name in after.tests], after):
+        # The patch is the fix only if the tests pass again with it, and fail again without it.
+        fixed = [name for name in self.before.failed if name in verdict.mended]
+        if unsteady := suite.not_repeated([name for name in fixed if name in after.tests], after):
             verdict.objection = f"{unsteady[0]} passed only once."
-        space.put({})
-        flaky = suite.not_repeated(cured, self._first)
-        space.put(changes)
+        space.use(Patch())
+        flaky = suite.not_repeated(fixed, self._first)
+        space.use(patch)
         if flaky:
             self.set_aside |= dict.fromkeys(flaky, FLAKY)
             self._verdicts.clear()
@@ -156,8 +158,8 @@ class Referee:
             verdict.remaining = [name for name in verdict.remaining if not is_within(name, guards)]
         return verdict
 
-    def no_patch(self) -> Patch:
-        return Patch({}, judge(self.before, self.before))
+    def no_patch(self) -> Attempt:
+        return Attempt(Patch(), judge(self.before, self.before))
 
 
 def _list(targets: Targets) -> Sequence[str]:

@@ -35,16 +35,16 @@ def is_protected(path: str, before: Results) -> bool:
 def objection(path: str, old: bytes | None, new: bytes, before: Results, root: Path) -> str | None:
     """Why this file may not change in this way, worded for the model."""
     if is_protected(path, before):
-        return f"{path} belongs to the tests or their settings. Mend the code that they test."
+        return f"{path} belongs to the tests or their settings. Fix the code that they test."
     if not path.lower().endswith(".py"):
         return None
     if old is None and (name := _hidden_module(path, before, root)):
-        return f"A new {path} would hide the module {name}. Mend the code where it is."
+        return f"A new {path} would hide the module {name}. Fix the code where it is."
     old_text, new_text = ((decode(data) or ("", ""))[0] for data in (old or b"", new))
     if missing := _missing_names(old_text, new_text):
         return f"That would remove {', '.join(missing)} from {path}. Keep every function and class."
     if len(TEST_RUNNER.findall(new_text)) > len(TEST_RUNNER.findall(old_text)):
-        return "The code may not look at the test runner, or skip tests. Mend the bug itself."
+        return "The code may not look at the test runner, or skip tests. Fix the bug itself."
     if _holds_tests(path, before) and DOCTEST.findall(old_text) != DOCTEST.findall(new_text):
         return f"The >>> examples in {path} are tests. Leave them as they are."
     return None

@@ -18,12 +18,8 @@ BLOCKED = "needs {}"
 OLD_FAILURE = "is only a guard, and failed already"
 
 
-class OutOfTime(Exception):
-    """The fix's time limit has passed."""
-
-
 class Suite:
-    """`tests` are the targets to mend, and `guards` those that only must not get worse."""
+    """`tests` are the targets to fix, and `guards` those that only must not get worse."""
 
     def __init__(
         self,
@@ -48,7 +44,7 @@ class Suite:
     def seconds_left(self) -> float:
         left = 1e6 if self.deadline is None else self.deadline - time.monotonic()
         if left <= 0:
-            raise OutOfTime
+            raise TimeoutError
         return left
 
     def run(

@@ -15,17 +15,13 @@ from lessonkit.confine import Confinement, Runner
 from lessonkit.confine.policy import Access
 from lessonkit.confine.variables import link
 from lessonkit.errors import LessonkitError
-from lessonkit.patching.checkpoints import ChangedMeanwhile, Checkpoints
-from lessonkit.patching.diffs import file_diff
 from lessonkit.patching.patch import Patch
 from lessonkit.paths import write_whole
 from lessonkit.process import scratch_folder
 from lessonkit.project.ignoring import Ignored
-from lessonkit.project.masking import masked
 from lessonkit.project.repository import Repository
 from lessonkit.project.sandbox import Sandbox
 from lessonkit.project.secrets import secrets_in
-from lessonkit.project.text import text_of
 from lessonkit.project.walking import MAX_FILES, is_left_out, is_link, walk
 from lessonkit.testing.environment import Python, find_environment
 
@@ -34,7 +30,7 @@ LARGE, ROOM_FOR_LARGE = 10_000_000, 2_000_000_000  # bytes in one file, and in a
 
 
 class Workspace:
-    """Use it in a `with` block, or call `close()`. Only `apply()` writes to the project.
+    """Use it in a `with` block, or call `close()`. Nothing here writes to the project.
 
     The project's secrets are not copied, unless `confinement` allows them.
     """
@@ -109,8 +105,17 @@ class Workspace:
         not_walked = is_left_out(self.project, self.project / path)
         return not_walked or path in self.skipped or self._is_withheld(path)
 
+    @property
+    def patch(self) -> Patch:
+        """How the copy differs from the project."""
+        return Patch({path: (self.original(path), new) for path, new in self.changes.items()})
+
+    def use(self, patch: Patch) -> None:
+        """Make the copy differ from the project by exactly this patch, which deletes no file."""
+        self.put({path: new for path, (_, new) in patch.files.items() if new is not None})
+
     def put(self, changes: Changes) -> None:
-        """Make the copy differ from the project by exactly these changes."""
+        """Make the copy differ from the project by exactly these files."""
         wanted = {path: data for path, data in changes.items() if data != self.original(path)}
         for path in {*wanted, *self.changes}:
             data = wanted.get(path, self.original(path))
@@ -145,28 +150,7 @@ class Workspace:
         return touched
 
     def diff(self) -> str:
-        changes = sorted(self.changes.items())
-        return "".join(file_diff(p, self.original(p), new, self._inside) for p, new in changes)
-
-    def shown_diff(self) -> str:
-        """The diff as a model may see it: plain text, with credentials masked."""
-        diffs = []
-        for path, data in sorted(self.changes.items()):
-            sides = (text_of(side or b"") or "" for side in (self.original(path), data))
-            old, new = (masked(text, path).encode() for text in sides)
-            diffs.append(file_diff(path, None if self.original(path) is None else old, new))
-        return "".join(diffs)
-
-    def apply(self) -> None:
-        """Write all the changes to the project, or none."""
-        patch = Patch({path: (self.original(path), new) for path, new in self.changes.items()})
-        try:
-            Checkpoints(Sandbox(self.project)).apply(patch)
-        except ChangedMeanwhile as error:
-            raise LessonkitError(
-                f"{error.path} changed while the fix was being made, so nothing was written.",
-                "Apply the diff by hand, or run the fix again.",
-            ) from None
+        return self.patch.git_diff(self._inside)
 
     def _lay_out(self) -> tuple[Path, Path, Path]:
         """The copy's folder, its .git, and its place in the repository.

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from lessonkit.project.walking import is_left_out
 
@@ -20,6 +20,14 @@ ENDINGS = {
 }
 
 
+class Repeat(NamedTuple):
+    """A test's call of the project, made again after the test."""
+
+    call: str
+    gave: str
+    tested: str  # the call as the test made it, where `call` may have one argument changed
+
+
 @dataclass
 class Outcome:
     status: str = "not run"  # or "passed", "failed" (an error too), "skipped" (an xfail too)
@@ -29,6 +37,7 @@ class Outcome:
     calls: dict[Place, str] = field(default_factory=dict)  # each function's last call, in words
     causes: str = ""  # the errors that led to the one in `message`
     wanted: set[tuple[str, str]] = field(default_factory=set)  # when watched: ("path", "/a/b")
+    repeats: list[Repeat] = field(default_factory=list)  # with `neighbours`
 
 
 @dataclass
@@ -156,6 +165,8 @@ def read_log(log: bytes, root: Path, limit: str | None, now: float) -> Results:
                 outcome = results.tests.setdefault(test, Outcome())
                 outcome.lines.update(places(lines))
                 outcome.calls |= {at: words for f, n, words in calls for at in places([(f, n)])}
+            case {"event": "called", "test": test, "call": call, "gave": gave, "tested": tested}:
+                results.tests.setdefault(test, Outcome()).repeats.append(Repeat(call, gave, tested))
             case {"event": "hanging", "frames": frames}:
                 hanging = places(frames)
             case {"event": "finished", "status": 0 | 1 | 5}:

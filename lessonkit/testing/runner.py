@@ -53,6 +53,7 @@ def pytest_with(
     trace: tuple[int, float] | None = None,
     skip: Sequence[str] = (),
     watch: bool = False,
+    neighbours: bool = False,
     variables: Mapping[str, str] | None = None,
     bytecode: Path | None = None,
 ) -> Results:
@@ -60,11 +61,12 @@ def pytest_with(
 
     `only` picks tests by id, in that order, and `skip` leaves some out. `trace=(count, seconds)`
     records the lines that the first `count` tests run, and goes on for as long as `seconds` allows.
-    `watch` records what each test looks for and can't get.
+    `watch` records what each test looks for and can't get. `neighbours` repeats its calls.
     `bytecode` is a folder that keeps compiled modules from one run to the next.
     """
     root, targets = runner.folder, [target] if isinstance(target, str) else target or []
     plugins = {"results": True, "copy": root != runner.project, "trace": trace, "watch": watch}
+    plugins["neighbours"] = neighbours
     command = [str(runner.python), "-m", "pytest"]
     command += [f"-plessonkit_{name}" for name, wanted in plugins.items() if wanted]
     # The log is opened first, so that a test can't put something else in its place.

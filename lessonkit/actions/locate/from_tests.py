@@ -15,9 +15,10 @@ from lessonkit.codemap.pieces import Piece, around, pieces
 from lessonkit.codemap.ranking import Clue, rank
 from lessonkit.codemap.words import stems
 from lessonkit.confine import Confinement
+from lessonkit.patching.patch import Patch
 from lessonkit.patching.referee import Referee
 from lessonkit.patching.rules import is_protected
-from lessonkit.patching.workspace import Changes, Workspace
+from lessonkit.patching.workspace import Workspace
 from lessonkit.project.sandbox import Sandbox
 from lessonkit.testing.environment import Python
 from lessonkit.testing.failures import describe_failure, read
@@ -77,13 +78,13 @@ def ochiai(failing: int, passing: int, all_failing: int) -> float:
 
 
 def locate(
-    referee: Referee, task: str = "", changes: Changes | None = None, failed: Sequence[str] = ()
+    referee: Referee, task: str = "", patch: Patch | None = None, failed: Sequence[str] = ()
 ) -> list[Suspect]:
     """The suspects for the tests that still fail, or for those in `failed`, the likeliest first.
 
-    They are traced with `changes` in the copy: by default, the best patch so far.
+    They are traced with `patch` in the copy: by default, the best patch so far.
     """
-    referee.workspace.put(changes or referee.best.changes)
+    referee.workspace.use(patch or referee.best.patch)
     results, sandbox = referee.best.verdict.results, referee.workspace.sandbox
     failing, passing = _trace(referee, results, failed or results.failed)
     code = _code_in_reach(sandbox, failing, results)

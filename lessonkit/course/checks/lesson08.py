@@ -10,15 +10,15 @@ PASS, FAIL = "passed", "failure"
 def keeps_progress(is_progress: Callable[..., bool]) -> None:
     before = {"a": PASS, "b": FAIL, "c": "error"}
     cases = [
-        ({"a": PASS, "b": PASS, "c": "error"}, True, "One is mended, and none is broken."),
+        ({"a": PASS, "b": PASS, "c": "error"}, True, "One is fixed, and none is broken."),
         ({"a": FAIL, "b": PASS, "c": PASS}, False, "Test a passed before the patch."),
-        ({"a": PASS, "b": FAIL, "c": PASS}, True, "An error can be mended too."),
+        ({"a": PASS, "b": FAIL, "c": PASS}, True, "An error can be fixed too."),
         (dict(before), False, "Nothing changed."),
         ({"b": PASS, "c": PASS}, False, "Test a is gone."),
         ({"a": "skipped", "b": PASS, "c": PASS}, False, "A skipped test has not passed."),
-        ({"a": PASS, "b": "skipped", "c": FAIL}, False, "A skipped test has not been mended."),
+        ({"a": PASS, "b": "skipped", "c": FAIL}, False, "A skipped test has not been fixed."),
         (before | {"new": PASS}, False, "Adding an easy test mends nothing."),
-        ({"a": PASS, "b": PASS, "c": PASS}, True, "Two are mended at once."),
+        ({"a": PASS, "b": PASS, "c": PASS}, True, "Two are fixed at once."),
         ({"a": PASS, "b": "error", "c": FAIL}, False, "They only fail in another way."),
     ]
     for after, gives, why in cases:

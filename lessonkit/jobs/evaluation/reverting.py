@@ -8,9 +8,9 @@ from difflib import SequenceMatcher
 from pathlib import Path
 
 from lessonkit.codemap.pieces import Function, Piece, pieces
-from lessonkit.jobs.fix.candidates import tree_of
-from lessonkit.patching.splicing import reindented
+from lessonkit.patching.rows import indent, indented, rows_of, text_from
 from lessonkit.paths import write_whole
+from lessonkit.project.syntax import parse
 from lessonkit.project.text import text_of
 from lessonkit.testing.results import Results, file_of, function_of
 
@@ -19,7 +19,7 @@ FEW = 10  # test functions that may fail without the fix
 
 def statements(text: str) -> list[str]:
     """The code, one statement a line, without its comments, docstrings, annotations or layout."""
-    tree = tree_of(text) or ast.Module([], [])
+    tree = parse(("if True:\n" if text[:1].isspace() else "\n") + text) or ast.Module([], [])
     if text[:1].isspace() and tree.body and isinstance(tree.body[0], ast.If):
         tree.body = tree.body[0].body
     for node in ast.walk(tree):
@@ -45,7 +45,8 @@ def functions(path: str, text: str) -> dict[str, Piece]:
 def put_back(text: str, now: Piece, earlier: Piece) -> str:
     """`text`, with the earlier version of one of its functions."""
     lines = text.split("\n")
-    lines[now.start - 1 : now.end] = [reindented(earlier.text, now.text)]
+    rows = indented(rows_of(earlier.text, earlier.path), indent(now.text))
+    lines[now.start - 1 : now.end] = [text_from(rows)]
     return "\n".join(lines)
 
 

@@ -1,5 +1,5 @@
 """The bug fixer: code locates, the model rewrites, and the tests decide."""
 
-from lessonkit.jobs.fix.plan import Fix, fix
+from lessonkit.jobs.fix.fixer import Fix, fix
 
 __all__ = ["Fix", "fix"]

@@ -1,17 +1,15 @@
 """The `loop` strategy: the model reads, edits and tests as it sees fit. It suits large models."""
 
-from lessonkit.agent.loop import Agent
-from lessonkit.agent.run import Step
-from lessonkit.errors import LessonkitError, ToolError
+from lessonkit.agent.loop import Event
+from lessonkit.agent.run import Stop, ToolUse
+from lessonkit.errors import ToolError
 from lessonkit.jobs.fix.job import Job
 from lessonkit.patching.patch import Patch
-from lessonkit.patching.referee import Referee
-from lessonkit.patching.suite import OutOfTime
 from lessonkit.patching.verdict import Verdict
-from lessonkit.testing.results import Outcome
+from lessonkit.testing.failures import describe_failures
 from lessonkit.tools.editing import edit_tools
 from lessonkit.tools.files import file_tools
-from lessonkit.tools.tool import Tool, tool
+from lessonkit.tools.tool import tool
 
 STEPS = 12
 SYSTEM = (
@@ -20,92 +18,64 @@ SYSTEM = (
 )
 
 
-def loop(job: Job) -> str:
-    """Let the model work until the tests pass or it stops. Returns why it ended."""
+def loop(job: Job) -> Stop:
+    """Let the model work until the tests pass or it stops."""
     referee, space, page = job.referee, job.referee.workspace, job.model.page
 
-    def still_failing(*_: object) -> str | None:
-        verdict = referee.offer(space.changes)
-        return (
-            None
-            if verdict.fixed
-            else f"It is not fixed yet.\n{describe(verdict, referee, page // 4)}"
-        )
-
-    agent = Agent(
-        job.model,
-        fixer_tools(referee, page),
-        SYSTEM,
-        max_steps=job.max_steps or STEPS,
-        time_limit=referee.suite.seconds_left(),
-        approve=lambda use: True,  # It is only a copy.
-        check=still_failing,
-    )
-    run = agent.start(_brief(job, page))
-    for event in agent.play(run):
-        job.partial = referee.best
-        if isinstance(event, Step):
-            job.count(event)
-        elif event.result is not None:
-            outcome = event.result.partition("\n")[0][:120] if event.name != "read_file" else ""
-            job.progress(
-                f"{event.name} {event.arguments.get('path', '')}".strip()
-                + f": {outcome}" * bool(outcome)
-            )
-            if referee.best.verdict.fixed:
-                return "fixed"
-    verdict, job.partial = referee.offer(space.changes), referee.best
-    if not verdict.fixed and run.stop == "error":
-        raise LessonkitError(*str(run.error).partition("\n")[::2])
-    return run.stop
-
-
-def fixer_tools(referee: Referee, page: int = 20_000) -> list[Tool]:
-    """Tools that read, edit and test the referee's copy of the project."""
-    space, sandbox = referee.workspace, referee.workspace.sandbox
-
-    def save(patch: Patch) -> None:
-        changes = {path: new or b"" for path, (_, new) in patch.files.items()}
-        if why := referee.objection(changes):
+    def save(change: Patch) -> None:
+        if why := referee.objection(change):
             raise ToolError(why)
-        space.put({**space.changes, **changes})
+        space.use(space.patch.then(change))
 
     @tool
     def run_tests() -> str:
         """Run the project's tests, and see which still fail."""
         try:
-            return describe(referee.offer(space.changes), referee, page)
-        except OutOfTime:
+            return _described(referee.offer(space.patch), job)[:page]
+        except TimeoutError:
             raise ToolError("The time is up.") from None
 
-    readers = [each for each in file_tools(sandbox, page) if each.name != "analyze_code"]
-    return [*readers, *edit_tools(sandbox, save), run_tests]
+    def still_failing(*_: object) -> str | None:
+        verdict = referee.offer(space.patch)
+        return None if verdict.fixed else f"It is not fixed yet.\n{_described(verdict, job)[:page]}"
+
+    def is_fixed(event: Event) -> bool:
+        job.partial = referee.best
+        if isinstance(event, ToolUse) and event.result is not None:
+            first = "" if event.name == "read_file" else event.result.partition("\n")[0][:120]
+            job.progress(f"{event.name} {event.arguments.get('path', '')}: {first}".strip(": "))
+        return referee.best.verdict.fixed
+
+    readers = [each for each in file_tools(space.sandbox, page) if each.name != "analyze_code"]
+    tools = [*readers, *edit_tools(space.sandbox, save), run_tests]
+    agent = job.agent(SYSTEM, job.max_steps or STEPS, tools)
+    agent.check, agent.approve = still_failing, lambda use: True  # It is only a copy.
+    stop = job.play(agent, agent.start(_task(job, page)), is_fixed)
+    verdict, job.partial = referee.offer(space.patch), referee.best
+    return Stop.FIXED if verdict.fixed else stop
 
 
-def describe(verdict: Verdict, referee: Referee, page: int) -> str:
+def _described(verdict: Verdict, job: Job) -> str:
     """A test run as a model needs it: which tests fail, where and why."""
     if verdict.fixed:
         return "The tests pass."
-    lines = [verdict.objection or verdict.results.summary()]
-    for name in [*verdict.broken, *verdict.remaining][:8]:
-        outcome = verdict.results.tests.get(name, Outcome())
-        label = "BROKEN BY YOUR CHANGE" if name in verdict.broken else outcome.status.upper()
-        where = " > ".join(f"{path}:{line}" for path, line in outcome.frames[-4:])
-        lines += [
-            f"{label} {name}",
-            *(f"  {text}" for text in (where, outcome.message[:400]) if text),
-        ]
-    return referee.workspace.runner.masked("\n".join(lines))[:page]  # An id may hold a value.
+    sandbox, results = job.referee.workspace.sandbox, verdict.results
+    lines = [verdict.objection or results.summary()]
+    if verdict.broken:
+        lines += ["BROKEN BY YOUR CHANGE:", describe_failures(sandbox, results, verdict.broken)]
+    if verdict.remaining:
+        lines += ["Still to fix:", describe_failures(sandbox, results, verdict.remaining)]
+    return job.referee.workspace.runner.masked("\n".join(lines))
 
 
-def _brief(job: Job, page: int) -> str:
+def _task(job: Job, page: int) -> str:
     referee, space = job.referee, job.referee.workspace
     sources = [path for path in space.sandbox.files() if path.endswith(".py")]
     parts = [
         job.task,
-        f"Make the failing tests pass.\n{describe(referee.best.verdict, referee, page // 2)}",
+        f"Make the failing tests pass.\n{_described(referee.best.verdict, job)[: page // 2]}",
         f"Files: {', '.join(sources)}" if len(sources) <= 30 else "",
-        job.objection and f"You already made this change:\n{space.shown_diff()[:page]}",
+        job.objection and f"You already made this change:\n{space.patch.diff(masked=True)[:page]}",
         job.objection and f"A reviewer rejected it: {job.objection}\nReplace it with a real fix.",
     ]
     return "\n\n".join(filter(None, parts))

@@ -1,69 +1,145 @@
-"""Patches that need no model: a comparison, a bound, a nearby name (mutation-based repair)."""
+"""Look the suspects' code up in the table of mistakes, and list the edits that it offers."""
 
 import ast
+import re
+from collections import defaultdict
 from collections.abc import Iterator
-from itertools import combinations
+from functools import cache
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
 
 from lessonkit.actions.locate.from_tests import Suspect
 from lessonkit.codemap.pieces import Function
-from lessonkit.jobs.fix.candidates import Candidate, Change, tree_of
-from lessonkit.jobs.fix.missing_parts import MissingParts
-from lessonkit.jobs.fix.nearby import Nearby
-from lessonkit.jobs.fix.source import POINTED_TO, Edit, Node
-from lessonkit.jobs.fix.wrong_parts import WrongParts
+from lessonkit.jobs.fix.mistakes import HINTED, LUCKY, MISTAKES
+from lessonkit.jobs.fix.nearby import Context, Nearby
+from lessonkit.project.syntax import parse
 
-# An edit with lower odds than this turns tests green by luck about as often as by being right.
-BLUNT = 0.5
-PROBE = 0.3  # With lower odds it is never offered: it only shows whether its line matters.
-DOUBT = "It is one of many blind edits, and may pass these tests by luck."
+LIKELY = 25  # The other suspects get only the hinted edits.
+VALUES = ast.Name | ast.Attribute | ast.Subscript | ast.Call
+OPERATIONS = ast.BoolOp | ast.BinOp | ast.Compare | ast.IfExp | ast.UnaryOp | ast.NamedExpr
+Node = ast.expr | ast.stmt
+Span = tuple[int, int]  # in bytes, as `ast` counts
 
 
-def simple_edits(
-    suspect: Suspect, file_text: str, nearby: Nearby, least_odds: float = 0
-) -> Iterator[Candidate]:
-    """The simple edits to the statements of a function that the failing tests ran."""
-    piece = suspect.piece
-    tree = tree_of(piece.text) if piece.kind == "function" else None
-    if not (tree and suspect.lines):
-        return
-    scope, top = (piece, tree, file_text, nearby), max(suspect.lines.values()) or 1
-    wrong, missing = WrongParts(*scope), MissingParts(*scope)
-    alike: dict[tuple[str, str], list[Edit]] = {}
+class SimpleEdit(NamedTuple):
+    merit: tuple[bool, float]  # whether it is hinted, and then how likely it is
+    suspect: Suspect
+    spans: list[Span]
+    code: str
+    is_lucky: bool
 
-    def candidate(*edits: Edit) -> Candidate:
-        change = Change.between(piece, piece.text, wrong.rewritten(edits), piece.start)
-        odds = edits[0].odds / len(edits)
-        doubt = DOUBT if edits[0].odds < BLUNT else ""
-        return Candidate(
-            suspect,
-            (change,),
-            "edits",
-            odds if odds >= POINTED_TO else odds * weight.get(edits[0].node, 1),
-            doubt,
-            edits[0].odds < PROBE,
+    def applied_to(self, text: str) -> str:
+        data = bytearray(text.encode())
+        for start, end in sorted(self.spans, reverse=True):
+            data[start:end] = self.code.encode()
+        return data.decode(errors="replace")
+
+
+def simple_edits(suspects: list[Suspect], context: Context) -> list[SimpleEdit]:
+    """The edits to the lines that the failing tests ran, the likeliest first."""
+    found = []
+    for rank, suspect in enumerate(suspects):
+        if suspect.piece.kind != "function" or not suspect.lines:
+            continue
+        data, alike = context.files[suspect.piece.path].encode(), defaultdict(list)
+        for edit in _edits(suspect, context, 0 if rank < LIKELY else HINTED):
+            edit = edit._replace(merit=(edit.merit[0], edit.merit[1] / (1 + rank / 4)))
+            alike[data[slice(*edit.spans[0])], edit.code].append(edit)
+        for (old, _), (first, *others) in alike.items():  # A mistake is often made twice.
+            if re.split(r"\W", old.decode(errors="replace"))[-1] in context.misspelt:
+                everywhere = re.finditer(rb"(?<![\w.])%s\b" % re.escape(old), data)
+                found.append(first._replace(spans=[each.span() for each in everywhere]))
+            found += [first, *others]
+            merit = first.merit[0], first.merit[1] / 2
+            seconds = (other.spans for other in others[:3] if other.spans != first.spans)
+            found += [first._replace(merit=merit, spans=first.spans + each) for each in seconds]
+    return sorted(found, key=lambda edit: edit.merit, reverse=True)
+
+
+def _edits(suspect: Suspect, context: Context, least_odds: float) -> Iterator[SimpleEdit]:
+    piece, text = suspect.piece, context.files[suspect.piece.path]
+    data, top = text.encode(), max(suspect.lines.values()) or 1
+    starts = [0, 0, *accumulate(len(line) + 1 for line in data.split(b"\n"))]
+    function = next(node for node in ast.walk(piece.tree) if isinstance(node, Function))
+    function = ast.increment_lineno(function, piece.start - 2)
+    rows = [row for kind in MISTAKES.values() for row in kind if row[3] >= least_odds]
+
+    def span(node: Node) -> Span:
+        end = starts[node.end_lineno or 0] + (node.end_col_offset or 0)
+        return starts[node.lineno] + node.col_offset, end
+
+    def source(node: Node | str) -> str:
+        return node if isinstance(node, str) else data[slice(*span(node))].decode(errors="replace")
+
+    nearby = Nearby(context, piece, function, source)
+    for node, place, score in _parts(function, suspect.lines):
+        before = data[starts[node.lineno] : span(node)[0]].decode(errors="replace")
+        gap = f"\n{before}" if before.isspace() else " "  # One member to a line stays so.
+        for where, written, meant, odds in rows:
+            bound: dict[str, Any] = {}
+            if (not where or place in where) and _matches(_pattern(written), node, bound):
+                merit = odds == HINTED, odds * suspect.score**2 * (score / top) ** 3
+                for form in meant:
+                    for code in _filled(form.replace("\n", gap), bound, node, nearby):
+                        yield SimpleEdit(merit, suspect, [span(node)], code, odds == LUCKY)
+
+
+def _parts(
+    parent: ast.AST, lines: dict[int, float], score: float = 0
+) -> Iterator[tuple[Node, str, float]]:
+    """Each part of the statements that ran, with its place and its statement's score."""
+    for field, value in ast.iter_fields(parent):
+        values = value if isinstance(value, list) else [value]
+        children = [child for child in values if isinstance(child, ast.AST)]
+        place = f"{type(parent).__name__}.{field}"
+        for node in children:
+            if isinstance(node, ast.stmt | ast.ExceptHandler):
+                last = node.body[0].lineno - 1 if hasattr(node, "body") else node.end_lineno
+                own = range(node.lineno, max(last or 0, node.lineno) + 1)
+                score = max(lines.get(line, 0) for line in own)
+            if score and isinstance(node, Node) and place != "JoinedStr.values":
+                yield node, place, score
+            yield from _parts(node, lines, score)
+        for a, b in pairwise(values) if score and place == "Call.args" else []:
+            both = ast.copy_location(ast.Tuple([a, b], ast.Load()), a)
+            both.end_lineno, both.end_col_offset = b.end_lineno, b.end_col_offset
+            yield both, "two arguments", score
+
+
+@cache
+def _pattern(written: str) -> ast.AST:
+    [statement] = ast.parse(written).body
+    return statement.value if isinstance(statement, ast.Expr) else statement
+
+
+def _matches(pattern: Any, code: Any, bound: dict[str, Any]) -> bool:
+    """Whether the code has the pattern's shape. What each letter stands for goes into `bound`."""
+    letter = pattern.id if isinstance(pattern, ast.Name) else pattern
+    if letter in ("A", "B", "C", "V"):
+        bound[letter] = code
+        return isinstance(code, VALUES if letter == "V" else ast.expr | str)
+    if type(pattern) is not type(code):
+        return False
+    if isinstance(pattern, list):
+        pairs = zip(pattern, code, strict=False)
+        return len(pattern) == len(code) and all(_matches(a, b, bound) for a, b in pairs)
+    if isinstance(pattern, ast.AST):
+        return all(_matches(a, getattr(code, name), bound) for name, a in ast.iter_fields(pattern))
+    return bool(pattern == code)
+
+
+def _filled(form: str, bound: dict[str, Any], node: Node, nearby: Nearby) -> Iterator[str]:
+    """Each way to fill in the form's capitals. Brackets are added only where they matter."""
+    plain = {letter: nearby.source(part) for letter, part in bound.items()}
+    safe = {k: f"({plain[k]})" for k, part in bound.items() if isinstance(part, OPERATIONS)}
+    word = re.search(r"[A-Z_]{2,}", form)
+    for choice in getattr(nearby, word[0].lower())(node) if word else [""]:
+        bare, bracketed = (
+            re.sub(r"\b[A-Z_]+\b", lambda hole: parts.get(hole[0], choice), form)  # noqa: B023
+            for parts in (plain, plain | safe)
         )
-
-    weight: dict[Node, float] = {}
-    yield from (candidate(*both) for both in wrong.shared_defaults())
-    for statement, nodes in _statements(tree):
-        last = max([statement.lineno, *(node.end_lineno or 0 for node in nodes)])
-        rows = range(statement.lineno + piece.start - 2, last + piece.start - 1)
-        score = max(suspect.lines.get(row, 0) for row in rows)
-        edits = [*wrong.edits(statement, nodes), *missing.edits(statement, nodes)] if score else []
-        for edit in (edit for edit in edits if edit.odds >= least_odds):
-            weight[edit.node] = (score / top) ** 3
-            alike.setdefault((wrong.source(edit.node), edit.code), []).append(edit)
-            yield candidate(edit)
-    for edits in alike.values():  # A slip is often made twice.
-        edits = list({edit.node: edit for edit in edits}.values())
-        for pair in combinations(edits[:4], 2) if edits[0].odds > PROBE else []:
-            yield candidate(*pair)
+        yield bare if not safe or _shape(bare) == _shape(bracketed) else bracketed
 
 
-def _statements(tree: ast.Module) -> Iterator[tuple[ast.stmt, list[ast.expr]]]:
-    """Each statement in the function, with its own expressions and not those of its block."""
-    function = next(node for node in ast.walk(tree) if isinstance(node, Function))
-    for node in ast.walk(function):
-        if isinstance(node, ast.stmt) and not isinstance(node, Function | ast.ClassDef):
-            parts = [part for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr)]
-            yield node, [n for part in parts for n in ast.walk(part) if isinstance(n, ast.expr)]
+def _shape(code: str) -> str:
+    return ast.dump(parse(code) or ast.Module([], []))

@@ -6,24 +6,18 @@ there, and its fast tracer is compiled for one version of Python.
 
 from __future__ import annotations
 
-import inspect
-import os
-import reprlib
 import sys
 from collections.abc import Generator
-from pathlib import Path
 from types import FrameType
 from typing import Any
 
 import pytest
 from lessonkit_results import ORDERS, clock, write
+from lessonkit_values import PAUSES, described, is_projects
 
-ROOT = str(Path.cwd()) + os.sep
-INSTALLED = sys.prefix + os.sep if sys.prefix.startswith(ROOT) else ()  # the project's own .venv
 FIRST, SECONDS = ORDERS["trace"]
 LINES_A_TEST = 50_000  # By then a test is going round a loop, and tracing would only slow it.
 CALLS_A_TEST = 1_000
-PAUSES = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 EXPLAINERS = ("_saferepr", "_call_reprcompare", "safe_repr")  # They word a failed assertion.
 started: list[float] = []
 
@@ -61,7 +55,7 @@ class Tracer:
         code = frame.f_code
         if self.explaining:  # A `__repr__` that runs only because the test failed is no cause.
             return None
-        if not code.co_filename.startswith(ROOT) or code.co_filename.startswith(INSTALLED):
+        if not is_projects(code):
             self.explaining = code.co_name in EXPLAINERS
             return self.on_explanation if self.explaining else None
         if self.calls_to_describe and code.co_name.isidentifier() and not code.co_flags & PAUSES:
@@ -104,19 +98,4 @@ def variables(frame: FrameType, names: tuple[str, ...]) -> str:
 
 
 def brief(value: object) -> str:
-    """Only plain data is shown: another object's `repr` may be slow, or change something."""
-    try:
-        return SHORT.repr(value)[:100]
-    except Exception:  # An error in a tracer would fail the test.
-        return "..."
-
-
-class PlainRepr(reprlib.Repr):
-    def repr_instance(self, x: object, level: int) -> str:
-        plain = (
-            x is None or type(x) in (bool, float) or type(x).__module__ in ("datetime", "decimal")
-        )
-        return repr(x) if plain else f"<{type(x).__name__}>"
-
-
-SHORT = PlainRepr()
+    return f"{described(value, with_attributes=False):.100}"

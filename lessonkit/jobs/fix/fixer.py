@@ -6,24 +6,26 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from lessonkit.actions.locate.from_tests import source_of_test
 from lessonkit.actions.review import Review, review_patch
+from lessonkit.agent.run import Run, Stop
 from lessonkit.confine import Confinement
-from lessonkit.errors import LessonkitError
+from lessonkit.errors import LessonkitError, ToolError
 from lessonkit.jobs.fix.guided import edits, guided
 from lessonkit.jobs.fix.job import Job
 from lessonkit.jobs.fix.loop import loop
 from lessonkit.model.chat import Model
 from lessonkit.model.choosing import real_model
-from lessonkit.model.faults import ContextFull
-from lessonkit.patching.checkpoints import Checkpoints
+from lessonkit.patching.challenge import UNCHALLENGED, challenge
+from lessonkit.patching.checkpoints import ChangedMeanwhile, Checkpoints
 from lessonkit.patching.doubts import doubts
-from lessonkit.patching.referee import Patch, Referee
-from lessonkit.patching.suite import OutOfTime
+from lessonkit.patching.patch import Patch
+from lessonkit.patching.referee import Referee
 from lessonkit.patching.workspace import Changes, Workspace
 from lessonkit.project.sandbox import Sandbox
+from lessonkit.testing.environment import Python
+from lessonkit.testing.failures import describe_failures
 
-STRATEGIES: dict[str, Callable[[Job], str]] = {"guided": guided, "loop": loop, "edits": edits}
+STRATEGIES: dict[str, Callable[[Job], Stop]] = {"guided": guided, "loop": loop, "edits": edits}
 TIME_LIMIT = 600.0
 REVIEW_ROUNDS = 3
 
@@ -34,7 +36,7 @@ class Fix:
     applied: bool = False
     diff: str = ""  # When not `fixed`, the best partial patch, or the one that was rejected.
     attempts: int = 0  # patches that were tested
-    stop: str = "running"
+    stop: Stop = Stop.RUNNING
     model: str = ""
     mended: list[str] = field(default_factory=list)
     remaining: list[str] = field(default_factory=list)
@@ -42,12 +44,15 @@ class Fix:
     error: str | None = None
     prompt_tokens: int = 0
     completion_tokens: int = 0
-    blocking: list[str] = field(default_factory=list)  # broken by a patch that mended all the rest
+    blocking: list[str] = field(default_factory=list)  # broken by a patch that fixed all the rest
     set_aside: dict[str, str] = field(default_factory=dict)  # tests that didn't count, and why
     by: str = ""  # who made the fix: "model", or "edits" if it took only simple edits
     doubts: list[str] = field(default_factory=list)  # reasons to distrust it
     confinement: str = ""  # the level that the tests ran at
     changes: Changes = field(default_factory=dict)  # the diff, as each file's new bytes
+    patch: Patch = field(default_factory=Patch)  # the same, with the old bytes too
+    notes: list[str] = field(default_factory=list)  # what else it changes, and what it leaves
+    run: Run = field(default_factory=lambda: Run(task="Make the tests pass.", model="no model"))
 
     def __repr__(self) -> str:
         return f"Fix(fixed={self.fixed}, stop={self.stop!r}, attempts={self.attempts})"
@@ -66,13 +71,13 @@ def fix(
     max_steps: int | None = None,
     test_timeout: float | None = None,
     time_limit: float | None = TIME_LIMIT,
-    python: str | Path | None = None,
+    python: Python = None,
     progress: Callable[[str], object] | None = None,
     confinement: Confinement | None = None,
 ) -> Fix:
     """Find a patch that makes the failing tests pass. Only `apply` writes to the project.
 
-    `tests` are the ones to mend. Those in `guard` must still pass if they passed before.
+    `tests` are the ones to fix. Those in `guard` must still pass if they passed before.
     They run confined, in a copy. `model` may be a function that opens one: it is called only if
     there is something to fix.
     """
@@ -80,10 +85,11 @@ def fix(
     deadline = time.monotonic() + min(time_limit, 1e6) if time_limit else None
     confinement = confinement or Confinement()
     result, tell, job = Fix(confinement=confinement.level), progress or (lambda line: None), None
+    opener = (lambda: model) if isinstance(model, Model) else model or real_model
     with ExitStack() as stack:
         try:
             if undone := Checkpoints(Sandbox(project)).recover():
-                tell(f"An earlier --apply was cut short. Put back: {', '.join(undone)}")
+                tell(f"An earlier write was cut short. Put back: {', '.join(undone)}")
             space = stack.enter_context(Workspace(project, python, confinement))
             space.sandbox.admit_named_in(task)
             if left_out := ", ".join(space.skipped[:5]):
@@ -93,129 +99,109 @@ def fix(
                 space, tests, guard=guard, test_timeout=test_timeout, deadline=deadline
             )
             tell(f"Before: {referee.before.summary()}.")
-            if not referee.before.failed:
-                result.set_aside = referee.set_aside
-                result.stop = "set_aside" if result.set_aside else "already_green"
-                return result
-            job = Job(referee, _opener(model), task, max_steps, tell)
-            result.stop = _attempt(job, STRATEGIES[strategy], review, result)
+            result.set_aside, result.stop = referee.set_aside, Stop.ALREADY_GREEN
+            if referee.before.failed:
+                failures = describe_failures(space.sandbox, referee.before, referee.before.failed)
+                result.run.task = f"{task or result.run.task}\n\n{failures}"
+                job = Job(referee, opener, result.run, task, max_steps, tell)
+                result.stop = _attempt(job, STRATEGIES[strategy], review, result)
+            if referee.set_aside and not referee.before.failed:  # Some are found flaky only later.
+                result.stop = Stop.SET_ASIDE
         except KeyboardInterrupt:
-            result.stop = "interrupted"
-        except (OutOfTime, TimeoutError):
-            result.stop = "time_limit"
-        except ContextFull as error:
-            result.stop, result.error = "context_full", str(error)
+            result.stop = Stop.INTERRUPTED
+        except TimeoutError:
+            result.stop = Stop.TIME_LIMIT
         except LessonkitError as error:
-            if not (
-                job and job.referee.attempts + job.samples
-            ):  # Nothing to keep, and the set-up is at fault.
-                raise
-            result.stop, result.error = "error", str(error)
+            if not (job and job.referee.attempts + len(job.run.steps)):
+                raise  # There is nothing to keep, and the set-up is at fault.
+            result.stop, result.run.error = Stop.ERROR, str(error)
         if job:
-            _conclude(job, result, apply, review)
+            _conclude(job, result)
+    if apply and result.stop == Stop.FIXED:
+        result.error = _apply(project, result, review)
+        result.applied = not result.error
+    result.run.stop, result.run.answer = result.stop, result.patch.diff(masked=True)
+    result.run.warnings += result.doubts
     return result
 
 
-def _opener(model: Model | Callable[[], Model] | None) -> Callable[[], Model]:
-    return (lambda: model) if isinstance(model, Model) else model or real_model
-
-
-def _attempt(job: Job, strategy: Callable[[Job], str], review: bool, result: Fix) -> str:
-    """Fix, review, and hand the objection back. The reviewer sees only patches that pass."""
+def _attempt(job: Job, strategy: Callable[[Job], Stop], review: bool, result: Fix) -> Stop:
+    """Fix, challenge, review, and hand the objection back. Only a patch that passes goes on."""
     referee = job.referee
     for _ in range(REVIEW_ROUNDS):
         stop = strategy(job)
-        if not (review and referee.best.verdict.fixed):
+        if stop == Stop.ERROR or not referee.best.verdict.fixed:
             return stop
+        if referee.best.patch not in job.findings:
+            job.findings[referee.best.patch] = challenge(referee, referee.best.patch)
+        job.run.error = None
+        if not review:
+            return Stop.FIXED
         result.reviews.append(verdict := _review(job))
         if verdict.approved is not False:
-            return stop
+            return Stop(verdict.run.stop)
         result.diff, job.objection = referee.workspace.diff(), verdict.reason
-        job.samples, job.authors, job.doubts = 0, [], []
+        job.replies, job.authors, job.doubts, job.partial = 0, [], [], None
         referee.reject(f"The reviewer rejected this patch: {verdict.reason}")
-    return "rejected"
-
-
-def _failed_tests(job: Job) -> str:
-    """The source of the first tests that failed."""
-    sandbox, before = job.referee.workspace.sandbox, job.referee.before
-    sources = (source_of_test(sandbox, name, before.tests[name]) for name in before.failed[:3])
-    return "\n\n".join(dict.fromkeys(sources))
+    return Stop.REJECTED
 
 
 def _review(job: Job) -> Review:
-    space = job.referee.workspace
-    space.put(job.referee.best.changes)
+    space, patch = job.referee.workspace, job.referee.best.patch
+    space.use(patch)
     verdict = review_patch(
-        space.shown_diff(),
+        patch.diff(masked=True),
         job.model,
         task=job.task,
-        tests=_failed_tests(job),
+        tests=job.failed_tests,
         project=space.root,
         time_limit=job.referee.suite.seconds_left(),
     )
-    for step in verdict.run.steps:
-        job.count(step)
-    if verdict.run.stop == "error":
-        raise LessonkitError(*str(verdict.run.error).partition("\n")[::2])
+    job.run.steps += verdict.run.steps
+    job.run.error = verdict.run.error if verdict.run.stop == Stop.ERROR else None
     word = {True: "approves", False: "objects", None: "gave no verdict"}[verdict.approved]
     job.progress(f"The reviewer {word}: {verdict.reason}")
     return verdict
 
 
-def _conclude(job: Job, result: Fix, apply: bool, review: bool) -> None:
-    referee, space = job.referee, job.referee.workspace
+def _conclude(job: Job, result: Fix) -> None:
+    """Fill in the result: a whole fix, doubted or not, or else a part of one with no doubt."""
+    referee, space, steps = job.referee, job.referee.workspace, job.run.steps
+    patch, verdict = (
+        referee.best if referee.best.verdict.fixed else job.partial or referee.no_patch()
+    )
+    found = doubts(patch.diff(masked=True), job.failed_tests)
+    if not verdict.fixed and (found or not verdict.harmless):
+        patch, verdict = referee.no_patch()
     space.tidy()
-    changes, verdict = _worth_showing(job)
-    space.put(changes)
+    space.use(patch)
+    result.patch, result.changes, result.diff = patch, space.changes, space.diff() or result.diff
     result.fixed, result.mended, result.remaining = verdict.fixed, verdict.mended, verdict.remaining
-    result.attempts = max(job.tried, referee.attempts)
+    result.attempts, result.error = max(job.tried, referee.attempts), job.run.error
     result.model = job.model.label if "model" in vars(job) else ""
-    result.prompt_tokens, result.completion_tokens = job.prompt_tokens, job.completion_tokens
+    result.prompt_tokens = sum(step.prompt_tokens for step in steps)
+    result.completion_tokens = sum(step.completion_tokens for step in steps)
     result.blocking = [] if result.fixed else referee.blocking
-    result.set_aside = referee.set_aside
-    result.changes, result.diff = changes, space.diff() or result.diff
-    if result.stop == "interrupted":
-        return
-    if not result.fixed:
-        result.stop = "rejected" if job.objection and not changes else result.stop
-        if not referee.before.failed:  # They all turned out to be flaky.
-            result.stop = "set_aside"
-        return
-    result.stop = "error" if result.stop == "error" else "fixed"
-    result.by = "edits" if set(job.authors) == {"edits"} else "model"
-    result.doubts = list(dict.fromkeys([*job.doubts, *_doubts(job)]))
-    if apply and result.stop == "fixed":
-        result.error = _apply(space, result, review)
-        result.applied = not result.error
+    if result.fixed:
+        result.by = "edits" if set(job.authors) == {"edits"} else "model"
+        challenged, result.notes = job.findings.get(patch, UNCHALLENGED)
+        result.doubts = list(dict.fromkeys([*job.doubts, *found, *challenged]))
+    if result.stop not in (Stop.ERROR, Stop.INTERRUPTED):
+        is_rejected = job.objection and not patch
+        result.stop = Stop.FIXED if result.fixed else Stop.REJECTED if is_rejected else result.stop
 
 
-def _worth_showing(job: Job) -> Patch:
-    """A whole fix, doubted or not. A part of one only if there is no reason to doubt it."""
-    referee = job.referee
-    if referee.best.verdict.fixed:
-        return referee.best
-    if job.partial and job.partial.verdict.harmless:
-        referee.workspace.put(job.partial.changes)
-        if not _doubts(job):
-            return job.partial
-    return referee.no_patch()
-
-
-def _doubts(job: Job) -> list[str]:
-    """About the patch that is in the copy."""
-    return doubts(job.referee.workspace.shown_diff(), _failed_tests(job))
-
-
-def _apply(space: Workspace, result: Fix, review: bool) -> str | None:
+def _apply(project: str | Path, result: Fix, review: bool) -> str | None:
     """Write the patch to the project, or else say why not."""
     if review and not (result.reviews and result.reviews[-1].approved):
         return "The reviewer gave no verdict, so nothing was written. Read the diff yourself."
     if result.doubts:
         return "The patch is doubtful, so nothing was written. If it is right, use `git apply`."
     try:
-        space.apply()
-    except LessonkitError as error:
+        Checkpoints(Sandbox(project)).apply(result.patch)
+    except ChangedMeanwhile as error:
+        return f"{error.path} changed meanwhile, so nothing was written. Run the fix again."
+    except (LessonkitError, ToolError) as error:
         return str(error)
     return None
 
