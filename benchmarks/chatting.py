@@ -38,6 +38,7 @@ class Case(NamedTuple):
     bug: tuple[str, str, str] | None = None  # A file, old text and new text.
     function: str = ""  # What the answer must name.
     task: Task | None = None  # The change that it must make. Without one, it may change nothing.
+    tests: str = ""  # The command that runs them, if that is not pytest.
 
 
 def cases(which: str, folder: Path, confinement: Confinement) -> Iterator[Case]:
@@ -45,7 +46,8 @@ def cases(which: str, folder: Path, confinement: Confinement) -> Iterator[Case]:
         for task in load_tasks("change", folder):
             assert isinstance(task.goal, Request)
             task.confinement = confinement
-            yield Case(task.name, task.project, task.goal.request, task=task)
+            goal = task.goal
+            yield Case(task.name, task.project, goal.request, task=task, tests=goal.test_command)
     elif which == "failures":
         for f in tomllib.loads((folder / "failures.toml").read_text("utf-8"))["failures"]:
             yield Case(f["name"], source_of(f["release"]), f["ask"], f["bug"], f["function"])
@@ -74,6 +76,8 @@ def attempt(case: Case, command: list[str], env: dict[str, str]) -> tuple[str, d
     turns = json.loads(done.stdout or "{}").get("turns")
     turn = turns[-1] if turns else {"stop": "no turn", "error": done.stderr.decode()[-300:]}
     changes = {path: data for path, data in after.items() if data != before.get(path)}
+    if turn["stop"] in ("no turn", "error"):
+        return f"the chat failed: {turn['error']}", turn
     if case.task:
         return fault_in(changes, case.task) if changes else "no change", turn
     if after != before:
@@ -89,13 +93,14 @@ def main() -> None:
     parser.add_argument("names", nargs="*", help="default: all")
     parser.add_argument("--checkout", type=Path, help="another lessonkit, such as the release")
     parser.add_argument("--time-limit", default="300", help="seconds for each message")
-    parser.add_argument("--allow", type=Path, action="append", default=[], help="for the judge")
+    parser.add_argument("--allow", type=Path, action="append", default=[], help="a toolchain")
     options, marks, started = parser.parse_intermixed_args(), [], time.monotonic()
     command = [*LESSONKIT, "chat", "--yes", "--json", "--time-limit", options.time_limit]
     if options.checkout:
         env = warmed_up(options.checkout, home() / "chatting")
     else:
         env = os.environ | {"LESSONKIT_OWNER_PID": str(os.getpid())}
+        command += [f"--allow={path}" for path in options.allow]
         print(Model().label)
     for case in cases(options.which, options.tasks, Confinement(allow=options.allow)):
         if options.names and case.name not in options.names:
@@ -104,7 +109,9 @@ def main() -> None:
             print(f"{case.name}: skipped. {lacking}")
             continue
         began = time.monotonic()
-        why, turn = attempt(case, command, env)
+        # The release has no such option.
+        tests = ["--test-command", case.tests] if case.tests and not options.checkout else []
+        why, turn = attempt(case, [*command, *tests], env)
         marks.append(not why)
         undone = [step["place"] for step in turn.get("steps", []) if not step["done"]]
         about = f"{turn['stop']}, {time.monotonic() - began:.0f} s, {len(undone)} steps not done"

@@ -15,10 +15,10 @@ import sys
 import time
 import tomllib
 from collections import defaultdict
-from importlib import import_module
 from pathlib import Path
 
 from lessonkit import Model
+from lessonkit.actions.plan import wants_change
 
 BY_VERBS = """
 import json, sys
@@ -43,7 +43,6 @@ def main() -> None:
     rows = [(m, g["language"], k) for g in groups for k in ("changes", "questions") for m in g[k]]
     model, started = None if options.release else Model(), time.monotonic()
     if model:
-        wants_change = import_module("lessonkit.actions.plan").wants_change
         found = [wants_change(message, model) for message, _, _ in rows]
     else:
         found = sorted_by_release(options.release, [message for message, _, _ in rows])
