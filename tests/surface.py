@@ -31,7 +31,7 @@ RETURNED = {
     "an investigation": "lessonkit.jobs.investigate:Investigation",
     "an investigation's report": "lessonkit.actions.locate.report:Report",
     "an investigation's lead": "lessonkit.actions.locate.leads:Lead",
-    "a fix": "lessonkit.jobs.fix.plan:Fix",
+    "a fix": "lessonkit.jobs.fix.fixer:Fix",
     "a review": "lessonkit.actions.review:Review",
     "a result of evaluate": "lessonkit.jobs.evaluation.scores:Result",
     "the setup of a result": "lessonkit.jobs.evaluation.scores:Setup",
