@@ -97,7 +97,7 @@ def test_a_release_with_a_function_put_back_is_scored_with_no_model(project, hom
     for version, code in {"1": BUGGY, "2": FIXED + "NEW = 1\n"}.items():
         (folder := home / "packages" / f"ages-{version}").mkdir(parents=True)
         (folder / "ages.py").write_text(code)
-        (folder / "test_a.py").write_text(TEST)
+        (folder / "test_a.py").write_text(TEST + OTHER)
     shutil.copy(Path(__file__).parent / "stored/releases-1.toml", project({}) / "releases.toml")
     scores = evaluate(tasks=project({}), strategy="edits")
     counts = scores.counts()
