@@ -169,6 +169,16 @@ def test_the_leak_is_shown_when_the_server_fails_and_is_gone_after_a_refusal(lea
     assert learner.variables["outbox"] == []
 
 
+def test_the_opening_demo_runs_alone_and_has_a_closing_answer(learner):
+    [demo] = [cell for cell in code_cells("13") if "show_chat(" in cell]
+    learner.run(demo.replace("\nshow_chat(", "\nview = show_chat("))
+    view = learner.variables["view"]
+    view.approve()
+    view.approve()
+    assert not view.waiting and OFF_SCRIPT not in repr(view)
+    assert view.chat.runs[0].answer.endswith("Update them, or type /undo.")
+
+
 def test_a_cell_that_is_run_twice_starts_one_set_of_servers(learner):
     before = set(psutil.Process().children())
     for cell in code_cells("05"):

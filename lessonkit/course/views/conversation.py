@@ -70,7 +70,7 @@ class ChatView(View):
             self._answer(self.waiting, "Refused", reason)
 
     def _answer(self, approval: Approval, verdict: str, reason: str = "") -> None:
-        self._log(approval.shown, is_diff=approval.kind == "change")
+        self._log(approval.shown or approval.question, is_diff=approval.kind == "change")
         self._add(f"{verdict}. {reason}".strip(), label(verdict) + (reason and block(reason)))
         self._resume()
 
