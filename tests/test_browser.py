@@ -83,6 +83,10 @@ def test_a_learner_runs_a_lesson_and_steers_an_agent(chromium, tmp_path):
         def press(view, label):
             view.get_by_role("button", name=label, exact=True).click()
 
+        listing = page.locator(".jp-OutputArea .jp-RenderedMarkdown pre > code").first
+        expect(listing).to_have_css("word-break", "normal")  # On a projector, lines wrap by words.
+        expect(page.locator(".jp-CodeCell .cm-lineWrapping").first).to_be_attached()
+
         expect(saved).to_contain_text("Step 1 of 3")
         expect(saved).not_to_contain_text("PACKAGING_GRAMS = 180")
         press(saved, "Next")

@@ -3,11 +3,15 @@
 import ast
 import json
 import re
+import shlex
 import tomllib
 from pathlib import Path
 
 import pytest
+import typer
+from learner import commands_in
 
+from lessonkit.cli import app
 from lessonkit.course.checks.exercise import exercises_of, lessons
 from lessonkit.course.exercises import objection
 from lessonkit.course.grading.stages import STAGES
@@ -162,6 +166,23 @@ def test_links_between_lessons_lead_somewhere(lesson):
     # A learner's copy holds the notebooks' folder and my_agent, but nothing else that is above it.
     targets = [t.replace("../my_agent", str(NOTEBOOKS.parent / "agents/starter")) for t in targets]
     assert [t for t in targets if ".." in t or not (NOTEBOOKS / t).exists()] == []
+
+
+@every_lesson
+def test_printed_commands_and_their_flags_exist(lesson):
+    ours = typer.main.get_command(app).commands
+    for program, name, *rest in map(shlex.split, commands_in(lesson)):
+        assert program == "lessonkit" or [name, rest[0]] == ["-m", "my_agent"]
+        if program == "lessonkit":
+            flags = {flag for parameter in ours[name].params for flag in parameter.opts}
+            assert {word for word in rest if word.startswith("--")} <= flags
+
+
+@every_lesson
+def test_no_cell_keeps_an_older_run_after_a_failure(lesson):
+    """`run = finished(...)` raises before it assigns."""
+    for cell in cells(lesson, "code"):
+        assert not re.search(r"^\w+ = finished\(", cell["source"], re.MULTILINE)
 
 
 @every_lesson
