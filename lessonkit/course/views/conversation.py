@@ -4,7 +4,7 @@ from collections.abc import Generator
 
 import ipywidgets as widgets
 
-from lessonkit.agent.run import Step, ToolUse
+from lessonkit.agent.run import Step, Stop, ToolUse
 from lessonkit.course.views.controls import Action, Controls
 from lessonkit.course.views.diff import diff_html
 from lessonkit.course.views.frame import View, reveal
@@ -102,7 +102,9 @@ class ChatView(View):
             if run.sources:
                 yield Note(f"Sources: {', '.join(map(str, run.sources))}")
             yield from map(Note, run.warnings)
-            if run.stop != "answered":
+            if run.stop == Stop.UNCLEAR:
+                yield Note(str(run.error))  # A question for the user.
+            elif run.stop != Stop.ANSWERED:
                 yield Note(f"Stopped: {run.stop}. {run.error or ''}".strip())
 
     def _resume(self) -> None:
