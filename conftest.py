@@ -7,6 +7,7 @@ import sys
 import tempfile
 import uuid
 from collections import Counter
+from importlib.util import find_spec
 
 import pytest
 from jupyter_client import KernelManager
@@ -19,6 +20,14 @@ SLOW = tuple(
         blocked browser confine curious environments eval fix.py fix_edits fix_guided fix_verdict
         grader nbval qwen_route real_ released retrieval tasks
     """.split()  # noqa: SIM905
+)
+# Skipped on a Python that ONNX Runtime doesn't support yet.
+SEARCH_BY_MEANING = (
+    "notebooks/03_",
+    "tests/test_embeddings.py",
+    "tests/test_retrieval.py",
+    "tests/test_ask.py::test_a_models_text_cannot_drive_the_terminal",
+    "tests/test_evidence.py::test_each_kind_of_question_gets_its_evidence[Can I get a refund",
 )
 QUICK_SECONDS = 3  # for one test function, with all of its cases
 
@@ -69,6 +78,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.nodeid.startswith(SLOW):
             item.add_marker("slow")
+        if item.nodeid.startswith(SEARCH_BY_MEANING) and not find_spec("onnxruntime"):
+            item.add_marker(pytest.mark.skip(reason="Search by meaning needs ONNX Runtime."))
 
 
 def pytest_terminal_summary(terminalreporter, config):
