@@ -18,6 +18,8 @@ from lessonkit.tools.structure import structure_tools
 from lessonkit.tools.tool import Tool
 
 GUIDED_TOKENS = 300  # A small model that hasn't finished by then is repeating itself.
+# A small model heeds what it read last, and each word that it writes takes time.
+BRIEFLY = "Answer in one or two short sentences, and leave out what was not asked."
 
 
 def reading_tools(code: CodeMap, model: Model) -> list[Tool]:
@@ -41,7 +43,7 @@ def prepare(
     found = Evidence([_whole(name, text) for name, text in (files or {}).items()])
     if all(_still_has(run.history, *block) for block in found.blocks()):
         topic = next((each for each in earlier[::-1] if not follows_on(each, code)), "")
-        size = min(1100 if model.small else 4000, model.context_tokens // 2)
+        size = min(880 if model.small else 4000, model.context_tokens // 2)
         found = evidence(run.task, code, topic or "".join(earlier[-1:]), size)
     elif (size := len(str(found))) > (most := 2 * model.context_tokens):
         raise LessonkitError(
@@ -50,6 +52,7 @@ def prepare(
         )
     new = [text for path, text in found.blocks() if not _still_has(run.history, path, text)]
     shown = [*new, *filter(None, [found.summary])]
+    shown += [BRIEFLY] if model.small and not (files or model.scripted) and found.excerpts else []
     run.preface = "\n\n".join([*shown, "Question: "]) if shown else ""
     run.sources = [Source(path=p.path, start_line=p.start, end_line=p.end) for p in found.excerpts]
     run.searched = found.note

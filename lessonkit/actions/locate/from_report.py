@@ -1,6 +1,6 @@
 """Rank a project's code by a bug report. No model takes part.
 
-The points were fitted to 98 real reports. benchmarks/leads.py scores them on others.
+The points were fitted to real reports. benchmarks/leads.py scores them on others.
 """
 
 import math
@@ -52,28 +52,28 @@ def _by_meaning(report: str, code: CodeMap) -> Iterator[Clue]:
 def _clues(report: str, code: CodeMap) -> Iterator[Clue]:
     prose = prose_of(report)
     title = prose.partition("\n")[0]
-    yield from clues.frames(report, code, 2.4)
+    yield from clues.frames(report, code, 3.3)
     yield from clues.paths(report, code, 1.9)
     yield from clues.modules(report, code, 2.1)
-    yield from clues.names(prose, code, 1.6)
-    yield from clues.quotes(report, code, 1.0)
-    yield from clues.copied_lines(report, code, 2.0)
+    yield from clues.names(prose, code, 2.0)
+    yield from clues.quotes(report, code, 1.2)
+    yield from clues.copied_lines(report, code, 2.8)
     yield from clues.piece_words(report, code, 2.0, "shares words with the report", CODE)
-    yield from clues.piece_words(prose, code, 2.9, "shares words with the description", CODE)
-    yield from clues.piece_words(title, code, 1.0, "shares words with the title", CODE)
-    yield from clues.file_words(prose, code, 1.2, "its file shares words with the report", CODE)
-    yield from clues.file_words(title, code, 2.0, "its file shares words with the title", CODE)
+    yield from clues.piece_words(prose, code, 2.7, "shares words with the description", CODE)
+    yield from clues.piece_words(title, code, 0.8, "shares words with the title", CODE)
+    yield from clues.file_words(prose, code, 1.0, "its file shares words with the report", CODE)
+    yield from clues.file_words(title, code, 1.4, "its file shares words with the title", CODE)
 
 
 def _priors(report: str, found: list[Clue], code: CodeMap) -> Iterator[Clue]:
     """Further clues for the places that have one. More code has room for more bugs."""
     pieces = {clue.place for clue in found if isinstance(clue.place, Piece)}
     paths, sizes = {piece.path for piece in pieces}, code.files()
-    yield from clues.path_words(report, paths, 1.0)
+    yield from clues.path_words(report, paths, 0.7)
     yield from (Clue(path, 0.3 * math.log(sizes[path]), LARGE) for path in paths)
     pinned = {clue.place for clue in found if clue.line}  # Any line may fail, or be quoted.
     for piece in pieces:
-        length = 0.35 * math.log(piece.end - piece.start + 2)
+        length = 0.3 * math.log(piece.end - piece.start + 2)
         kind = "function" if piece in pinned else piece.kind
         yield Clue(piece, length + KINDS.get(kind, 0), LONG)
 
