@@ -136,6 +136,8 @@ def defined_by(node: ast.stmt) -> tuple[str, ...]:
     if isinstance(node, ast.Import | ast.ImportFrom):
         return tuple((alias.asname or alias.name).split(".")[0] for alias in node.names)
     targets = node.targets if isinstance(node, ast.Assign) else [node]
+    if len(targets) == 1 and isinstance(targets[0], ast.Name):  # The usual case needs no walk.
+        return (targets[0].id,)
     names = (part for target in targets for part in ast.walk(target) if isinstance(part, ast.Name))
     return tuple(name.id for name in names if isinstance(name.ctx, ast.Store))
 

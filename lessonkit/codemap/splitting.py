@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from lessonkit.codemap.headings import headings
 from lessonkit.codemap.pieces import Piece, outline
-from lessonkit.codemap.roles import PROSE
-from lessonkit.project.languages import language_of, suffix_of
+from lessonkit.codemap.roles import PROSE, role_of
+from lessonkit.project.languages import PYTHON, language_of, suffix_of
 
 PASSAGE = 700  # Characters, not counting indentation: about 160 tokens.
 CELL = re.compile(r'"source"\s*:\s*')
@@ -22,7 +22,10 @@ def split(path: str, text: str) -> list[Piece]:
         return list(_cells(path, text))
     if suffix in PROSE:
         return list(_sections(path, text, markdown=suffix not in (".rst", ".txt")))
-    return list(_code(path, text, outline(path, text) if language_of(path) else []))
+    language = language_of(path)
+    # Vendored JavaScript is large, often minified, and not what anyone asks about.
+    parsed = language is PYTHON or (language and role_of(path) != "vendored")
+    return list(_code(path, text, outline(path, text) if parsed else []))
 
 
 def passages(piece: Piece, most: int = PASSAGE) -> list[Piece]:

@@ -96,14 +96,14 @@ class Sandbox:
         if not top.is_dir():
             raise ToolError(f'There is no folder {self.relative(top)}. Use "." for the project.')
         self.ignored.refresh()
-        found = set(islice(self._walk(top), MAX_FILES + 1))
+        prefix = "".join(f"{part}/" for part in top.relative_to(self.root).parts)
+        found = set(islice(self._walk(top, prefix), MAX_FILES + 1))
         if len(found) > MAX_FILES:
             raise ToolError(f"The project has over {MAX_FILES:,} files. Choose a smaller folder.")
         named = (name for name in self.named if (self.root / name).is_relative_to(top))
         return sorted(found.union(name for name in named if self._is_file(name)))
 
-    def _walk(self, folder: Path) -> Iterator[str]:
-        prefix = "".join(f"{part}/" for part in folder.relative_to(self.root).parts)
+    def _walk(self, folder: Path, prefix: str) -> Iterator[str]:
         with suppress(OSError), os.scandir(folder) as entries:
             for entry in entries:
                 is_folder = entry.is_dir(follow_symlinks=False)
@@ -111,11 +111,11 @@ class Sandbox:
                 if has_secret_name(name) or name in self.ignored:
                     continue
                 if is_folder:
-                    path = Path(entry)
+                    path = folder / entry.name
                     junk = JUNK.fullmatch(entry.name) or is_environment(path)
                     # A junction on Windows passes for a plain folder until it is resolved.
-                    if not junk and path.resolve() == path:
-                        yield from self._walk(path)
+                    if not junk and (os.name != "nt" or path.resolve() == path):
+                        yield from self._walk(path, name)
                 elif self._is_file(name) if entry.is_symlink() else entry.is_file():
                     yield name
 

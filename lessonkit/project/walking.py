@@ -31,7 +31,7 @@ def is_left_out(root: Path, path: Path) -> bool:
 
 def is_environment(folder: Path) -> bool:
     """Whether it is a virtual environment, or a conda environment."""
-    return any(os.path.lexists(folder / mark) for mark in ("pyvenv.cfg", "conda-meta"))
+    return any(os.path.lexists(f"{folder}/{mark}") for mark in ("pyvenv.cfg", "conda-meta"))
 
 
 def is_link(path: Path) -> bool:
