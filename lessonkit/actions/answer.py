@@ -43,7 +43,7 @@ def prepare(
     found = Evidence([_whole(name, text) for name, text in (files or {}).items()])
     if all(_still_has(run.history, *block) for block in found.blocks()):
         topic = next((each for each in earlier[::-1] if not follows_on(each, code)), "")
-        size = min(880 if model.small else 4000, model.context_tokens // 2)
+        size = min(1100 if model.small else 4000, model.context_tokens // 2)
         found = evidence(run.task, code, topic or "".join(earlier[-1:]), size)
     elif (size := len(str(found))) > (most := 2 * model.context_tokens):
         raise LessonkitError(
