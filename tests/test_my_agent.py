@@ -1,6 +1,8 @@
 """`lessonkit grade`, and the agent itself, in real processes."""
 
 import json
+import re
+import shlex
 import shutil
 import sys
 
@@ -12,8 +14,10 @@ from scripted import fail, say
 from lessonkit import LessonkitError
 from lessonkit.course import grade, lab, take
 from lessonkit.course.grading import grader
+from lessonkit.course.recording import serving
 from lessonkit.jobs.evaluation.outside import run_agent
 from lessonkit.paths import material
+from lessonkit.server.practice import Practice
 
 
 @pytest.fixture
@@ -116,3 +120,15 @@ def test_a_rearranged_main_is_left_alone_and_the_change_is_shown(older):
     assert "finish.work(agent, task)" in list(grader.take(older, "18"))[-1]
     assert (older / "__main__.py").read_text() == "print('All my own.')"
     assert (older / "places.py").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("taken", ["02", "all"])
+def test_the_readme_s_first_example_has_a_practice_script(course, taken):
+    list(grader.take(course / "my_agent", taken))
+    example = re.search(
+        r"^python -m my_agent (.+)", (course / "my_agent/README.md").read_text(), re.M
+    )
+    with serving(Practice()) as env:
+        ended = run_agent(course / "my_agent", shlex.split(example[1]), env, 120)
+    assert (ended.status, ended.out) == (0, "TAX_PERCENT is 21.\n"), ended.err
