@@ -4,6 +4,7 @@ from pathlib import Path
 
 c = get_config()  # type: ignore[name-defined]  # noqa: F821
 c.TerminalsExtensionApp.terminal_manager_class = "lessonkit.course.terminals.Terminals"
-c.ServerApp.static_custom_path = [str(Path(__file__).with_name("custom"))]
+styles = str(Path(__file__).with_name("custom"))
+c.ServerApp.tornado_settings.update({"static_custom_path": [styles]})
 c.LabApp.custom_css = True
 c.LabApp.extension_manager = "readonly"  # The usual one asks PyPI for a list.
