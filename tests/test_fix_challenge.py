@@ -72,6 +72,7 @@ def findings(tmp_path_factory):
             "`pages(items=[], size=10)` gave 1, and now gives 0",
         ),
         ('== "admin"', '>= "admin"', "gave False, and now gives True"),
+        ("count > 10", "str(count > 10)", "gave False, and now gives 'False'"),
         (".get(room) or 20", "[room]", "gave 20, and now gives the error KeyError"),
         ("return self.totl", "return self.total", "corrects `self.totl`, but not at m.py:23"),
     ],
@@ -79,6 +80,16 @@ def findings(tmp_path_factory):
 def test_a_wrong_fix_is_doubted(findings, old, new, words):
     [doubt] = findings({old: new}).doubts
     assert words in doubt
+
+
+def test_a_check_that_now_lets_everything_through_is_doubted(project):
+    code = "def is_adult(age):\n    return age > 18\n"
+    root = project({"m.py": code, "test_m.py": "import m\ndef test_a(): assert m.is_adult(18)"})
+    with Workspace(root) as space:
+        referee = Referee(space)
+        space.put({"m.py": code.replace("> 18", "is not None").encode()})
+        [doubt] = challenge(referee, space.patch).doubts
+    assert "`is_adult(age=17)` gave False, and now gives True" in doubt
 
 
 def test_right_fixes_are_not_doubted_and_what_else_they_change_is_shown(findings):

@@ -1,7 +1,8 @@
 """Challenge a patch that passes the tests: what else does it change, and what does it leave?"""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from lessonkit.patching.patch import Patch
@@ -10,6 +11,7 @@ from lessonkit.testing.results import Repeat, file_of
 
 PASSING_TESTS, FAILING_TESTS, MOST_SHOWN = 100, 5, 3
 ERROR = "the error "  # how the plugin words a call that raises
+YES_OR_NO = ("True", "False")
 NAME, VALUE = re.compile(r"[\w.]+"), re.compile(r"'[^']*'|\[\]|[-\w.]+")
 MISSING_NAME = re.compile(r"(?:(?<!NoneType' object )has no attribute|NameError: name) '(\w+)'")
 
@@ -26,6 +28,7 @@ class Difference(NamedTuple):
     old: Repeat
     now_gives: str
     is_near_failure: bool  # It comes from a test that failed before the patch.
+    is_constant: bool  # Its neighbours gave several results, and now all give the same.
 
     def __str__(self) -> str:
         call = self.old.call if len(self.old.call) < 150 else f"{self.old.call[:150]}..."
@@ -65,20 +68,37 @@ def _differences(
     old, new = repeats(Patch()), repeats(patch)
     keys = [key for key in old if key in new and old[key] != new[key]]
     again = repeats(Patch()) if keys else {}  # A result may hold the time, or a random number.
-    changed = [Difference(old[k], new[k].gave, k[2]) for k in keys if again.get(k) == old[k]]
+    was, now = _results_near(old.values()), _results_near(new.values())
+    changed = [
+        Difference(old[k], new[k].gave, k[2], len(was[k[1]]) > 1 and now[k[1]] == {new[k].gave})
+        for k in keys
+        if again.get(k) == old[k]
+    ]
     return changed, {k[0]: each.gave for k, each in new.items() if k[2] and k[0] == each.tested}
+
+
+def _results_near(repeats: Iterable[Repeat]) -> dict[str, set[str]]:
+    """For each call of a test, what it and its neighbours return."""
+    found = defaultdict(set)
+    for each in (each for each in repeats if not each.gave.startswith(ERROR)):
+        found[each.tested].add(each.gave)
+    return found
 
 
 def _looks_broken(change: Difference, failing_calls: dict[str, str]) -> bool:
     """Whether a call that worked now goes wrong, in a way that the failing tests don't explain."""
     old, gives = change.old, change.now_gives
-    if old.gave.startswith(ERROR) or old.call in failing_calls:
+    if old.gave.startswith(ERROR):
         return False
     if gives.startswith(ERROR):
         return gives not in failing_calls.values()
+    if old.gave in YES_OR_NO and gives not in YES_OR_NO:  # `assert` takes even "False" for a yes.
+        return True
+    if change.is_constant and old.call != old.tested:
+        return True
     new_values = set(VALUE.findall(old.call)) - set(VALUE.findall(old.tested))
     like_a_failure = new_values and new_values <= set(VALUE.findall(" ".join(failing_calls)))
-    is_drastic = gives in ("None", "True", "False") or new_values & {"[]", "''"}
+    is_drastic = gives in (*YES_OR_NO, "None") or new_values & {"[]", "''"}
     return bool(is_drastic and not like_a_failure and not change.is_near_failure)
 
 
