@@ -123,7 +123,9 @@ def test_a_failure_that_needs_another_test_to_run_first_counts(project):
     tests = "import m\ndef test_a(): m.f()\ndef test_b(): assert m.f() == [1]"
     code = b"def f(found=[]):\n    found.append(1)\n    return found\n"
     with Workspace(project({"m.py": code, "test_m.py": tests})) as space:
-        assert Referee(space).judge({"m.py": b"def f():\n    return [1]\n"}).fixed
+        referee = Referee(space)
+        space.put({"m.py": b"def f():\n    return [1]\n"})
+        assert referee.judge(space.patch).fixed
 
 
 def test_a_case_may_change_its_id_but_not_vanish():
