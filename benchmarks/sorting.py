@@ -18,7 +18,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from lessonkit import Model
-from lessonkit.actions.plan import wants_change
+from lessonkit.actions.intent import wants_change
 
 BY_VERBS = """
 import json, sys

@@ -1,5 +1,6 @@
 """A chat with a small model: code reads the request, shows the function, and places the reply."""
 
+import json
 import sys
 
 import pytest
@@ -54,6 +55,13 @@ def last_sent(endpoint):
     return endpoint.requests[-1]["messages"][-1]["content"]
 
 
+def planned(*lines, test=False):
+    """A plan's JSON, from lines such as "change first: take the last"."""
+    parts = (line.replace(":", "", 1).split(" ", 2) for line in lines)
+    edits = [dict(zip(("verb", "name", "what"), each, strict=True)) for each in parts]
+    return say(json.dumps({"mentions_tests": test, "edits": edits}))
+
+
 def everything(approval):
     return True
 
@@ -74,7 +82,7 @@ def test_an_edit_of_one_place_needs_no_plan_and_keeps_the_rest(chat, root, endpo
 
 @pytest.mark.parametrize("reading", ["answer", "I can't tell.", "edit"])
 def test_a_question_never_writes(chat, root, endpoint, reading):
-    plan = [say("none")] if reading == "edit" else []
+    plan = [planned()] if reading == "edit" else []
     endpoint.play(say(reading), *plan, fence("def first(items):\n    return 1"))
     run = chat.say("Give an example of `first`.", everything)
     assert text(root) == NET and run.stop == "answered" and "return 1" in run.answer
@@ -83,7 +91,7 @@ def test_a_question_never_writes(chat, root, endpoint, reading):
 def test_steps_share_one_approval_and_one_undo(chat, root, endpoint):
     endpoint.play(
         say("edit"),
-        say("test Pool: is_empty\nchange Pool.size: round down\nadd Pool: the method is_empty"),
+        planned("change Pool.size: round down", "add Pool.is_empty: new", test=True),
         fence("def is_empty(self):\n    return not self.size()"),
         fence("return math.floor(4 + len(extra))"),
         fence("class Pool:\n    pass\ndef test_first():\n    assert not Pool().is_empty()"),
@@ -100,7 +108,7 @@ def test_steps_share_one_approval_and_one_undo(chat, root, endpoint):
 
 
 def test_a_step_that_fails_is_reported_and_the_others_are_kept(chat, root, endpoint):
-    plan = say("change first: the last\nchange is_valid_cidr: two")
+    plan = planned("change first: the last", "change is_valid_cidr: two")
     endpoint.play(say("edit"), plan, fence("return items[-1]"), say("No."), say("No!"))
     run = chat.say("Change first and is_valid_cidr.", changes)
     assert [step.done for step in run.plan] == [True, False] and run.stop == "gave_up"
@@ -115,8 +123,15 @@ def test_a_rename_needs_no_model(chat, root, endpoint, message):
     assert "def head(" in text(root) and "net.head(" in text(root, "tests/test_net.py")
 
 
+def test_what_the_model_adds_to_a_plan_unasked_is_left_out(chat, root, endpoint):
+    extras = ["add get_limit: new", "delete is_valid_cidr: unused", "change made_up.py: too"]
+    endpoint.play(say("edit"), planned("change first: take max_size", *extras), fence("return 1"))
+    run = chat.say("`first` needs a max_size", changes)
+    assert [step.place for step in run.plan] == ["first in net.py"]
+
+
 def test_only_what_nothing_uses_is_deleted(chat, root, endpoint):
-    endpoint.play(say("edit"), say("delete first: all\ndelete is_valid_cidr: all"))
+    endpoint.play(say("edit"), planned("delete first: all", "delete is_valid_cidr: all"))
     run = chat.say("Drop first and is_valid_cidr", changes)
     assert "still used by test_first" in run.answer
     assert text(root) == '"""Networks."""\n\n\n' + NET[NET.index("def first") :]
@@ -133,13 +148,15 @@ def test_a_name_that_means_two_things_gets_a_question(chat, root, endpoint):
 
 @pytest.mark.parametrize("name", ["size", "`size`"])
 def test_the_model_does_not_choose_between_two_meanings(chat, root, endpoint, name):
-    endpoint.play(say("edit"), say("change Pool.size: 1"), fence("return 1"))
+    endpoint.play(say("edit"), planned("change Pool.size: 1"), fence("return 1"))
     assert chat.say(f"Make {name} return 1.", changes).stop == "unclear" and text(root) == NET
 
 
-@pytest.mark.parametrize("plan", ["change frist_item: none", "change first: none", "Sure!"])
+@pytest.mark.parametrize(
+    "plan", [planned("change frist_item: x"), planned("change first: frist_item"), say("Sure!")]
+)
 def test_a_name_that_does_not_exist_gets_a_question(chat, root, endpoint, plan):
-    endpoint.play(say(plan), fence("return None"))
+    endpoint.play(plan, fence("return None"))
     run = chat.say("/edit Make `frist_item` return None when items is empty.", changes)
     assert run.stop == "unclear" and "no `frist_item`" in run.error and text(root) == NET
 
@@ -157,7 +174,7 @@ def test_a_file_outside_the_project_is_refused(chat, endpoint):
     ],
 )
 def test_a_docstring_changes_no_code(chat, root, endpoint, reply):
-    endpoint.play(say("edit"), say("document first: a docstring"), reply)
+    endpoint.play(say("edit"), planned("document first: a docstring"), reply)
     chat.say("Add a docstring to first.", changes)
     assert text(root) == NET.replace("(items):\n", '(items):\n    """The first item."""\n')
 
@@ -182,7 +199,7 @@ def test_a_new_test_that_fails_goes_back_to_the_model(project, home, endpoint):
     root = project({"calc.py": "def add(a, b):\n    return a + b\n"})
     function, test = "def subtract(a, b):\n    return a - b", "def test_it():\n    assert {}"
     wrong, right = (test.format(f"subtract(3, 1) == {n}") for n in (4, 2))
-    plan = say("add subtract: new\ntest subtract: it")
+    plan = planned("add subtract: new", "add test_subtract: its test", test=True)
     endpoint.play(say("edit"), plan, fence(function), fence(wrong), fence(right))
     chat = Chat(root, endpoint.model(), strategy="guided")
     assert (
@@ -211,9 +228,9 @@ def test_a_test_command_stands_in_for_pytest(project, home, endpoint):
 
 def test_it_means_the_function_of_the_last_turn(chat, root, endpoint):
     chat.say("/ask What does `first` do?")
-    endpoint.play(say("edit"), say("change first: the last"), fence("return items[-1]"))
+    endpoint.play(say("edit"), planned("change first: the last"), fence("return items[-1]"))
     chat.say("Have it take the other end.", changes)
-    assert "Places: first" in endpoint.requests[2]["messages"][-1]["content"]
+    assert "about first in net.py" in endpoint.requests[2]["messages"][-1]["content"]
 
 
 def test_a_reason_gets_another_try_and_a_plain_no_does_not(chat, root, endpoint):

@@ -109,7 +109,7 @@ class Change:
 
     def _prompt(self, step: PlanStep, piece: Piece, path: str) -> Prompt:
         if step.verb is Verb.TEST:
-            return for_test(self.written or [piece], self.code.pieces(path))
+            return for_test(self.written or [piece], self.code.pieces(path), self.request)
         shown, wanted = for_code(step, piece, self._text(path), self.request)
         if self.written:  # The steps must agree on their names.
             added = "\n".join([line.strip() for line in self.patch.changed_lines()[1]][-12:])

@@ -34,9 +34,9 @@ def for_code(step: PlanStep, piece: Piece, text: str, request: str) -> Prompt:
     return shown, f"the changed `{name}`"
 
 
-def for_test(subjects: Sequence[Piece], tests: Sequence[Piece]) -> Prompt:
+def for_test(subjects: Sequence[Piece], tests: Sequence[Piece], request: str) -> Prompt:
     """The code to test and, since it shows how the project is called, one of the `tests`."""
-    shown = [f"{label(p)}:\n{fenced(excerpt(p, '', LONG), p.path)}" for p in subjects[-2:]]
+    shown = [f"{label(p)}:\n{fenced(excerpt(p, request, LONG), p.path)}" for p in subjects[-2:]]
     names = {name for piece in subjects for name in (piece.owner, *piece.names)}
     short = [p for p in tests if p.kind in ("function", "lines") and 1 < p.end - p.start < 15]
     short = [p for p in short if re.search(r"(?i)assert|expect|test", p.text)]

@@ -38,6 +38,9 @@ class Places:
         self.unknown = [name for name in names if name not in self.meanings]
         self.sure = [name for name in names if name in self.meanings]
 
+    def has_word(self, word: str) -> bool:
+        return word in re.findall(r"\w+", self.request, re.ASCII)
+
     def file(self, written: str) -> Piece | None:
         """The file that a word names, which may be a new one."""
         path = written.replace("\\", "/").removeprefix("./")
@@ -62,7 +65,8 @@ class Places:
             lambda p: str(p) in map(str, self.near),
             lambda p: p.path in [each.path for each in self.near if not each.names],
             lambda p: role_of(p.path) == "code",
-            lambda p: p.kind in ("class", "type"),
+            lambda p: p.kind != "type",  # It may only declare a function.
+            lambda p: p.kind == "class",  # Its constructor may have its name.
         ]
         for fits in preferences:
             found = [piece for piece in found if fits(piece)] or found
@@ -92,17 +96,17 @@ class Places:
             return self.one(names[0]) if len(names) == 1 else None
         return self.files[0] if len(self.files) == 1 else None
 
-    def likely(self, count: int = 14) -> list[Piece]:
-        """The places to offer a model: those named, those that fit the words, and the members."""
-        named = [piece for pieces in self.meanings.values() for piece in pieces[:2]]
+    def likely(self) -> list[Piece]:
+        """What the request may be about, the likeliest first."""
+        named = [self.meanings[name][0] for name in self.sure]
+        members = [found[0] for found in self.meanings.values() if found[0].owner in self.sure]
+        namesakes = [piece for name in self.sure for piece in self.code.definitions(name)]
+        named = [p for p in [*named, *members, *namesakes] if p.kind == "function"] + named
         scores = self.code.matching(self.request, ["code"], 100)
-        fitting = [p for p in sorted(scores, key=lambda p: -scores[p]) if p.kind == "function"]
-        classes = [p for p in named if p.kind in ("class", "type")]
-        members = [m for c in classes for m in self.code.pieces(c.path) if m.owner == c.name]
-        first = [m for m in members if m.kind == "function"][:1]  # most often its constructor
-        rest = [m for m in fitting if m in members][:4] + fitting[: 2 if self.sure else 5]
-        found = [*self.files, *named, *([] if self.sure else self.near), *first, *rest]
-        return [*{str(piece): piece for piece in found}.values()][:count]
+        inside = [file.path for file in self.files]
+        fitting = [p for p in scores if p.kind == "function" and (not inside or p.path in inside)]
+        fitting.sort(key=lambda piece: (piece.title not in self.meanings, -scores[piece]))
+        return [*named, *self.near, *fitting[:1], *self.files]
 
     def missing(self, name: str) -> Unclear:
         """The question for a name that the project doesn't have."""

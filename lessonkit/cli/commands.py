@@ -1,6 +1,7 @@
 """The list of commands, and the exit status of one that fails."""
 
 import io
+import os
 import sys
 from collections.abc import Sequence
 
@@ -65,6 +66,8 @@ app.command()(bundle.bundle)
 def main(arguments: Sequence[str] | None = None) -> None:
     """Exit with 0 when done, 1 when it ran but didn't succeed, 2 for bad usage or set-up."""
     arguments = list(sys.argv[1:] if arguments is None else arguments)
+    # Otherwise Windows would run a project's own git.exe, from the current folder.
+    os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # A Windows pipe can't encode every character.
             stream.reconfigure(errors="backslashreplace")

@@ -21,7 +21,7 @@ def frames(text: str, code: CodeMap, points: float) -> Iterator[Clue]:
     """The frames of a stack trace. The one nearest to the failure counts most."""
     found = [frame for pattern in FRAMES for frame in pattern.finditer(text)]
     found.sort(key=lambda frame: frame.start() * (1 if FRAMES[frame.re].innermost_first else -1))
-    mentions = [(*frame.group("path", "line", "name"), FRAMES[frame.re]) for frame in found]
+    mentions = [(f["path"], f["line"], f["name"], FRAMES[f.re]) for f in found]
     for written, number, name, language in list(dict.fromkeys(mentions))[:MOST]:
         written += "" if "." in written else language.suffixes[0]  # It may name only a class.
         line, name = int(number or 0), (name or "").rpartition(".")[2]

@@ -5,8 +5,9 @@ from collections.abc import Generator, Iterator
 from dataclasses import replace
 
 from lessonkit.actions.change import Change
+from lessonkit.actions.intent import Intent
 from lessonkit.actions.places import Places, Unclear, label, whole_file
-from lessonkit.actions.plan import Intent, PlanStep, Verb, plan, without_model
+from lessonkit.actions.plan import PlanStep, Verb, plan, without_model
 from lessonkit.agent.run import Planned, Stop
 from lessonkit.codemap.pieces import Piece
 from lessonkit.codemap.roles import is_test

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
 
+from lessonkit.actions.intent import Intent, intent_of
 from lessonkit.actions.places import Places, Unclear
-from lessonkit.actions.plan import Intent, intent_of, without_model
+from lessonkit.actions.plan import without_model
 from lessonkit.agent.run import Run, Stop
 from lessonkit.errors import LessonkitError, ToolError
 from lessonkit.jobs.chat import failing_tests, slash
@@ -85,7 +86,9 @@ class Chat(ChatState):
         places = Places(run.task, self.codemap, self.subjects)
         if self.strategy == "guided" and not was_said:
             yield WAITING
-            turn.intent = Intent.EDIT if without_model(places) else intent_of(run.task, self.agent)
+            turn.intent = Intent.EDIT
+            if not without_model(places):
+                turn.intent = intent_of(run.task, self.model, self.agent.time_limit)
         is_about_failure = self.failing and not places.sure and not self.added
         if turn.intent is Intent.REPAIR:
             yield from failing_tests.repair(turn)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
-from lessonkit.actions.plan import Intent
+from lessonkit.actions.intent import Intent
 from lessonkit.agent.conversation import Conversation
 from lessonkit.confine import Level
 from lessonkit.errors import ToolError

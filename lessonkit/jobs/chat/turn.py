@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from lessonkit.actions.answer import GUIDED_TOKENS, prepare
 from lessonkit.actions.citing import cite
-from lessonkit.actions.plan import Intent, wants_change
+from lessonkit.actions.intent import Intent, wants_change
 from lessonkit.agent.run import Run, Step, Stop, ToolUse
 from lessonkit.confine import Level
 from lessonkit.errors import LessonkitError, ToolError
