@@ -132,6 +132,44 @@ def test_only_the_new_lines_are_enough(reply, old, new):
     assert placed(MAIN, "main", reply) == MAIN.replace(old, new)
 
 
+SORT = "def f(x, n=-1):\n    x = x + 1\n    out = []\n    for i in x:\n        out.append(i)\n"
+SORT += "    print(out)\n    return out\n"
+GUARD = "    if x is None:\n        return None\n"
+INIT = "def f(self):\n    self.a = 1\n    self.b = []\n    self.c = {}\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "reply", "old", "new"),
+    [
+        (SORT, f"def f(x, n=-1):\n{GUARD}", "    x = x", f"{GUARD}    x = x"),
+        (SORT, "out.sort()", "    print", "    out.sort()\n    print"),
+        (SORT, SORT.replace("=-1", "=1"), "=-1", "=1"),
+        (SORT, SORT.replace(", n=-1", ""), ", n=-1", ""),
+        (SORT, SORT.replace("print(out)", "# Removed the print"), "    print(out)\n", ""),
+        (INIT, "def f(self):\n    self.d = 0", "{}\n", "{}\n    self.d = 0\n"),
+    ],
+)
+def test_a_signature_and_some_lines(text, reply, old, new):
+    assert placed(text, "f", reply, "No print, please") == text.replace(old, new)
+
+
+def test_a_decorator_stays_beside_another_change_even_if_it_is_named():
+    reply = "def admin(limit):\n    return app.first(limit)"
+    assert "@login_required" in placed(VIEW, "admin", reply, "Simplify, but keep login_required")
+
+
+@pytest.mark.parametrize(
+    ("text", "reply", "expected"),
+    [
+        ("requests==2.0\nclick==8.0\n", "pytest==8.0", "requests==2.0\nclick==8.0\npytest==8.0\n"),
+        ("requests==2.0\nclick==8.0\n", "click==8.1", "requests==2.0\nclick==8.1\n"),
+        ("# Shop\n\nJam.\n", "## Licence\n\nMIT.", "# Shop\n\nJam.\n\n## Licence\n\nMIT.\n"),
+    ],
+)
+def test_new_lines_of_a_text_file_replace_nothing_else(text, reply, expected):
+    assert placed(text, "", reply, path="a.txt") == expected
+
+
 def test_a_long_function_loses_nothing_that_a_reply_skips_in_silence():
     text = "def f(x):\n" + "".join(f"    v{n} = x + {n}\n" for n in range(60)) + "    return x\n"
     reply = "def f(x):\n    v30 = x * 30\n    v31 = x + 31"
@@ -181,10 +219,8 @@ def test_the_helpers_and_imports_that_a_reply_needs_come_with_it(reply):
 def test_the_inside_of_a_string_and_the_files_own_indentation_stay():
     text = "class A:\n\tdef f(self):\n\t\treturn 1\n"
     reply = 'def f(self):\n    if self:\n        return """a\n  b"""'
-    assert (
-        placed(text, "A.f", reply)
-        == 'class A:\n\tdef f(self):\n\t\tif self:\n\t\t\treturn """a\n  b"""\n'
-    )
+    guard = '\t\tif self:\n\t\t\treturn """a\n  b"""\n'
+    assert placed(text, "A.f", reply) == text.replace("\t\treturn", f"{guard}\t\treturn")
 
 
 @pytest.mark.parametrize(

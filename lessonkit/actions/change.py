@@ -63,8 +63,8 @@ class Change:
             self.run.warnings.append(f"Check these {len(left)}, which keep the old name:{listed}")
 
     def _delete(self, piece: Piece) -> None:
-        if piece.kind not in ("function", "constant"):
-            raise ToolError("Only a function or a constant can be deleted.")
+        if piece.kind not in ("function", "constant") or piece.names[1:]:
+            raise ToolError("Only a function, or a constant that is set by itself, can be deleted.")
         edited = {str(each) for each in self.written if piece.names[0] not in each.words}
         users = {str(user) for user, _ in self.code.callers(piece.names[0])} - edited
         if users := users - {str(piece)}:

@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, Field, ValidationError
 
 from lessonkit.actions.intent import last_reply
-from lessonkit.actions.places import Places, label, whole_file
+from lessonkit.actions.places import Places, Unclear, label, whole_file
 from lessonkit.agent.loop import Agent
 from lessonkit.agent.run import Run
 from lessonkit.codemap.pieces import Piece
@@ -91,8 +91,10 @@ def without_model(places: Places) -> list[PlanStep]:
 def plan(places: Places, agent: Agent, run: Run) -> list[PlanStep]:
     """The steps of a request, each at one place. Where a name is in doubt, the user is asked."""
     found, steps = _ask(places, agent, run), list[PlanStep]()
-    for edit in found.edits:
+    for edit in found.edits if found else []:
         if not (step := _step(edit, places, steps)):
+            if not (found and found.mentions_tests and TEST.search(f"{edit.name} {edit.what}")):
+                run.warnings.append(f"Left out, as not asked for: {edit.verb} {edit.name}.")
             continue
         same = [each for each in steps if (each.verb, each.place) == (step.verb, step.place)]
         if not same:
@@ -104,12 +106,14 @@ def plan(places: Places, agent: Agent, run: Run) -> list[PlanStep]:
     lost = [name for name in places.unknown if not any(step.adds(name) for step in steps)]
     if lost and not (places.files or places.sure or any(step.place in named for step in steps)):
         raise places.missing(lost[0])
+    if not found:
+        raise Unclear("The model made no plan that could be read.")
     if found.mentions_tests and (subjects := [step.place for step in steps] or places.likely()):
         steps.append(PlanStep(Verb.TEST, subjects[0]))
     return sorted(steps, key=lambda step: list(Verb).index(step.verb))
 
 
-def _ask(places: Places, agent: Agent, run: Run) -> Plan:
+def _ask(places: Places, agent: Agent, run: Run) -> Plan | None:
     """Shown more of the project than one name, a small model plans an edit for each."""
     schema, likely = Plan.model_json_schema(), [] if places.sure else places.likely()
     planner = Agent(agent.model, (), SYSTEM, 1, agent.time_limit, max_tokens=300, schema=schema)
@@ -119,7 +123,7 @@ def _ask(places: Places, agent: Agent, run: Run) -> Plan:
     try:
         return Plan.model_validate_json(reply[reply.find("{") : reply.rfind("}") + 1])
     except ValidationError:
-        return Plan(mentions_tests=False, edits=[])
+        return None
 
 
 def _step(edit: Edit, places: Places, earlier: list[PlanStep]) -> PlanStep | None:
@@ -129,7 +133,8 @@ def _step(edit: Edit, places: Places, earlier: list[PlanStep]) -> PlanStep | Non
     taken = [step.place for step in earlier if step.verb is verb]
     place = _place(name, places, taken)
     is_existing = place and place.names and places.has_word(last)
-    if not is_existing and TEST.search(f"{name} {edit.what}" if verb is Verb.ADD else name):
+    is_addition = verb is Verb.ADD and (place or not places.has_word(last))
+    if not is_existing and TEST.search(f"{name} {edit.what}" if is_addition else name):
         return None
     if verb is Verb.ADD and not (place and place.kind == "function"):
         is_asked = place or places.has_word(last) or not places.unknown

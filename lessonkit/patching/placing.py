@@ -101,6 +101,7 @@ def _version(piece: Piece, written: Sequence[Statement]) -> Statement | None:
     if piece.kind == "class":  # Its members are pieces of their own.
         own = [Statement(s.head, _rows(replace(s.head, remark=""))) for s in own]
     old = [row.key for row in _rows(piece)]
+    own = [s for s in own if s.rows[0].key == old[0] and s.rows[0].is_decorator] or own  # a getter
     differing = [s for s in own if [row.key for row in s.rows] != old]
     return next(reversed(differing or own), None)
 
@@ -144,9 +145,7 @@ def _as_lines(text: str, piece: Piece, reply: str, merge: Merge) -> str:
     margins = {row.key: row.margin for row in old}
     if language_of(piece.path) and (anchor := next((r for r in new if r.key in margins), None)):
         new = indented(new, new[0].margin + margins[anchor.key].removeprefix(anchor.margin))
-    return _replaced(
-        text, piece, [*merge.lines(old[:-1], without_gaps(new), partial=True), old[-1]]
-    )
+    return _replaced(text, piece, [*merge.text(old[:-1], without_gaps(new)), old[-1]])
 
 
 def _with_new(text: str, path: str, new: Sequence[Statement], near: Piece | None = None) -> str:

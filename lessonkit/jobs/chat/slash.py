@@ -16,15 +16,15 @@ RIGHTS = "A command that you type, or approve by itself, has your rights. Others
 COMMAND = re.compile(r"(/\w*)(?:\s+(.*))?", re.DOTALL)  # not /a/path, which starts a message
 # A small model has no tool for these, and would invent an answer.
 IN_WORDS = {
-    r"(please )?run (the |all |all the )?tests": "/test",
+    r"(please )?run (the |all |all the )?tests\??": "/test",
     r"(please )?(undo|revert)( that| it| this| the last change)?": "/undo",
-    r"what (have|has|did) (we |you )?changed?( so far)?|show( me)? the diff": "/diff",
+    r"(what (have|has|did) (we |you )?changed?( so far)?|show( me)? the diff)\??": "/diff",
 }
 
 
 def meant_by(message: str) -> str:
     """The slash command that a message says in words, or else the message."""
-    words = message.lower().rstrip(".?!")
+    words = message.lower().rstrip(".!")
     return next((line for said, line in IN_WORDS.items() if re.fullmatch(said, words)), message)
 
 

@@ -1,0 +1,110 @@
+"""Find which old rows a model's new rows stand for, and where those go that stand for none."""
+
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+
+from lessonkit.patching.rows import Row, statement_end, statements
+
+EXITS = ("return", "raise", "throw")
+Rows = Sequence[Row]
+
+
+def pairs(old: Rows, new: Rows) -> Iterator[tuple[Rows, Rows]]:
+    """Each old row beside its new version, and between those the rows that went and came."""
+    matcher = SequenceMatcher(None, keys(old), keys(new), autojunk=False)
+    for _, i, i_end, j, j_end in matcher.get_opcodes():
+        for at in range(j, j_end):
+            alike = {n: likeness(old[n], new[at]) for n in range(i, min(i_end, i + 200))}
+            if max(alike.values(), default=0) > 0.5:
+                best = max(alike, key=alike.__getitem__)
+                yield from _unpaired(old[i:best], new[j:at])
+                yield [old[best]], [new[at]]
+                i, j = best + 1, at + 1
+        yield from _unpaired(old[i:i_end], new[j:j_end])
+
+
+def _unpaired(old: Rows, new: Rows) -> list[tuple[Rows, Rows]]:
+    pinned = any(row.is_decorator for row in old)
+    return [(old, []), ([], new)] if pinned else [(old, new)]
+
+
+def old_version(rows: Rows, new: Rows, start: int) -> slice | None:
+    """The old statement that a new one changes, or those that it wraps in a block."""
+    head = new[0]
+    for found in (range(start, len(rows)), range(start)):
+        fits = [n for n in found if _is_version(rows[n : statement_end(rows, n)], new)]
+        if fits:
+            best = max(fits, key=lambda n: (likeness(rows[n], head), -len(rows[n].margin)))
+            return slice(best, statement_end(rows, best))
+    # A guard's `return None` may be in the old code too, by chance.
+    inner = [r.key for r in new[1:] if len(r.key) > 2 and (head.key[0] != "if" or not _exits(r))]
+    wrapped = [n for n in range(start, len(rows)) if rows[n].key in inner]
+    if not wrapped:
+        return None
+    end = wrapped[0]
+    while end in wrapped and rows[end].margin == rows[wrapped[0]].margin:
+        end = statement_end(rows, end)
+    return slice(wrapped[0], end)
+
+
+def _is_version(old: Rows, new: Rows) -> bool:
+    """Whether both have the same subject. To be alike is not enough: two options' lines are."""
+    was, now = old[0].key, new[0].key
+    if was == now or (was[:1] == now[:1] and _exits(new[0])):
+        return True
+    if was[:1] != now[:1]:
+        return False
+    if was[-1] in (":", "{") and keys(old[1:]) == keys(new[1:]) != []:
+        return not _exits(new[1]) or likeness(old[0], new[0]) > 0.75
+    return _subject(old) == _subject(new)
+
+
+def _subject(rows: Rows) -> list[str]:
+    """A statement's tokens up to its `=`, or to the end of its call's first argument."""
+    tokens = [token for row in rows for token in row.key]
+    ends = (n for n, token in enumerate(tokens) if token in ("=", ",", ")", ":", "{", "in"))
+    end = next(ends, len(tokens))
+    is_test = tokens[0] in ("if", "while")
+    return list(rows[0].key) if is_test else tokens[: end + 1 if tokens[end:][:1] == ["="] else end]
+
+
+def new_place(rows: Rows, new: Rows, at: int | None, following: slice | None) -> tuple[int, str]:
+    """The index and margin for a new statement: beside its neighbours in the reply, or else
+    after a statement like it, or else as soon as all that it reads has been set."""
+    if following:
+        return following.start, rows[following.start].margin
+    starts = [n for n, row in enumerate(rows) if row.key and row.margin == rows[0].margin]
+    if at is not None:
+        before = min((n for n in range(at) if statement_end(rows, n) == at), default=at - 1)
+        inner = max((n for n in range(at) if statement_end(rows, n) == at), default=before)
+        return (inner if _exits(rows[before]) else at), rows[before].margin
+    read = {token for row in new for token in row.key if token.isidentifier()}
+    # `x = x + 1` doesn't give x its first value.
+    sets = [n for n in starts if "=" in rows[n].key[:3] and rows[n].key[0] not in rows[n].key[1:]]
+    first_sets = {rows[n].key[0]: n for n in reversed(sets) if rows[n].key[0] in read}.values()
+    opening = new[0].key[:2] if len(new[0].key) > 2 else None
+    alike = [n for n in starts if opening in [r.key[:2] for r in rows[n : statement_end(rows, n)]]]
+    alike = [n for n in alike if not leaves_function(rows[n : statement_end(rows, n)])]
+    after = [*first_sets, *(alike if new[0].key[0] != "if" else [])]
+    return (statement_end(rows, max(after)) if after else 0), rows[0].margin
+
+
+def leaves_function(body: Rows) -> bool:
+    """Whether a body's last statement leaves the function, whichever way it goes."""
+    code = [row for row in body if row.key and row.key[0] != "}" or row.key[1:]]
+    last = [*statements(code)][-1] if code else []
+    words = {token for row in last if row.margin == last[0].margin for token in row.key[:2]}
+    is_optional = words & {"if", "for", "while"} and "else" not in words
+    return any("yield" in row.key for row in body) or (any(map(_exits, last)) and not is_optional)
+
+
+def _exits(row: Row) -> bool:
+    return bool(row.key) and row.key[0] in EXITS
+
+
+def keys(rows: Rows) -> list[tuple[str, ...]]:
+    return [row.key for row in rows if row.key]
+
+
+def likeness(old: Row, new: Row) -> float:
+    return SequenceMatcher(None, old.key, new.key).ratio() * (old.is_decorator == new.is_decorator)
