@@ -9,8 +9,8 @@ import nbformat
 
 from lessonkit.paths import PACKAGE, material
 
-WORKING = "lines(sandbox.shown(path))"
-BROKEN = "lines(sandbox.shown(path).replace('180', '810'))"
+WORKING = "lines(sandbox.editable(path))"
+BROKEN = "lines(sandbox.editable(path).replace('180', '810'))"
 
 
 def test_breaking_read_file_fails_the_lesson_that_uses_it(tmp_path):
