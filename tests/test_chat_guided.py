@@ -211,6 +211,16 @@ def test_a_new_test_that_fails_goes_back_to_the_model(project, home, endpoint):
     assert [path.name for path in root.iterdir()] == ["calc.py"]
 
 
+def test_what_the_user_expects_is_never_corrected(chat, root, endpoint):
+    test = "def test_last():\n    assert first([1, 5]) == 5"
+    plan = planned("change first: the last", test=True)
+    endpoint.play(
+        say("edit"), plan, fence("return items[:1][0]"), fence(test), fence("return items[-1]")
+    )
+    assert chat.say("`first` should give 5 for [1, 5]. Test it.", everything).stop == "answered"
+    assert "items[-1]" in text(root) and test in text(root, "tests/test_net.py")
+
+
 def test_a_change_that_breaks_a_test_is_not_called_a_success(chat, endpoint):
     endpoint.play(lambda request: fence("return None"))
     run = chat.say("/edit Simplify `first`.", everything)

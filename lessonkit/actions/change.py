@@ -138,8 +138,9 @@ class Change:
             code = code_in(reply, path)
             new = add(text, path, new_in(text, path, code, piece.title), code, find)
         else:
+            new_name = step.what.partition(":")[0] if step.verb is Verb.ANY else ""
             part = {Verb.DOCUMENT: Part.COMMENTS, Verb.CHANGE: Part.CODE}.get(step.verb, Part.ANY)
-            new = place(text, piece, reply, Merge(self.request, part), find)
+            new = place(text, piece, reply, Merge(f"{self.request} {new_name}", part), find)
         return patch.with_text(sandbox, path, new)
 
     def _keep(self, patch: Patch) -> None:

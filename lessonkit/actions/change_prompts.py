@@ -29,7 +29,7 @@ def for_code(step: PlanStep, piece: Piece, text: str, request: str) -> Prompt:
     shown = f"This is {label(piece)}:\n{fenced(code, path)}"
     if is_documenting:
         return shown, "its first line and its documentation"
-    if code.count("\n") > LONG or step.verb is Verb.ANY:
+    if code.count("\n") > LONG or (step.verb is Verb.ANY and not step.what):
         return shown, "the new or changed lines"
     return shown, f"the changed `{name}`"
 
@@ -45,11 +45,14 @@ def for_test(subjects: Sequence[Piece], tests: Sequence[Piece], request: str) ->
     return "\n\n".join(shown), "one short new test"
 
 
-def excerpt(piece: Piece, words: str, most: int, with_docstring: bool = False) -> str:
+def excerpt(piece: Piece, words: str, most: int, with_comments: bool = False) -> str:
     """The piece or, if it has over `most` lines, its first and those that fit the words best."""
-    hidden = range(0) if with_docstring else piece.docstring
+    hidden = range(0) if with_comments else piece.docstring
     numbered = enumerate(piece.text.split("\n"), piece.start)
     lines = [line for number, line in numbered if number not in hidden]
+    if not with_comments and piece.names and (language := language_of(piece.path)):
+        # A model would spend its time on copying them, and the merge keeps them anyway.
+        lines = [line for line in lines if not line.lstrip().startswith(f"{language.comment} ")]
     if len(lines) > most:
         scores, size = word_scores(words, lines), most * 2 // 3
         start = max(range(len(lines) - size + 1), key=lambda n: sum(scores[n + 2 : n + size - 2]))

@@ -26,6 +26,7 @@ PROMPT = 'Message: "{}"\nLabel:'
 EXAMPLES = {
     "How do I add a cache to fetch?": Intent.ANSWER,
     "load() swallows errors, I'd prefer an exception": Intent.EDIT,
+    "save crashes on a Path. That should be allowed.": Intent.EDIT,
     "What's wrong with test_login?": Intent.DIAGNOSE,
     "Could you get the suite green?": Intent.REPAIR,
     "Fix the off-by-one in paginate": Intent.EDIT,

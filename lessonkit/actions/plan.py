@@ -21,9 +21,9 @@ class Verb(StrEnum):
     ADD = auto()
     CHANGE = auto()
     DELETE = auto()
+    ANY = auto()  # The reply shows what it is.
     DOCUMENT = auto()
     TEST = auto()
-    ANY = auto()  # No plan was made, so the reply shows which it is.
 
 
 @dataclass
@@ -136,10 +136,12 @@ def _step(edit: Edit, places: Places, earlier: list[PlanStep]) -> PlanStep | Non
     is_addition = verb is Verb.ADD and (place or not places.has_word(last))
     if not is_existing and TEST.search(f"{name} {edit.what}" if is_addition else name):
         return None
+    if verb is Verb.ADD and not (place or places.has_word(last)):
+        # The name is the model's own. The reply will show whether it meant a new function.
+        likely = [] if earlier else places.likely()
+        return PlanStep(Verb.ANY, likely[0], f"{last}: {edit.what}") if likely else None
     if verb is Verb.ADD and not (place and place.kind == "function"):
-        is_asked = place or places.has_word(last) or not places.unknown
-        home = place or _home(name, places)
-        return PlanStep(verb, home, f"{last}: {edit.what}") if is_asked else None
+        return PlanStep(verb, place or _home(name, places), f"{last}: {edit.what}")
     if not place and name in places.unknown:
         if not any(step.adds(last) for step in earlier):
             raise places.missing(name)

@@ -1,5 +1,6 @@
 """A change by a small model: plan it, take the steps, ask once, test, and say what is done."""
 
+import re
 import time
 from collections.abc import Generator, Iterator
 from dataclasses import replace
@@ -43,12 +44,12 @@ def change_by_steps(turn: Turn, at_once: bool) -> Iterator[Event]:
     chat.subjects = written or [step.place for step in steps]
     tested = yield from turn.offer_tests()
     for _ in range(CORRECTIONS):
-        if not (tested.failures and (suspect := _to_correct(tested, written))):
+        if not (tested.failures and (suspect := _to_correct(tested, written, turn))):
             break
         yield Note(f"Correcting {suspect}.")
         failure = tested.failures.partition("\n\n")[0]  # More than one would confuse the model.
         step = PlanStep(Verb.CHANGE, suspect, f"correct it.\n{failure}")
-        if not (corrected := (yield from _write(turn, [step], deadline))):
+        if not (corrected := (yield from _write(turn, [step], deadline, temperature=0.7))):
             break
         written = [p for p in written if p.path not in {c.path for c in corrected}] + corrected
         tested = yield from turn.offer_tests()
@@ -62,16 +63,20 @@ def change_by_steps(turn: Turn, at_once: bool) -> Iterator[Event]:
 
 
 def _write(
-    turn: Turn, steps: list[PlanStep], deadline: float | None
+    turn: Turn, steps: list[PlanStep], deadline: float | None, temperature: float = 0.0
 ) -> Generator[Event, None, list[Piece]]:
     """The definitions that were written. A refusal with a reason gets another try."""
     chat, request = turn.chat, turn.run.task
     while True:
-        change = Change(request, chat.codemap, replace(chat.agent), turn.run)
+        agent = replace(chat.agent, temperature=temperature)
+        change = Change(request, chat.codemap, agent, turn.run)
         for step in steps:
-            change.agent.time_limit = deadline and deadline - time.monotonic()
+            agent.time_limit = deadline and deadline - time.monotonic()
             yield WAITING
-            yield from change.take(step)
+            if step.verb is Verb.TEST and step is not steps[0] and not change.patch:
+                step.why_not = "There is no change to test."
+            else:
+                yield from change.take(step)
             if not step.done:
                 yield Note(f"Not done: {step}. {step.why_not}")
         if change.patch and (yield from turn.write(change.patch)):
@@ -84,12 +89,19 @@ def _write(
         request += f"\n{turn.asked.reason}"
 
 
-def _to_correct(tested: Tested, written: list[Piece]) -> Piece | None:
-    """The new code that is nearest to the failure."""
+def _to_correct(tested: Tested, written: list[Piece], turn: Turn) -> Piece | None:
+    """The piece with the new line that is nearest to the failure, or else one that may matter."""
+    _, added = turn.chat.changes.turn_patch().changed_lines()
+    request = set(re.findall(r"\w+", turn.run.task))
     for path, line in reversed(tested.frames):
-        for piece in written:
-            if piece.path == path and piece.start <= line <= piece.end and piece.names:
+        for piece in (p for p in written if p.path == path and p.start <= line <= p.end):
+            text = piece.part(line, line).text
+            # A value that the user gave is right, so a test that expects it stays as it is.
+            expected = set(re.findall(r"\w+", text.partition("==")[2]))
+            is_given = is_test(path) and expected and expected <= request
+            if piece.names and text in added and not is_given:
                 return piece
+    written = [piece for piece in written if not (tested.failed and is_test(piece.path))]
     named = [piece for piece in written if piece.names and piece.names[0] in tested.failures]
-    code = [piece for piece in written if tested.failed and piece.names and not is_test(piece.path)]
+    code = [piece for piece in written if tested.failed and piece.names]
     return next(iter(named + code), None)
