@@ -130,6 +130,13 @@ def test_what_the_model_adds_to_a_plan_unasked_is_left_out(chat, root, endpoint)
     assert [step.place for step in run.plan] == ["first in net.py"]
 
 
+def test_a_module_never_imports_itself(chat, root, endpoint):
+    plan = planned("add net.py: the function last", "change net.py: write it")
+    endpoint.play(say("edit"), plan, fence("def last(x):\n    return net.first(x[::-1])"))
+    assert chat.say("We need a `last`", changes).stop == "answered"
+    assert text(root) == f"{NET}\n\ndef last(x):\n    return first(x[::-1])\n"
+
+
 def test_only_what_nothing_uses_is_deleted(chat, root, endpoint):
     endpoint.play(say("edit"), planned("delete first: all", "delete is_valid_cidr: all"))
     run = chat.say("Drop first and is_valid_cidr", changes)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from lessonkit.actions.change_prompts import Prompt, for_code, for_test
-from lessonkit.actions.new_tests import import_for, test_file_for, with_tests
+from lessonkit.actions.new_tests import import_for, test_file_for, with_tests, without_own_module
 from lessonkit.actions.places import whole_file
 from lessonkit.actions.plan import PlanStep, Verb
 from lessonkit.actions.rename import rename
@@ -135,10 +135,11 @@ class Change:
             path = self._test_file(piece)
             new = with_tests(patch.text(sandbox, path), path, reply, find)
         elif step.verb is Verb.ADD and text and language_of(path):
-            code = code_in(reply, path)
+            code = code_in(without_own_module(self.code, path, reply), path)
             new = add(text, path, new_in(text, path, code, piece.title), code, find)
         else:
             new_name = step.what.partition(":")[0] if step.verb is Verb.ANY else ""
+            reply = without_own_module(self.code, path, reply)
             part = {Verb.DOCUMENT: Part.COMMENTS, Verb.CHANGE: Part.CODE}.get(step.verb, Part.ANY)
             new = place(text, piece, reply, Merge(f"{self.request} {new_name}", part), find)
         return patch.with_text(sandbox, path, new)

@@ -17,22 +17,18 @@ class Intent(StrEnum):
     REPAIR = auto()
 
 
-SYSTEM = """You label the messages that a programmer sends to an assistant. Never reply to them.
-answer: they want to be told or shown something, and no file is to change.
-edit: they want the project changed, or say how it ought to behave.
-diagnose: they ask why a test fails.
-repair: they want failing tests to pass."""
-PROMPT = 'Message: "{}"\nLabel:'
+SYSTEM = "You read the messages that a programmer sends to a coding assistant. Never carry one out."
+PROMPT = 'Message: "{}"\nOne word: answer, edit, diagnose or repair?'
+# A small model leans to the label that it sees most, and a wrong "answer" does no harm.
 EXAMPLES = {
-    "How do I add a cache to fetch?": Intent.ANSWER,
+    "How would I add a cache to fetch?": Intent.ANSWER,
     "load() swallows errors, I'd prefer an exception": Intent.EDIT,
-    "save crashes on a Path. That should be allowed.": Intent.EDIT,
     "What's wrong with test_login?": Intent.DIAGNOSE,
+    "How do I set the port?": Intent.ANSWER,
     "Could you get the suite green?": Intent.REPAIR,
     "Fix the off-by-one in paginate": Intent.EDIT,
     "Write me a usage snippet for save": Intent.ANSWER,
-    "export: allow gzip": Intent.EDIT,
-    "find the callers of send": Intent.ANSWER,
+    "If I drop the lock, what breaks?": Intent.ANSWER,
 }
 OPENING = "Peux-tu ajouter un test pour merge ?"
 

@@ -12,7 +12,7 @@ from lessonkit.codemap.roles import is_test, role_of
 from lessonkit.errors import ToolError
 from lessonkit.patching.imports import FindImport
 from lessonkit.patching.placing import add
-from lessonkit.patching.replies import Statement, code_in, text_in
+from lessonkit.patching.replies import Statement, blocks_in, code_in, text_in
 from lessonkit.patching.rows import text_from
 from lessonkit.project.languages import PYTHON, language_of
 
@@ -70,6 +70,15 @@ def import_for(code: CodeMap, new: Sequence[Piece], name: str) -> str | None:
     imports = (p.text for p in code.containing(name, 50) if p.kind == "import" and name in p.names)
     sources = (re.match(r"\s*from (\w[\w.]*) import", text) for text in imports)
     return next((f"from {source[1]} import {name}" for source in sources if source), None)
+
+
+def without_own_module(code: CodeMap, path: str, reply: str) -> str:
+    """A model may write code for a module as if from outside it, as `shop.total()` in shop.py."""
+    module = re.escape(_module(code, path))
+    is_a_variable = re.search(rf"(?<!import )\b{module}\b(?!\.)", "\n".join(blocks_in(reply)))
+    if is_a_variable or "def " not in reply:
+        return reply
+    return re.sub(rf"(?<![\w.]){module}\.(?=\w+\()", "", reply)
 
 
 def _fitted(test: Statement, taken: set[str], home: str) -> Statement:

@@ -35,7 +35,7 @@ class PlanStep:
     why_not: str = ""
 
     def adds(self, name: str) -> bool:
-        return self.verb is Verb.ADD and name in self.what
+        return self.place.kind != "function" and name in self.what
 
     def __str__(self) -> str:
         verb = (
@@ -96,7 +96,8 @@ def plan(places: Places, agent: Agent, run: Run) -> list[PlanStep]:
             if not (found and found.mentions_tests and TEST.search(f"{edit.name} {edit.what}")):
                 run.warnings.append(f"Left out, as not asked for: {edit.verb} {edit.name}.")
             continue
-        same = [each for each in steps if (each.verb, each.place) == (step.verb, step.place)]
+        verbs = (Verb.ADD, Verb.CHANGE) if step.verb is Verb.CHANGE else (step.verb,)
+        same = [each for each in steps if each.verb in verbs and each.place == step.place]
         if not same:
             steps.append(step)
         elif step.verb is not Verb.RENAME:
@@ -141,7 +142,8 @@ def _step(edit: Edit, places: Places, earlier: list[PlanStep]) -> PlanStep | Non
         likely = [] if earlier else places.likely()
         return PlanStep(Verb.ANY, likely[0], f"{last}: {edit.what}") if likely else None
     if verb is Verb.ADD and not (place and place.kind == "function"):
-        return PlanStep(verb, place or _home(name, places), f"{last}: {edit.what}")
+        what = edit.what if place else f"{last}: {edit.what}"
+        return PlanStep(verb, place or _home(name, places), what)
     if not place and name in places.unknown:
         if not any(step.adds(last) for step in earlier):
             raise places.missing(name)

@@ -164,7 +164,8 @@ def _with_new(text: str, path: str, new: Sequence[Statement], near: Piece | None
         else:  # A script's last lines may call it.
             main = [n for n, line in enumerate(lines) if line.startswith("if __name__")]
             at, margin = main[0] if main else len(lines), ""
-        added = text_from(indented(statement.rows, margin, step)).strip("\n").split("\n")
+        rows = without_gaps(statement.rows) if statement.rows[2:] else statement.rows
+        added = text_from(indented(rows, margin, step)).strip("\n").split("\n")
         space = [""] if margin else gap
         is_spaced = not at or not lines[at - 1].strip()
         lines[at:at] = [*added, *(space if lines[at:] else [])] if is_spaced else [*space, *added]
