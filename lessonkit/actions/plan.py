@@ -154,7 +154,7 @@ def _step(edit: Edit, places: Places, earlier: list[PlanStep]) -> PlanStep | Non
         words = [word for word in places.unknown if word in edit.what] or edit.what.split()
         new_name = "".join(words[-1:]).strip("`.()") if verb is Verb.RENAME else ""
         return PlanStep(verb, place, new_name) if any(map(places.has_word, place.names)) else None
-    return place and PlanStep(Verb.CHANGE if verb is Verb.ADD else verb, place, edit.what)
+    return PlanStep(Verb.CHANGE if verb is Verb.ADD else verb, place, edit.what) if place else None
 
 
 def _home(name: str, places: Places) -> Piece:
