@@ -31,6 +31,7 @@ class Range:
         return 0
 '''
 TESTS = "import net\n\n\ndef test_first():\n    assert net.first([7]) == 7\n"
+EDIT = say("They want the code changed, so I edit the project.")
 
 
 def fence(code):
@@ -80,17 +81,25 @@ def test_an_edit_of_one_place_needs_no_plan_and_keeps_the_rest(chat, root, endpo
     assert (root / "net.py").read_bytes() == expected.encode()
 
 
-@pytest.mark.parametrize("reading", ["answer", "I can't tell.", "edit"])
-def test_a_question_never_writes(chat, root, endpoint, reading):
-    plan = [planned()] if reading == "edit" else []
-    endpoint.play(say(reading), *plan, fence("def first(items):\n    return 1"))
+@pytest.mark.parametrize(
+    "replies",
+    [
+        [say("They want to see an example, so I only reply.")],
+        [say("They want an example, so I edit the project.")],
+        [say("They are greeting, so I don't edit the project.")],
+        [say("No idea.")],
+        [EDIT, planned()],
+    ],
+)
+def test_a_question_never_writes(chat, root, endpoint, replies):
+    endpoint.play(*replies, fence("def first(items):\n    return 1"))
     run = chat.say("Give an example of `first`.", everything)
     assert text(root) == NET and run.stop == "answered" and "return 1" in run.answer
 
 
 def test_steps_share_one_approval_and_one_undo(chat, root, endpoint):
     endpoint.play(
-        say("edit"),
+        EDIT,
         planned("change Pool.size: round down", "add Pool.is_empty: new", test=True),
         fence("def is_empty(self):\n    return not self.size()"),
         fence("return math.floor(4 + len(extra))"),
@@ -109,7 +118,7 @@ def test_steps_share_one_approval_and_one_undo(chat, root, endpoint):
 
 def test_a_step_that_fails_is_reported_and_the_others_are_kept(chat, root, endpoint):
     plan = planned("change first: the last", "change is_valid_cidr: two")
-    endpoint.play(say("edit"), plan, fence("return items[-1]"), say("No."), say("No!"))
+    endpoint.play(EDIT, plan, fence("return items[-1]"), say("No."), say("No!"))
     run = chat.say("Change first and is_valid_cidr.", changes)
     assert [step.done for step in run.plan] == [True, False] and run.stop == "gave_up"
     assert "Not done: Change is_valid_cidr" in run.answer and "items[-1]" in text(root)
@@ -125,20 +134,20 @@ def test_a_rename_needs_no_model(chat, root, endpoint, message):
 
 def test_what_the_model_adds_to_a_plan_unasked_is_left_out(chat, root, endpoint):
     extras = ["add get_limit: new", "delete is_valid_cidr: unused", "change made_up.py: too"]
-    endpoint.play(say("edit"), planned("change first: take max_size", *extras), fence("return 1"))
+    endpoint.play(EDIT, planned("change first: take max_size", *extras), fence("return 1"))
     run = chat.say("`first` needs a max_size", changes)
     assert [step.place for step in run.plan] == ["first in net.py"]
 
 
 def test_a_module_never_imports_itself(chat, root, endpoint):
     plan = planned("add net.py: the function last", "change net.py: write it")
-    endpoint.play(say("edit"), plan, fence("def last(x):\n    return net.first(x[::-1])"))
+    endpoint.play(EDIT, plan, fence("def last(x):\n    return net.first(x[::-1])"))
     assert chat.say("We need a `last`", changes).stop == "answered"
     assert text(root) == f"{NET}\n\ndef last(x):\n    return first(x[::-1])\n"
 
 
 def test_only_what_nothing_uses_is_deleted(chat, root, endpoint):
-    endpoint.play(say("edit"), planned("delete first: all", "delete is_valid_cidr: all"))
+    endpoint.play(EDIT, planned("delete first: all", "delete is_valid_cidr: all"))
     run = chat.say("Drop first and is_valid_cidr", changes)
     assert "still used by test_first" in run.answer
     assert text(root) == '"""Networks."""\n\n\n' + NET[NET.index("def first") :]
@@ -155,7 +164,7 @@ def test_a_name_that_means_two_things_gets_a_question(chat, root, endpoint):
 
 @pytest.mark.parametrize("name", ["size", "`size`"])
 def test_the_model_does_not_choose_between_two_meanings(chat, root, endpoint, name):
-    endpoint.play(say("edit"), planned("change Pool.size: 1"), fence("return 1"))
+    endpoint.play(EDIT, planned("change Pool.size: 1"), fence("return 1"))
     assert chat.say(f"Make {name} return 1.", changes).stop == "unclear" and text(root) == NET
 
 
@@ -181,7 +190,7 @@ def test_a_file_outside_the_project_is_refused(chat, endpoint):
     ],
 )
 def test_a_docstring_changes_no_code(chat, root, endpoint, reply):
-    endpoint.play(say("edit"), planned("document first: a docstring"), reply)
+    endpoint.play(EDIT, planned("document first: a docstring"), reply)
     chat.say("Add a docstring to first.", changes)
     assert text(root) == NET.replace("(items):\n", '(items):\n    """The first item."""\n')
 
@@ -207,7 +216,7 @@ def test_a_new_test_that_fails_goes_back_to_the_model(project, home, endpoint):
     function, test = "def subtract(a, b):\n    return a - b", "def test_it():\n    assert {}"
     wrong, right = (test.format(f"subtract(3, 1) == {n}") for n in (4, 2))
     plan = planned("add subtract: new", "add test_subtract: its test", test=True)
-    endpoint.play(say("edit"), plan, fence(function), fence(wrong), fence(right))
+    endpoint.play(EDIT, plan, fence(function), fence(wrong), fence(right))
     chat = Chat(root, endpoint.model(), strategy="guided")
     assert (
         chat.say("Add a subtract function to calc.py, with a test", everything).stop == "answered"
@@ -221,9 +230,7 @@ def test_a_new_test_that_fails_goes_back_to_the_model(project, home, endpoint):
 def test_what_the_user_expects_is_never_corrected(chat, root, endpoint):
     test = "def test_last():\n    assert first([1, 5]) == 5"
     plan = planned("change first: the last", test=True)
-    endpoint.play(
-        say("edit"), plan, fence("return items[:1][0]"), fence(test), fence("return items[-1]")
-    )
+    endpoint.play(EDIT, plan, fence("return items[:1][0]"), fence(test), fence("return items[-1]"))
     assert chat.say("`first` should give 5 for [1, 5]. Test it.", everything).stop == "answered"
     assert "items[-1]" in text(root) and test in text(root, "tests/test_net.py")
 
@@ -231,7 +238,86 @@ def test_what_the_user_expects_is_never_corrected(chat, root, endpoint):
 def test_a_change_that_breaks_a_test_is_not_called_a_success(chat, endpoint):
     endpoint.play(lambda request: fence("return None"))
     run = chat.say("/edit Simplify `first`.", everything)
-    assert run.stop == "gave_up" and "/undo" in run.error
+    assert run.stop == "gave_up" and "/undo" in run.error and "Done" not in run.answer
+
+
+def test_another_try_starts_from_the_old_code_and_keeps_the_other_steps(chat, root, endpoint):
+    plan = planned("change first: a tuple", "change is_valid_cidr: two")
+    wrong = fence("def first(items):\n    items = sorted(items) + [0]\n    return items[-1]")
+    endpoint.play(
+        EDIT, plan, wrong, fence("return text.count('/') == 2"), fence("return tuple(items)[0]")
+    )
+    assert chat.say("Change first and is_valid_cidr.", everything).stop == "answered"
+    assert "sorted" not in last_sent(endpoint) and "assert 0 == 7" in last_sent(endpoint)
+    assert text(root) == NET.replace("items[0]", "tuple(items)[0]").replace(
+        '"/") == 1', "'/') == 2"
+    )
+    chat.command("/undo")
+    assert text(root) == NET
+
+
+def test_a_new_test_that_crashes_by_itself_never_costs_the_code(chat, root, endpoint):
+    crashing = (fence(f"def test_it():\n    assert first([1], {n})") for n in range(5))
+    endpoint.play(
+        EDIT,
+        planned("change first: a tuple", test=True),
+        fence("return tuple(items)[0]"),
+        *crashing,
+    )
+    run = chat.say("`first` should take any iterable. Test it.", everything)
+    assert run.stop == "gave_up" and "tuple(items)" in text(root) and len(endpoint.requests) == 8
+    assert text(root, "tests/test_net.py").count("def test_it") == 1
+
+
+def test_a_test_is_written_only_if_the_request_speaks_of_one(chat, endpoint):
+    endpoint.play(EDIT, planned("change first: the last", test=True), fence("return items[-1]"))
+    assert len(chat.say("`first` should take the last item", changes).plan) == 1
+
+
+def test_a_new_function_comes_without_the_models_tests(chat, root, endpoint):
+    reply = (
+        "def last(x):\n    return x[-1]\n\nclass TestLast:\n    def test_it(self):\n        pass"
+    )
+    endpoint.play(EDIT, planned("add last: new"), fence(reply))
+    chat.say("net.py needs a `last`", changes)
+    assert text(root) == f"{NET}\n\ndef last(x):\n    return x[-1]\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "reply", "new"),
+    [
+        (  # A new line took the place of one that is still needed.
+            "def f(s, old):\n    if old:\n        s = s[::-1]\n    return s\n",
+            "def f(s, old):\n    if old:\n        print(1)\n    return s",
+            "def f(s, old):\n    if old:\n        s = s[::-1]\n        print(1)\n    return s\n",
+        ),
+        (  # A variable with a new name is no lost line.
+            "def f(s):\n    s = s[::-1]\n    return s\n",
+            "def f(t):\n    t = t[::-1]\n    return t",
+            "def f(t):\n    t = t[::-1]\n    return t\n",
+        ),
+        (  # An import must not hide the file's own.
+            "import datetime\n\n\ndef f():\n    return datetime.MAXYEAR\n",
+            "from datetime import datetime, date\ndef f():\n    return date.max",
+            "import datetime\nfrom datetime import date\n\n\ndef f():\n    return date.max\n",
+        ),
+        (
+            "def f(n):\n    return n\n",
+            "def f(n: Optional[int]):\n    return n or 0",
+            "from typing import Optional\n\n\ndef f(n: Optional[int]):\n    return n or 0\n",
+        ),
+        (
+            "def f(n):\n    return n\n",
+            "return n and f(n - 1)",
+            "def f(n):\n    return n and f(n - 1)\n",
+        ),
+    ],
+)
+def test_a_reply_is_placed_without_harm(chat, root, endpoint, old, reply, new):
+    (root / "net.py").write_text(old)
+    endpoint.play(fence(reply))
+    chat.say("/edit Improve `f`.", changes)
+    assert text(root) == new
 
 
 def test_a_test_command_stands_in_for_pytest(project, home, endpoint):
@@ -245,7 +331,7 @@ def test_a_test_command_stands_in_for_pytest(project, home, endpoint):
 
 def test_it_means_the_function_of_the_last_turn(chat, root, endpoint):
     chat.say("/ask What does `first` do?")
-    endpoint.play(say("edit"), planned("change first: the last"), fence("return items[-1]"))
+    endpoint.play(EDIT, planned("change first: the last"), fence("return items[-1]"))
     chat.say("Have it take the other end.", changes)
     assert "about first in net.py" in endpoint.requests[2]["messages"][-1]["content"]
 
@@ -309,7 +395,7 @@ def test_a_package_is_tested_in_the_file_of_its_name(project, home, endpoint):
 
 def test_a_failure_is_explained_from_the_code_that_ran(chat, root, endpoint):
     (root / "net.py").write_text(NET.replace("items[0]", "items[0] + 7919"))
-    endpoint.play(say("diagnose"))
+    endpoint.play(say("They want to know why a test fails, so I only reply."))
     chat.say("Why is the suite red?", everything)
     assert "+ 7919" in last_sent(endpoint) and "assert 7926 == 7" in last_sent(endpoint)
 
@@ -317,7 +403,7 @@ def test_a_failure_is_explained_from_the_code_that_ran(chat, root, endpoint):
 def test_fixing_the_failing_test_runs_the_fixer(project, home, endpoint):
     test = "from calc import add\n\n\ndef test_add():\n    assert add(2, 3) == 5\n"
     root = project({"calc.py": "def add(a, b):\n    return a - b\n", "test_calc.py": test})
-    endpoint.play(say("repair"))
+    endpoint.play(say("They want failing tests fixed, so I edit the project."))
     chat = Chat(root, endpoint.model(), strategy="guided")
     assert chat.say("Fix the failing test", everything).stop == "answered"
     assert "a + b" in text(root, "calc.py") and "Restored calc.py" in chat.command("/undo")

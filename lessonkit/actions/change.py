@@ -1,12 +1,14 @@
 """Take the steps of a plan. For each, code shows the place, and the model writes only the code."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
+from typing import NamedTuple
 
 from lessonkit.actions.change_prompts import Prompt, for_code, for_test
+from lessonkit.actions.intent import last_step
 from lessonkit.actions.new_tests import import_for, test_file_for, with_tests, without_own_module
 from lessonkit.actions.places import whole_file
 from lessonkit.actions.plan import PlanStep, Verb
@@ -16,7 +18,7 @@ from lessonkit.agent.run import Run, Source
 from lessonkit.codemap.map import CodeMap
 from lessonkit.codemap.pieces import Piece, outline
 from lessonkit.codemap.roles import is_test
-from lessonkit.errors import LessonkitError, ToolError
+from lessonkit.errors import ToolError
 from lessonkit.model.reply import estimate
 from lessonkit.patching.merging import Merge, Part
 from lessonkit.patching.patch import Patch
@@ -26,6 +28,15 @@ from lessonkit.project.languages import language_of
 
 SYSTEM = "You are a careful programmer. Reply with code only, and change only what is asked for."
 TRIES = 2
+
+
+class Taken(NamedTuple):
+    """A step that is done, and what it began with."""
+
+    step: PlanStep
+    reply: str
+    patch: Patch
+    written: list[Piece]
 
 
 @dataclass
@@ -39,25 +50,52 @@ class Change:
     patch: Patch = field(default_factory=Patch)
     written: list[Piece] = field(default_factory=list)  # the definitions that are new or changed
     renamed: dict[str, str] = field(default_factory=dict)
+    taken: list[Taken] = field(default_factory=list)
+    saved: Patch = field(default_factory=Patch)  # what is in the files already. `patch` follows it.
+    tries: int = 0  # how often it has been redone
+    alone: bool = False  # whether one step has all of the code to write
 
-    def take(self, step: PlanStep) -> Iterator[Event]:
-        """Try one step. Afterwards it is `done`, or it says `why_not`."""
+    def take(self, step: PlanStep, reply: str = "", advice: str = "") -> Iterator[Event]:
+        """Try one step, with the model's `reply` or a new one. It is `done`, or says `why_not`."""
         step.done, step.why_not = False, ""
+        patch, written = self.saved.then(self.patch), self.written
         try:
             if step.verb is Verb.RENAME:
                 self._rename(step)
             elif step.verb is Verb.DELETE:
                 self._delete(self._current(step.place))
             else:
-                yield from self._write(step)
+                piece = self._current(step.place)
+                start = self._with_snapshot(self._path(step, piece))
+                reply = reply or (yield from self._ask(step, piece, start, advice))
+                self._keep(self._placed(step, piece, reply, start))
             step.done = True
+            self.taken.append(Taken(step, reply, patch, written))
         except ToolError as error:
             step.why_not = str(error)
 
+    def mark_saved(self) -> None:
+        self.saved, self.patch = self.saved.then(self.patch), Patch()
+
+    def redo(self, number: int, advice: str) -> Generator[Event, None, "Change | None"]:
+        """This change with a new reply for one of the `taken` steps, if all steps still fit.
+
+        The step starts afresh. A small model that is shown its wrong code only copies it.
+        """
+        first, *later = self.taken[number:]
+        self.tries += 1
+        patch, agent = self.saved.reversed().then(first.patch), replace(self.agent, temperature=0.7)
+        again = replace(self, agent=agent, patch=patch, written=first.written)
+        again.taken = self.taken[:number]
+        yield from again.take(replace(first.step), advice=advice)
+        for each in later:
+            yield from again.take(replace(each.step), each.reply)
+        return again if again.patch and len(again.taken) == len(self.taken) else None
+
     def _rename(self, step: PlanStep) -> None:
         old = "".join(step.place.names[:1])
-        found = rename(self.code.sandbox, step.place, old, step.what, self.patch)
-        self.patch, self.renamed[step.place.name] = found.patch, step.what
+        found = rename(self.code.sandbox, step.place, old, step.new_name, self.patch)
+        self.patch, self.renamed[step.place.name] = found.patch, step.new_name
         if left := found.undecided:
             listed = "".join(f"\n  {each}" for each in left[:20]) + "\n  ..." * bool(left[20:])
             self.run.warnings.append(f"Check these {len(left)}, which keep the old name:{listed}")
@@ -72,15 +110,16 @@ class Change:
         text = without(self._text(piece.path), piece)
         self.patch = self.patch.with_text(self.code.sandbox, piece.path, text)
 
-    def _write(self, step: PlanStep) -> Iterator[Event]:
-        """Ask for the code. A reply that can't be placed goes back, with the reason."""
-        piece = self._current(step.place)
-        path = self._test_file(piece) if step.verb is Verb.TEST else piece.path
-        start = self._with_snapshot(path)
+    def _ask(
+        self, step: PlanStep, piece: Piece, start: Patch, advice: str
+    ) -> Generator[Event, None, str]:
+        """The model's code. A reply that can't be placed goes back, with the reason."""
+        path = self._path(step, piece)
         shown, wanted = self._prompt(step, piece, path)
         order = f"Reply with only {wanted}, in one code block."
 
-        def objection(reply: str, *_: object) -> str | None:
+        @cache
+        def objection(reply: str) -> str | None:
             try:
                 self._placed(step, piece, reply, start)
             except ToolError as error:
@@ -89,30 +128,32 @@ class Change:
 
         tokens = min(estimate(shown) + 400, self.agent.model.reply_tokens)
         agent = replace(self.agent, tools=(), system=SYSTEM, max_steps=TRIES, max_tokens=tokens)
-        agent.check = objection
+        agent.check = lambda reply, _: objection(reply)
         if language_of(path):  # What follows the code is only talk.
-            agent.enough = lambda text: "`" in text[-4:] and "```" in text and not objection(text)
-        part = f"\nDo only this part now: {step.what}" if step.what else ""
-        asked = agent.start(f"{shown}\n\nRequest: {self.request}{part}\n{order}".strip())
+            agent.enough = lambda text: "```\n" in text[-30:] and not objection(text)
+        part = f"Do only this part now: {step.what}" if step.what and not self.alone else ""
+        task = "\n".join(filter(None, [advice, f"Request: {self.request}", part, order]))
+        asked = agent.start(f"{shown}\n\n{task}".strip())
         asked.sources = [Source(path=path, start_line=piece.start, end_line=piece.end)]
         try:
             yield from agent.play(asked)
         finally:
             self.run.steps += asked.steps
             self.run.warnings += [each for each in asked.warnings if each not in self.run.warnings]
-        if asked.error or not asked.steps:
-            raise LessonkitError(asked.error or "The time ran out.", "Nothing was written.")
-        reply = asked.steps[-1]
+        reply = last_step(asked)
         if reply.finish == "length" and not (language_of(path) and blocks_in(reply.text)):
             raise ToolError("The reply was cut off.")
-        self._keep(self._placed(step, piece, reply.text, start))
+        return reply.text
 
     def _prompt(self, step: PlanStep, piece: Piece, path: str) -> Prompt:
         if step.verb is Verb.TEST:
-            return for_test(self.written or [piece], self.code.pieces(path), self.request)
+            return for_test(
+                self.written or [piece], self.code.pieces(path), self.request, self.tries
+            )
         shown, wanted = for_code(step, piece, self._text(path), self.request)
         if self.written:  # The steps must agree on their names.
-            added = "\n".join([line.strip() for line in self.patch.changed_lines()[1]][-12:])
+            _, lines = self.saved.then(self.patch).changed_lines()
+            added = "\n".join(line.strip() for line in lines[-12:])
             shown = f"These lines were added already:\n{fenced(added, path)}\n\n{shown}"
         return shown, wanted
 
@@ -136,17 +177,18 @@ class Change:
             new = with_tests(patch.text(sandbox, path), path, reply, find)
         elif step.verb is Verb.ADD and text and language_of(path):
             code = code_in(without_own_module(self.code, path, reply), path)
-            new = add(text, path, new_in(text, path, code, piece.title), code, find)
+            fresh = new_in(text, path, code, piece.title)
+            fresh = [s for s in fresh if is_test(path) or not s.name.lower().startswith("test")]
+            new = add(text, path, fresh, code, find)
         else:
-            new_name = step.what.partition(":")[0] if step.verb is Verb.ANY else ""
             reply = without_own_module(self.code, path, reply)
             part = {Verb.DOCUMENT: Part.COMMENTS, Verb.CHANGE: Part.CODE}.get(step.verb, Part.ANY)
-            new = place(text, piece, reply, Merge(f"{self.request} {new_name}", part), find)
+            new = place(text, piece, reply, Merge(f"{self.request} {step.new_name}", part), find)
         return patch.with_text(sandbox, path, new)
 
     def _keep(self, patch: Patch) -> None:
         patch = Patch().then(patch)
-        for path in patch.paths:
+        for path in sorted({*patch.paths, *self.patch.paths}):
             old = {piece.text for piece in outline(path, self._text(path))}
             new = outline(path, patch.text(self.code.sandbox, path)) if language_of(path) else []
             new = [p for p in new if p.text not in old and p.kind != "import"]
@@ -167,6 +209,9 @@ class Change:
         members = [p for p in defined if p.owner == name and found.kind == "class"]
         end = max(p.end for p in [found, *members])
         return replace(found, end=end, text="\n".join(text.split("\n")[found.start - 1 : end]))
+
+    def _path(self, step: PlanStep, piece: Piece) -> str:
+        return self._test_file(piece) if step.verb is Verb.TEST else piece.path
 
     def _test_file(self, piece: Piece) -> str:
         return piece.path if is_test(piece.path) else test_file_for(self.code, piece, self.request)

@@ -22,8 +22,13 @@ def for_code(step: PlanStep, piece: Piece, text: str, request: str) -> Prompt:
     if step.verb is Verb.ADD and language_of(path):
         functions = [p for p in outline(path, text) if p.kind == "function"]
         beside = [p for p in functions if p.owner == piece.title] or functions
-        examples = [excerpt(p, step.what, 12) for p in _examples(beside, f"{request} {step.what}")]
-        return f"`{name}` has this:\n" + fenced("\n\n".join(examples), path), "the new definition"
+        examples = _examples(beside, f"{request} {step.what}")
+        code = "\n\n".join(excerpt(piece, step.what, 12) for piece in examples)
+        wanted = f"the new `{step.new_name}`" if step.new_name else "the new definition"
+        # Unless it is told the name, a small model copies the example, and makes a mistake in it.
+        for each in [p for p in examples if _is_named(p, request)][-1:]:
+            wanted += f", which should call `{each.names[0]}` if it can"
+        return f"`{name}` has this:\n{fenced(code, path)}", wanted
     is_documenting = step.verb is Verb.DOCUMENT and bool(language_of(path))
     code = excerpt(piece, f"{request} {step.what}", 2 * LONG, is_documenting)
     shown = f"This is {label(piece)}:\n{fenced(code, path)}"
@@ -34,15 +39,16 @@ def for_code(step: PlanStep, piece: Piece, text: str, request: str) -> Prompt:
     return shown, f"the changed `{name}`"
 
 
-def for_test(subjects: Sequence[Piece], tests: Sequence[Piece], request: str) -> Prompt:
-    """The code to test and, since it shows how the project is called, one of the `tests`."""
+def for_test(subjects: Sequence[Piece], tests: Sequence[Piece], request: str, tries: int) -> Prompt:
+    """The code to test, and one of the `tests` as an example. Each try gets another example."""
     shown = [f"{label(p)}:\n{fenced(excerpt(p, request, LONG), p.path)}" for p in subjects[-2:]]
     names = {name for piece in subjects for name in (piece.owner, *piece.names)}
     short = [p for p in tests if p.kind in ("function", "lines") and 1 < p.end - p.start < 15]
     short = [p for p in short if re.search(r"(?i)assert|expect|test", p.text)]
-    if best := max(short, key=lambda p: (len(names & p.words), -len(p.text)), default=None):
+    short.sort(key=lambda p: (-len(names & p.words), len(p.text)))
+    for best in short[: tries + 1][-1:]:
         shown.append(f"A test in {best.path}:\n{fenced(best.text, best.path)}")
-    return "\n\n".join(shown), "one short new test"
+    return "\n\n".join(shown), "one short new test, with one call of the code and one assertion"
 
 
 def excerpt(piece: Piece, words: str, most: int, with_comments: bool = False) -> str:
@@ -65,6 +71,10 @@ def excerpt(piece: Piece, words: str, most: int, with_comments: bool = False) ->
 def _examples(pieces: list[Piece], words: str) -> list[Piece]:
     """The one that is most like `words` and, in a class, the first, which sets the attributes."""
     scores = dict(zip(pieces, word_scores(words, [p.text for p in pieces]), strict=True))
-    named = [piece for piece in pieces if re.search(rf"\b{re.escape(piece.names[0])}\b", words)]
+    named = [piece for piece in pieces if _is_named(piece, words)]
     best = max(named or pieces, key=scores.__getitem__, default=None)
     return [piece for piece in pieces if piece == best or (piece == pieces[0] and piece.owner)]
+
+
+def _is_named(piece: Piece, words: str) -> bool:
+    return bool(re.search(rf"\b{re.escape(piece.names[0])}\b", words))

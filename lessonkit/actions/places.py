@@ -44,11 +44,11 @@ class Places:
     def file(self, written: str) -> Piece | None:
         """The file that a word names, which may be a new one."""
         path = written.replace("\\", "/").removeprefix("./")
+        if not ("." in path or "/" in path or path.istitle() or path.isupper()):
+            return None
         known = [file for file in self._all_files if f"/{file}".endswith(f"/{path}")]
         if path.isupper():  # README
             known += [file for file in self._all_files if file.rpartition(".")[0] == path]
-        elif "." not in path and "/" not in path and not path.istitle():
-            return None
         is_new = "." in path and is_mapped(path) and len(path.rpartition(".")[2]) > 1
         if not (known or (is_new and not self.code.definitions(path))):
             return None

@@ -30,18 +30,18 @@ class Verb(StrEnum):
 class PlanStep:
     verb: Verb
     place: Piece
-    what: str = ""  # For a rename, the new name.
+    what: str = ""
+    new_name: str = ""  # of what it adds or renames
     done: bool = False
     why_not: str = ""
 
     def adds(self, name: str) -> bool:
-        return self.place.kind != "function" and name in self.what
+        return self.place.kind != "function" and name in f"{self.new_name} {self.what}"
 
     def __str__(self) -> str:
-        verb = (
-            "change" if self.verb is Verb.ANY else "add to" if self.verb is Verb.ADD else self.verb
-        )
-        return f"{verb.capitalize()} {label(self.place)}" + f": {self.what}" * bool(self.what)
+        verb = {Verb.ANY: "change", Verb.ADD: "add to"}.get(self.verb, self.verb)
+        parts = [f"{verb.capitalize()} {label(self.place)}", self.new_name or self.what]
+        return ": ".join(filter(None, parts))
 
 
 class Edit(BaseModel):
@@ -75,6 +75,8 @@ merge([]) has no coverage
 call load read_rows
 {"mentions_tests": false, "edits": [{"verb": "rename", "name": "load", "what": "read_rows"}]}"""
 TEST = re.compile(r"(?i)(\b|_)tests?(\b|_)")
+# A small model often says that a request mentions tests, when it doesn't.
+TEST_WORD = re.compile(r"(?i)test|cover|prueba|тест|测试|測試|テスト|테스트|اختبار")
 NAME = r"`?([A-Za-z_][\w.]*?)(?:\(\))?`?"
 RENAME = re.compile(rf"(?i)rename (?:the )?(?:\w+ )??{NAME} to {NAME}(?: everywhere)?\.?")
 
@@ -85,7 +87,7 @@ def without_model(places: Places) -> list[PlanStep]:
         return []
     if not (place := places.one(found[1])):
         raise places.missing(found[1])
-    return [PlanStep(Verb.RENAME, place, found[2])]
+    return [PlanStep(Verb.RENAME, place, new_name=found[2])]
 
 
 def plan(places: Places, agent: Agent, run: Run) -> list[PlanStep]:
@@ -93,12 +95,12 @@ def plan(places: Places, agent: Agent, run: Run) -> list[PlanStep]:
     found, steps = _ask(places, agent, run), list[PlanStep]()
     for edit in found.edits if found else []:
         if not (step := _step(edit, places, steps)):
-            if not (found and found.mentions_tests and TEST.search(f"{edit.name} {edit.what}")):
+            if not TEST.search(f"{edit.name} {edit.what}"):
                 run.warnings.append(f"Left out, as not asked for: {edit.verb} {edit.name}.")
             continue
         verbs = (Verb.ADD, Verb.CHANGE) if step.verb is Verb.CHANGE else (step.verb,)
         same = [each for each in steps if each.verb in verbs and each.place == step.place]
-        if not same:
+        if not same or (step.verb is Verb.ADD and step.new_name not in ("", same[0].new_name)):
             steps.append(step)
         elif step.verb is not Verb.RENAME:
             same[0].what += f"; {step.what}"
@@ -109,7 +111,8 @@ def plan(places: Places, agent: Agent, run: Run) -> list[PlanStep]:
         raise places.missing(lost[0])
     if not found:
         raise Unclear("The model made no plan that could be read.")
-    if found.mentions_tests and (subjects := [step.place for step in steps] or places.likely()):
+    wants_test = found.mentions_tests and (not steps or TEST_WORD.search(places.request))
+    if wants_test and (subjects := [step.place for step in steps] or places.likely()):
         steps.append(PlanStep(Verb.TEST, subjects[0]))
     return sorted(steps, key=lambda step: list(Verb).index(step.verb))
 
@@ -140,10 +143,9 @@ def _step(edit: Edit, places: Places, earlier: list[PlanStep]) -> PlanStep | Non
     if verb is Verb.ADD and not (place or places.has_word(last)):
         # The name is the model's own. The reply will show whether it meant a new function.
         likely = [] if earlier else places.likely()
-        return PlanStep(Verb.ANY, likely[0], f"{last}: {edit.what}") if likely else None
+        return PlanStep(Verb.ANY, likely[0], edit.what, last) if likely else None
     if verb is Verb.ADD and not (place and place.kind == "function"):
-        what = edit.what if place else f"{last}: {edit.what}"
-        return PlanStep(verb, place or _home(name, places), what)
+        return PlanStep(verb, place or _home(name, places), edit.what, "" if place else last)
     if not place and name in places.unknown:
         if not any(step.adds(last) for step in earlier):
             raise places.missing(name)
@@ -153,7 +155,8 @@ def _step(edit: Edit, places: Places, earlier: list[PlanStep]) -> PlanStep | Non
     if place and verb in (Verb.RENAME, Verb.DELETE):
         words = [word for word in places.unknown if word in edit.what] or edit.what.split()
         new_name = "".join(words[-1:]).strip("`.()") if verb is Verb.RENAME else ""
-        return PlanStep(verb, place, new_name) if any(map(places.has_word, place.names)) else None
+        is_named = any(map(places.has_word, place.names))
+        return PlanStep(verb, place, new_name=new_name) if is_named else None
     return PlanStep(Verb.CHANGE if verb is Verb.ADD else verb, place, edit.what) if place else None
 
 

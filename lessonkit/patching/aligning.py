@@ -28,6 +28,15 @@ def _unpaired(old: Rows, new: Rows) -> list[tuple[Rows, Rows]]:
     return [(old, []), ([], new)] if pinned else [(old, new)]
 
 
+def is_overwritten(old: Rows, new: Rows, reply: Rows) -> bool:
+    """Whether an assignment has lost its place to lines that have nothing to do with it."""
+    if len(old) != 1 or not new or old[0].margin != new[0].margin or _subject(old)[-1:] != ["="]:
+        return False
+    words = {token for token in old[0].key if token.isidentifier()} - {"self", "this"}
+    is_still_used = any(old[0].key[0] in row.key for row in reply)
+    return is_still_used and not any(words.intersection(row.key) for row in new)
+
+
 def old_version(rows: Rows, new: Rows, start: int) -> slice | None:
     """The old statement that a new one changes, or those that it wraps in a block."""
     head = new[0]

@@ -2,6 +2,7 @@
 
 import re
 import sys
+import typing
 from collections.abc import Callable, Sequence
 
 from pyflakes.checker import Checker
@@ -27,9 +28,10 @@ def with_imports(
     wanted = []
     for name in sorted(undefined_names(new) - undefined_names(old)):
         is_module = name in sys.stdlib_module_names and re.search(rf"\b{name}\.\w", new)
-        offers = [piece.text.strip() for piece in offered if name in piece.names]
+        offers = [_only(name, piece.text) for piece in offered if name in piece.names]
         standard = [text for text in offers if text.split()[1] in sys.stdlib_module_names]
         choices = [*standard, is_module and f"import {name}", find and find(name), *offers]
+        choices += [f"from typing import {name}"] * (name in typing.__all__)
         if not (statement := next(filter(None, choices), None)):
             raise ToolError(f"`{name}` is not defined.")
         wanted.append(statement)
@@ -39,6 +41,13 @@ def with_imports(
 def undefined_names(text: str) -> set[str]:
     messages = Checker(tree).messages if (tree := parse(text)) else []
     return {str(m.message_args[0]) for m in messages if isinstance(m, UndefinedName)}
+
+
+def _only(name: str, statement: str) -> str:
+    """An import of this name alone. Its other names might hide the file's own."""
+    start = re.match(r"\s*((?:from \S+ )?import)", statement)
+    part = re.search(rf"([\w.]+ as )?\b{name}\b[\w.]*", statement[start.end() :]) if start else None
+    return f"{start[1]} {part[0]}" if start and part else statement.strip()
 
 
 def _is_needed(offer: Piece, text: str) -> bool:

@@ -11,6 +11,7 @@ from enum import Enum, auto
 
 from lessonkit.patching.aligning import (
     Rows,
+    is_overwritten,
     keys,
     leaves_function,
     likeness,
@@ -100,13 +101,14 @@ class Merge:
         carried: list[str] = []  # the comments of rows that are gone
         known = {comment for row in old for comment in row.comments}
         for was, now in pairs(old, new):
-            if len(was) == len(now) == 1:
+            is_lost = is_overwritten(was, now, new) and not self._names(was, new)
+            if len(was) == len(now) == 1 and not is_lost:
                 same = was[0].key == now[0].key
                 row = indented(was, now[0].margin)[0]
                 found = [row if same else replace(row, code=now[0].code, key=now[0].key)]
             else:
                 skipped = partial and (not now or len(was) > len(now) + 2)
-                stays = skipped and not self._names(was, new)
+                stays = is_lost or (skipped and not self._names(was, new))
                 found = [row for row in was if stays or row.is_decorator]
                 carried += [r.margin + c for r in was if r not in found for c in r.comments]
                 found += [_without(row, known) for row in now]

@@ -51,6 +51,9 @@ class Patch:
             files[path] = files[path][0] if path in files else old, new
         return Patch({path: (old, new) for path, (old, new) in files.items() if old != new})
 
+    def reversed(self) -> "Patch":
+        return Patch({path: (new, old) for path, (old, new) in self.files.items()})
+
     def diff(self, masked: bool = False) -> str:
         """A unified diff to read. For a model, ask for it with the credentials `masked`."""
         return "".join(readable_diff(path, *self.files[path], masked) for path in self.paths)

@@ -125,9 +125,8 @@ def _with_lines(text: str, piece: Piece, code: Code, merge: Merge) -> str:
     old = _rows(piece)
     for block in filter(None, code.blocks):
         rows = [row for statement in block for row in statement.rows]
-        calls_it = piece.names and any(piece.names[0] in row.key for row in rows)
-        if block[0].head.kind in ("function", "class") or (calls_it and piece.kind == "function"):
-            continue  # It is another function, or an example of a call.
+        if block[0].head.kind in ("function", "class") or _is_example(rows, piece):
+            continue
         has_body = piece.kind in ("function", "class", "type")
         new = _replaced(text, piece, (merge.inside if has_body else merge.part)(old, rows))
         if new != text:
@@ -135,6 +134,14 @@ def _with_lines(text: str, piece: Piece, code: Code, merge: Merge) -> str:
     if piece.kind == "import" and code.imports:
         return _replaced(text, piece, indented(_rows(code.imports[0]), indent(piece.text)))
     raise ToolError(f"That has no new version of `{piece.title or piece.path}`.")
+
+
+def _is_example(rows: Sequence[Row], piece: Piece) -> bool:
+    """Whether the rows call the function from outside. Only a recursive call can `return`."""
+    tokens = {token for row in rows for token in row.key}
+    return (
+        piece.kind == "function" and piece.names[0] in tokens and not tokens & {"return", "yield"}
+    )
 
 
 def _as_lines(text: str, piece: Piece, reply: str, merge: Merge) -> str:

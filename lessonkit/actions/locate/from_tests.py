@@ -56,18 +56,24 @@ def diagnose(
     test: str = "",
     question: str = "",
 ) -> Diagnosis:
-    """Why the first failing test fails, from runs in a copy. `test` is a target or a name."""
+    """Why the first failing test fails, from runs in a copy. `test` is a target or a name.
+
+    The tests beside it run too: code that passing tests run is less likely to be wrong.
+    """
     with Workspace(project, python, confinement) as space:
         is_target = (space.project / file_of(test)).exists()
-        referee = Referee(space, test if is_target else None)
+        referee = Referee(space, file_of(test) if is_target else None)
         results = referee.before
-        failed = [name for name in results.failed if is_target or test in name]
+        failed = [
+            name for name in results.failed if test in name or (is_target and "::" not in test)
+        ]
         failed.sort(key=lambda name: function_of(name).rpartition("::")[2] != test)
         aside = [f"{function_of(name)} {why}." for name, why in referee.set_aside.items()]
         summary = " ".join([f"Tests: {results.summary()}.", *aside[:3]])
         if not failed:
             return Diagnosis(summary, "", [])
-        suspects = locate(referee, question, failed=failed[:1])
+        suspects = locate(referee, question, failed=[*dict.fromkeys([failed[0], *results.failed])])
+        suspects = [suspect for suspect in suspects if failed[0] in suspect.failing]
         failure = describe_failure(space.sandbox, failed[0], results.tests[failed[0]])
         return Diagnosis(summary, failure, suspects)
 

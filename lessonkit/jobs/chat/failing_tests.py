@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 
 from lessonkit.actions.change_prompts import excerpt
-from lessonkit.actions.locate.from_tests import diagnose
+from lessonkit.actions.locate.from_tests import Suspect, diagnose
 from lessonkit.agent.run import Planned, Stop
 from lessonkit.codemap.roles import is_test
 from lessonkit.jobs.chat.events import Approval, Event, Note
 from lessonkit.jobs.chat.turn import Asking, Turn
-from lessonkit.jobs.fix import fix
+from lessonkit.jobs.fix.fixer import TIME_LIMIT, fix
 from lessonkit.patching.replies import fenced
 
 SUSPECTS = 3
@@ -38,17 +38,28 @@ def explain(turn: Turn) -> Iterator[Event]:
         runners = chat.runners
         found = diagnose(chat.sandbox.root, runners.environment, runners.confinement, test)
         yield Note(found.summary)
-        for suspect in found.suspects[:SUSPECTS]:
-            ran = [suspect.piece.part(n, n).text for n in sorted(suspect.lines)]
-            code = excerpt(suspect.piece, " ".join(ran), 30)
-            evidence[str(suspect.piece)] = fenced(code, suspect.piece.path)
+        if found.suspects:
+            yield Note(f"Suspects: {', '.join(map(str, found.suspects[:SUSPECTS]))}.")
         if found.failure:
-            advice = "The test is right. Say which function above is wrong, and why."
-            evidence["the test run"] = f"{found.failure}\n{advice}"
+            evidence = {"the test run": found.failure} | _shown(found.suspects[:SUSPECTS])
             chat.to_tell = [text for text in chat.to_tell if not text.startswith("I ran the tests")]
     yield from turn.play(evidence)
     if evidence:
         turn.run.sources = []
+
+
+def _shown(suspects: list[Suspect]) -> dict[str, str]:
+    """Their code, the likeliest last. The tests choose better among them than a model does."""
+    shown = {}
+    for suspect in reversed(suspects):
+        ran = [suspect.piece.part(n, n).text for n in sorted(suspect.lines)]
+        shown[str(suspect)] = fenced(excerpt(suspect.piece, " ".join(ran), 30), suspect.piece.path)
+    for first in suspects[:1]:
+        shown[str(first)] += (
+            f"\nThe test is right, and the tests point to `{first.piece.name}`. "
+            "In two sentences, name the function with the bug, and quote its wrong line."
+        )
+    return shown
 
 
 def repair(turn: Turn) -> Iterator[Event]:
@@ -64,7 +75,7 @@ def repair(turn: Turn) -> Iterator[Event]:
         task=run.task,
         tests=named_test(turn) or None,
         strategy=chat.strategy,
-        time_limit=chat.agent.time_limit or 600,
+        time_limit=chat.agent.time_limit or TIME_LIMIT,
         python=runners.environment,
         confinement=runners.confinement,
         progress=chat.codemap.progress,

@@ -4,7 +4,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
 
 from lessonkit.actions.intent import Intent, intent_of
-from lessonkit.actions.places import Places, Unclear
+from lessonkit.actions.places import Places, Unclear, whole_file
 from lessonkit.actions.plan import without_model
 from lessonkit.agent.run import Run, Stop
 from lessonkit.errors import LessonkitError, ToolError
@@ -83,20 +83,21 @@ class Chat(ChatState):
         self.codemap.update()
         yield from self._compact()
         run.history = list(self.conversation.messages)
-        places = Places(run.task, self.codemap, self.subjects)
+        places = Places(run.task, self.codemap, [*map(whole_file, self.added), *self.subjects])
         if self.strategy == "guided" and not was_said:
             yield WAITING
             turn.intent = Intent.EDIT
             if not without_model(places):
                 turn.intent = intent_of(run.task, self.model, self.agent.time_limit)
         is_about_failure = self.failing and not places.sure and not self.added
+        is_about_failure = is_about_failure or "::" in failing_tests.named_test(turn)
         if turn.intent is Intent.REPAIR:
             yield from failing_tests.repair(turn)
         elif turn.intent is Intent.DIAGNOSE or (turn.intent is Intent.ANSWER and is_about_failure):
             yield from failing_tests.explain(turn)
             self.failing = []
         elif turn.intent is Intent.EDIT and self.strategy == "guided":
-            yield from change_by_steps(turn, at_once=was_said)
+            yield from change_by_steps(turn, places, at_once=was_said)
         else:
             self.subjects = [places.meanings[name][0] for name in places.sure] or self.subjects
             yield from turn.play()

@@ -15,7 +15,7 @@ from lessonkit.project.secrets import secrets_in
 from lessonkit.testing.blocked import blocked_tests
 from lessonkit.testing.environment import find_environment
 from lessonkit.testing.failures import describe_failures
-from lessonkit.testing.results import Results
+from lessonkit.testing.results import Outcome, Results
 from lessonkit.testing.runner import pytest_with
 from lessonkit.testing.stand_ins import variables_of
 from lessonkit.tools.commands import command_tool
@@ -26,6 +26,7 @@ class Tested(NamedTuple):
     failures: str = ""  # for the model
     failed: tuple[str, ...] = ()  # the names of pytest's tests that have begun to fail
     frames: tuple[tuple[str, int], ...] = ()  # the paths and lines that the first one went through
+    error: str = ""  # the first line of its error
 
 
 class Runners:
@@ -80,8 +81,9 @@ class Runners:
         if results.ended and not results.failed:  # pytest itself failed, and its output says why.
             summary += f"\n{results.output.strip()[-600:]}"
         failures = runner.masked(describe_failures(self.sandbox, results, new))
-        frames = tuple(results.tests[new[0]].frames) if new else ()
-        return Tested(f"{summary}\n{failures}".strip(), failures, new, frames)
+        first = results.tests[new[0]] if new else Outcome()
+        error = runner.masked(first.message).partition("\n")[0][:200]
+        return Tested(f"{summary}\n{failures}".strip(), failures, new, tuple(first.frames), error)
 
 
 def _blocked(runner: Runner, results: Results) -> dict[str, str]:
