@@ -269,6 +269,30 @@ def test_a_new_test_that_crashes_by_itself_never_costs_the_code(chat, root, endp
     assert text(root, "tests/test_net.py").count("def test_it") == 1
 
 
+@pytest.mark.parametrize(
+    ("message", "edits", "steps"),
+    [
+        (
+            "Pool needs a `reset`",
+            ["change Pool: add 'reset' method"],
+            "Add to Pool in net.py: reset",
+        ),
+        ("Pool lacks `reset`", ["add net.py: add reset method"], "Add to Pool in net.py: reset"),
+        ("`first` needs `strict`", ["add strict: a new keyword"], "Change first in net.py: strict"),
+        ("Pool needs `limit`", ["add Pool: new option 'limit'"], "Change Pool in net.py"),
+        ("Call `first` head_of", ["change first: rename to head_of"], "Rename first in net.py"),
+        (
+            "Move the 0 in `first` to START_AT",
+            ["change first: use START_AT", "change START_AT: set to 0"],
+            "Change first in net.py: use START_AT; START_AT",
+        ),
+    ],
+)
+def test_a_step_follows_what_the_model_describes(chat, endpoint, message, edits, steps):
+    endpoint.play(EDIT, planned(*edits))
+    assert f"1. {steps}" in chat.command(message) and len(chat.runs[0].plan) == 1
+
+
 def test_a_test_is_written_only_if_the_request_speaks_of_one(chat, endpoint):
     endpoint.play(EDIT, planned("change first: the last", test=True), fence("return items[-1]"))
     assert len(chat.say("`first` should take the last item", changes).plan) == 1

@@ -106,7 +106,11 @@ class Places:
         inside = [file.path for file in self.files]
         fitting = [p for p in scores if p.kind == "function" and (not inside or p.path in inside)]
         fitting.sort(key=lambda piece: (piece.title not in self.meanings, -scores[piece]))
-        return [*named, *self.near, *fitting[:1], *self.files]
+        return [*named, *self.near, *self.classes(), *fitting[:1], *self.files]
+
+    def classes(self) -> list[Piece]:
+        """The classes that the request has a word for, even one that doesn't look like code."""
+        return [found[0] for found in self.meanings.values() if found[0].kind == "class"]
 
     def missing(self, name: str) -> Unclear:
         """The question for a name that the project doesn't have."""

@@ -77,6 +77,8 @@ call load read_rows
 TEST = re.compile(r"(?i)(\b|_)tests?(\b|_)")
 # A small model often says that a request mentions tests, when it doesn't.
 TEST_WORD = re.compile(r"(?i)test|cover|prueba|тест|测试|測試|テスト|테스트|اختبار")
+DEFINES = r"(?:add|create|define|implement) (?:an? )?(?:new )?\W?{}\W* (function|method|property)"
+PART = re.compile(r"^(?!.*(function|method)).*(argument|attribute|flag|keyword|option|parameter)")
 NAME = r"`?([A-Za-z_][\w.]*?)(?:\(\))?`?"
 RENAME = re.compile(rf"(?i)rename (?:the )?(?:\w+ )??{NAME} to {NAME}(?: everywhere)?\.?")
 
@@ -93,7 +95,8 @@ def without_model(places: Places) -> list[PlanStep]:
 def plan(places: Places, agent: Agent, run: Run) -> list[PlanStep]:
     """The steps of a request, each at one place. Where a name is in doubt, the user is asked."""
     found, steps = _ask(places, agent, run), list[PlanStep]()
-    for edit in found.edits if found else []:
+    for edit in (edits := found.edits if found else []):
+        edit = _as_described(edit, places, steps, len(edits) == 1)
         if not (step := _step(edit, places, steps)):
             if not TEST.search(f"{edit.name} {edit.what}"):
                 run.warnings.append(f"Left out, as not asked for: {edit.verb} {edit.name}.")
@@ -130,6 +133,26 @@ def _ask(places: Places, agent: Agent, run: Run) -> Plan | None:
         return None
 
 
+def _as_described(edit: Edit, places: Places, earlier: list[PlanStep], is_only: bool) -> Edit:
+    """A model describes an edit better than it fills in the verb and the name."""
+    for new in (name.rpartition(".")[2] for name in places.unknown):
+        if edit.verb in ("change", "add") and (kind := re.match(DEFINES.format(new), edit.what)):
+            classes = sorted(places.classes(), key=lambda each: each.name not in edit.name)
+            owner = f"{classes[0].name}." if classes and kind[1] != "function" else ""
+            return Edit(verb="add", name=owner + new, what=edit.what)
+    is_part = edit.verb == "add" and PART.search(edit.what)  # such as a parameter
+    if edit.name in places.unknown:
+        homes = [s.place for s in earlier if s.place.kind == "function" and edit.name in s.what]
+        for home in (homes or (places.likely() if is_part else []))[:1]:
+            what = f"{edit.name}: {edit.what}"
+            return Edit(verb="change", name=home.name or home.path, what=what)
+    elif is_part and places.defined(edit.name):
+        return edit.model_copy(update={"verb": "change"})
+    elif is_only and edit.what in [f"rename to {name}" for name in places.unknown]:
+        return edit.model_copy(update={"verb": "rename"})
+    return edit
+
+
 def _step(edit: Edit, places: Places, earlier: list[PlanStep]) -> PlanStep | None:
     """The step for an edit. None for one that nobody asked for, or that is a new test."""
     verb, name = Verb(edit.verb), re.sub(r"\(.*?\)|`", "", edit.name).strip()
@@ -142,8 +165,8 @@ def _step(edit: Edit, places: Places, earlier: list[PlanStep]) -> PlanStep | Non
         return None
     if verb is Verb.ADD and not (place or places.has_word(last)):
         # The name is the model's own. The reply will show whether it meant a new function.
-        likely = [] if earlier else places.likely()
-        return PlanStep(Verb.ANY, likely[0], edit.what, last) if likely else None
+        likely, new_name = [] if earlier else places.likely(), "" if places.file(name) else last
+        return PlanStep(Verb.ANY, likely[0], edit.what, new_name) if likely else None
     if verb is Verb.ADD and not (place and place.kind == "function"):
         return PlanStep(verb, place or _home(name, places), edit.what, "" if place else last)
     if not place and name in places.unknown:
