@@ -11,8 +11,8 @@ from lessonkit.actions.change_prompts import Prompt, for_code, for_test
 from lessonkit.actions.intent import last_step
 from lessonkit.actions.new_tests import import_for, test_file_for, with_tests, without_own_module
 from lessonkit.actions.places import whole_file
-from lessonkit.actions.plan import PlanStep, Verb
 from lessonkit.actions.rename import rename
+from lessonkit.actions.steps import PlanStep, Verb
 from lessonkit.agent.loop import Agent, Event
 from lessonkit.agent.run import Run, Source
 from lessonkit.codemap.map import CodeMap

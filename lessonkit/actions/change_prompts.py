@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from lessonkit.actions.places import label
-from lessonkit.actions.plan import PlanStep, Verb
+from lessonkit.actions.steps import PlanStep, Verb
 from lessonkit.codemap.pieces import Piece, outline
 from lessonkit.codemap.words import word_scores
 from lessonkit.patching.merging import LONG

@@ -7,7 +7,8 @@ from dataclasses import replace
 from lessonkit.actions.change import Change
 from lessonkit.actions.intent import Intent
 from lessonkit.actions.places import Places, Unclear, label
-from lessonkit.actions.plan import PlanStep, Verb, plan, without_model
+from lessonkit.actions.plan import plan, without_model
+from lessonkit.actions.steps import PlanStep, Verb
 from lessonkit.agent.run import Planned, Stop
 from lessonkit.jobs.chat.events import Event, Note
 from lessonkit.jobs.chat.retrying import until_tests_pass

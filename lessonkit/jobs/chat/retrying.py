@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Generator
 
 from lessonkit.actions.change import Change
-from lessonkit.actions.plan import Verb
+from lessonkit.actions.steps import Verb
 from lessonkit.codemap.pieces import Piece
 from lessonkit.codemap.roles import is_test
 from lessonkit.errors import LessonkitError
