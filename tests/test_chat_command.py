@@ -95,6 +95,7 @@ def test_an_mcp_tool_is_offered_and_needs_approval(piped, endpoint, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no pseudo-terminals.")
+@pytest.mark.slow
 def test_in_a_terminal(arguments, root, endpoint):
     import pexpect  # IPython brings it.
 
@@ -221,6 +222,7 @@ def test_yes_confines_a_command_or_else_does_not_cover_it(piped, root, endpoint,
     assert not canary.exists()
 
 
+@pytest.mark.slow
 def test_tests_of_an_unread_change_are_confined(piped, root, endpoint, tmp_path, level):
     (canary := tmp_path / "canary").touch()
     (root / "test_calc.py").write_text("def test_a(): import calc")

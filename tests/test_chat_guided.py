@@ -256,6 +256,7 @@ def test_another_try_starts_from_the_old_code_and_keeps_the_other_steps(chat, ro
     assert text(root) == NET
 
 
+@pytest.mark.slow
 def test_a_new_test_that_crashes_by_itself_never_costs_the_code(chat, root, endpoint):
     crashing = (fence(f"def test_it():\n    assert first([1], {n})") for n in range(5))
     endpoint.play(
@@ -424,6 +425,7 @@ def test_a_failure_is_explained_from_the_code_that_ran(chat, root, endpoint):
     assert "+ 7919" in last_sent(endpoint) and "assert 7926 == 7" in last_sent(endpoint)
 
 
+@pytest.mark.slow
 def test_fixing_the_failing_test_runs_the_fixer(project, home, endpoint):
     test = "from calc import add\n\n\ndef test_add():\n    assert add(2, 3) == 5\n"
     root = project({"calc.py": "def add(a, b):\n    return a - b\n", "test_calc.py": test})

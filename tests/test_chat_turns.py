@@ -192,6 +192,7 @@ def test_a_message_that_cannot_fit_is_refused_and_forgotten(chat, endpoint):
     assert chat.say("Hello.").history == []
 
 
+@pytest.mark.slow
 def test_a_long_chat_is_compacted_seldom_and_keeps_its_start(root, endpoint):
     def reply(request):
         asked = request["messages"][-1]["content"]

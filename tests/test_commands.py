@@ -56,6 +56,7 @@ def test_a_child_ends_with_the_command(run):
     assert not is_alive(int(run(CHILD).text))
 
 
+@pytest.mark.slow
 def test_a_command_that_never_ends_is_stopped_with_its_child(run):
     text, ok = run(CHILD + "time.sleep(90)", seconds=3)
     assert not ok and "stopped after 3 seconds" in text

@@ -149,6 +149,7 @@ def wheel(tmp_path, needs):
     return tmp_path / "site"
 
 
+@pytest.mark.slow
 def test_from_a_wheel_lab_opens_lesson_one_with_this_python(wheel, tmp_path, home):
     for name in ("notebooks", "sample_project", "tasks", "agents"):
         carried = wheel / "lessonkit" / "material" / name

@@ -51,6 +51,7 @@ def test_an_idle_server_ends(tmp_path):
     assert server.should_exit and not address.exists() and not list(idle)
 
 
+@pytest.mark.slow
 def test_serve_takes_over_from_a_background_server_and_stays(home, monkeypatch, cli):
     background = psutil.Process(launch.find_or_start("practice")["pid"])
     monkeypatch.setenv("LESSONKIT_API_KEY", "my-key")

@@ -142,6 +142,7 @@ def test_a_server_that_fails_gives_a_failed_result_and_starts_again(tools, name,
     assert tools["echo"].run({}).ok
 
 
+@pytest.mark.slow
 def test_a_server_that_hangs_is_ended_with_its_children():
     with McpServers([UNRULY], timeout=2) as servers:
         tools = by_name(servers)

@@ -33,6 +33,7 @@ def asking(text, **options):
     return {"messages": [{"role": "user", "content": text}], **options}
 
 
+@pytest.mark.slow
 def test_a_lesson_replays_with_its_fallback_and_its_samples(endpoint, cli, tmp_path, monkeypatch):
     monkeypatch.setenv("LESSONKIT_API_KEY", KEY)
     endpoint.play(

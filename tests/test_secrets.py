@@ -177,6 +177,7 @@ def test_an_edit_never_writes_the_mask_or_brings_the_value_to_light(project, enc
 
 
 @pytest.mark.parametrize("rule", ["top", "exclude", "user", "setting", "own", "no repository"])
+@pytest.mark.slow
 def test_what_git_ignores_is_shown_only_when_named(project, endpoint, monkeypatch, tmp_path, rule):
     top = project({"api/app.py": APP, "api/conf/local.yaml": "database host and port: alder-29"})
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
@@ -241,6 +242,7 @@ def test_a_commands_output_is_masked_and_it_cannot_write_a_mask(project, endpoin
 
 
 @pytest.mark.parametrize("strategy", ["guided", "loop"])
+@pytest.mark.slow
 def test_a_fix_beside_a_credential(project, endpoint, monkeypatch, strategy):
     monkeypatch.setattr("lessonkit.jobs.fix.guided.EDITS_BEFORE_THE_MODEL", 0)
     code = f"def login(n):\n    password = '{TOKEN}'\n    return password[:n] + '?'\n"

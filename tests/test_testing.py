@@ -58,6 +58,7 @@ def test_each_test_has_its_own_result(project):
     assert sorted(file.name for file in root.iterdir()) == sorted(files)
 
 
+@pytest.mark.slow
 def test_a_flood_ends_with_its_children(project, level, tmp_path):
     test = (
         "import subprocess, sys\ndef test_flood():\n"
@@ -93,6 +94,7 @@ sys.meta_path.append(Finder())
 """
 
 
+@pytest.mark.slow
 def test_editable_installs_are_tested_as_the_copy_in_their_own_venv(project, level):
     test = (
         "import sys, subprocess, in_src, on_path, hooked\n"

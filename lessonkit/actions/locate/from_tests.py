@@ -67,7 +67,7 @@ def diagnose(
         failed = [
             name for name in results.failed if test in name or (is_target and "::" not in test)
         ]
-        failed.sort(key=lambda name: function_of(name).rpartition("::")[2] != test)
+        failed.sort(key=lambda name: not f"::{function_of(name)}".endswith(f"::{test}"))
         aside = [f"{function_of(name)} {why}." for name, why in referee.set_aside.items()]
         summary = " ".join([f"Tests: {results.summary()}.", *aside[:3]])
         if not failed:
