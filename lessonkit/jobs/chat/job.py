@@ -89,11 +89,9 @@ class Chat(ChatState):
             turn.intent = Intent.EDIT
             if not without_model(places):
                 turn.intent = intent_of(run.task, self.model, self.agent.time_limit)
-        is_about_failure = self.failing and not places.sure and not self.added
-        is_about_failure = is_about_failure or "::" in failing_tests.named_test(turn)
         if turn.intent is Intent.REPAIR:
             yield from failing_tests.repair(turn)
-        elif turn.intent is Intent.DIAGNOSE or (turn.intent is Intent.ANSWER and is_about_failure):
+        elif turn.intent is Intent.DIAGNOSE or self._asks_about_a_test(turn, places):
             yield from failing_tests.explain(turn)
             self.failing = []
         elif turn.intent is Intent.EDIT and self.strategy == "guided":
@@ -101,6 +99,13 @@ class Chat(ChatState):
         else:
             self.subjects = [places.meanings[name][0] for name in places.sure] or self.subjects
             yield from turn.play()
+
+    def _asks_about_a_test(self, turn: Turn, places: Places) -> bool:
+        """Whether it is a question that follows a failure, or that names a test."""
+        if turn.intent is not Intent.ANSWER:
+            return False
+        follows_failure = self.failing and not places.sure and not self.added
+        return bool(follows_failure) or "::" in failing_tests.named_test(turn)
 
     def _remember(self, run: Run) -> None:
         """Of a plan, the conversation keeps only how it ended."""

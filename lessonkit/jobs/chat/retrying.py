@@ -56,8 +56,11 @@ def _suspects(tested: Tested, change: Change) -> list[int]:
     last = _last_new_line(tested, change)
     if tested.error.startswith("AssertionError"):
         return code if code and _is_given(last, change.request) else tests + code
-    is_in_code = last and not is_test(last.path)
-    return (code if is_in_code else tests if tested.failed else tests + code) or code
+    if last and not is_test(last.path):
+        return code
+    if not tested.failed:  # A test command doesn't say which test failed.
+        return tests + code
+    return tests or code
 
 
 def _last_new_line(tested: Tested, change: Change) -> Piece | None:
