@@ -134,9 +134,12 @@ def test_a_rename_needs_no_model(chat, root, endpoint, message):
 
 def test_what_the_model_adds_to_a_plan_unasked_is_left_out(chat, root, endpoint):
     extras = ["add get_limit: new", "delete is_valid_cidr: unused", "change made_up.py: too"]
+    extras.append("add test_limit: a test")
     endpoint.play(EDIT, planned("change first: take max_size", *extras), fence("return 1"))
     run = chat.say("`first` needs a max_size", changes)
     assert [step.place for step in run.plan] == ["first in net.py"]
+    for extra in extras:
+        assert f"Left out, as not asked for: {extra.partition(':')[0]}." in run.warnings
 
 
 def test_a_module_never_imports_itself(chat, root, endpoint):

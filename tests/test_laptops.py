@@ -44,7 +44,8 @@ def memory(monkeypatch):
         (QWEN_1_5B, 64, 18_432, 2),
         (QWEN_7B, 7.6, 8192, 1),
         (QWEN_7B, 15.5, 9216, 2),
-        (SMOLLM2, 24, 5120, 1),
+        (SMOLLM2, 24, 5120, 2),
+        (SMOLLM2, 15.5, 5120, 1),
         (SMOLLM2, 7.6, 4096, 1),
         (SMOLLM2, 4, 4096, 0),
         (config(2, 2, 64, 2048), 8, 2048, 2),
@@ -54,7 +55,7 @@ def test_the_window_fits_the_machine(memory, model, gigabytes, tokens, kept):
     memory(gigabytes)
     planned = window.plan(model)
     assert (planned.tokens, planned.kept) == (tokens, kept)
-    assert planned.kept * planned.size <= 2 * 2**30
+    assert planned.kept * planned.size <= max(2, gigabytes / 6) * 2**30
 
 
 @pytest.mark.parametrize(("chosen", "tokens"), [(600, 9216), (20_000, 20_000), (99_999, 32_768)])

@@ -52,12 +52,11 @@ def without_model(places: Places) -> list[PlanStep]:
 
 def plan(places: Places, agent: Agent, run: Run) -> list[PlanStep]:
     """The steps of a request, each at one place. Where a name is in doubt, the user is asked."""
-    found, steps = _ask(places, agent, run), list[PlanStep]()
+    found, steps, left_out = _ask(places, agent, run), list[PlanStep](), list[Edit]()
     for edit in (edits := found.edits if found else []):
         edit = as_described(edit, places, steps, len(edits) == 1)
         if not (step := step_for(edit, places, steps)):
-            if not TEST.search(f"{edit.name} {edit.what}"):
-                run.warnings.append(f"Left out, as not asked for: {edit.verb} {edit.name}.")
+            left_out.append(edit)
             continue
         verbs = (Verb.ADD, Verb.CHANGE) if step.verb is Verb.CHANGE else (step.verb,)
         same = [each for each in steps if each.verb in verbs and each.place == step.place]
@@ -75,6 +74,8 @@ def plan(places: Places, agent: Agent, run: Run) -> list[PlanStep]:
     wants_test = found.mentions_tests and (not steps or TEST_WORD.search(places.request))
     if wants_test and (subjects := [step.place for step in steps] or places.likely()):
         steps.append(PlanStep(Verb.TEST, subjects[0]))
+        left_out = [edit for edit in left_out if not TEST.search(f"{edit.name} {edit.what}")]
+    run.warnings += [f"Left out, as not asked for: {edit.verb} {edit.name}." for edit in left_out]
     return sorted(steps, key=lambda step: list(Verb).index(step.verb))
 
 

@@ -40,7 +40,8 @@ class Window:
 def plan(config: dict[str, Any], may_cap: bool = True) -> Window:
     """The window at which two conversations fit in a sixth of the memory, and in 2 GB.
 
-    One conversation is kept sooner than go below `ENOUGH`. LESSONKIT_CONTEXT asks for more.
+    Sooner than go below `ENOUGH`, two may take the whole sixth, or else only one is kept.
+    LESSONKIT_CONTEXT asks for more.
     """
     longest = config.get("search", {}).get("max_length") or config["model"]["context_length"]
     per_token = _bytes_per_token(config)
@@ -51,7 +52,7 @@ def plan(config: dict[str, Any], may_cap: bool = True) -> Window:
     if "pipeline" in config["model"]["decoder"] or not may_cap:  # An NPU build has a fixed window.
         tokens = longest
     size = tokens * per_token
-    kept = 0 if size > memory // 3 else min(MOST_KEPT, max(1, fitting // tokens))
+    kept = 0 if size > memory // 3 else min(MOST_KEPT, max(1, memory // 6 // size))
     return Window(tokens, longest, kept, size)
 
 

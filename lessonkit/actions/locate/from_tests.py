@@ -64,10 +64,8 @@ def diagnose(
         is_target = (space.project / file_of(test)).exists()
         referee = Referee(space, file_of(test) if is_target else None)
         results = referee.before
-        failed = [
-            name for name in results.failed if test in name or (is_target and "::" not in test)
-        ]
-        failed.sort(key=lambda name: not f"::{function_of(name)}".endswith(f"::{test}"))
+        is_whole = is_target and "::" not in test
+        failed = [name for name in results.failed if is_whole or _is_meant(name, test)]
         aside = [f"{function_of(name)} {why}." for name, why in referee.set_aside.items()]
         summary = " ".join([f"Tests: {results.summary()}.", *aside[:3]])
         if not failed:
@@ -76,6 +74,12 @@ def diagnose(
         suspects = [suspect for suspect in suspects if failed[0] in suspect.failing]
         failure = describe_failure(space.sandbox, failed[0], results.tests[failed[0]])
         return Diagnosis(summary, failure, suspects)
+
+
+def _is_meant(name: str, test: str) -> bool:
+    """Whether a failure belongs to this test or class, or is that of its file's import."""
+    whole_names = (f"::{each}::" for each in (name, function_of(name)))
+    return name == file_of(test) or any(f"::{test}::" in each for each in whole_names)
 
 
 def ochiai(failing: int, passing: int, all_failing: int) -> float:
