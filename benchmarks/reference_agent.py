@@ -13,7 +13,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from lessonkit import Model, evaluate
+from lessonkit import Confinement, Model, evaluate
 from lessonkit.course.grading.stages import STAGES
 from lessonkit.course.saved import FOLDER
 from lessonkit.paths import material
@@ -61,7 +61,9 @@ def main() -> None:
     parser.add_argument("--limit", type=int)
     parser.add_argument("--results", type=Path, help="save here, and resume from it")
     parser.add_argument("--time-limit", type=float, default=300)
+    parser.add_argument("--allow", action="append", default=[], help="a toolchain's folder")
     options = vars(parser.parse_args())
+    options["confinement"] = Confinement(allow=options.pop("allow"))
     with tempfile.TemporaryDirectory() as name:
         if options["suite"] == "lesson":
             save_lesson(Model(), Path(name), options["time_limit"])

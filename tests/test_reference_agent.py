@@ -109,12 +109,47 @@ def test_a_file_keeps_its_bytes_and_the_change_can_be_undone(agent, work, encodi
         (fenced("def get(key):\n    return os.environ[key]"), "changes nothing"),
         (fenced("def fetch(key):\n    return os.environ[key]"), "keep its name"),
         (fenced("def get(key:"), "SyntaxError"),
+        (fenced("def get(key):\n    # ... as before\n    return 1"), "every line"),
     ],
 )
 def test_a_useless_reply_is_not_done_and_writes_nothing(agent, work, reply, why):
     answer, stop = work({"cart.py": CART}, "Improve get().", "get: Improve it.", reply, reply)
     assert stop == "unfinished" and answer.startswith("Not done: get.") and why in answer
     assert agent.files.text_of("cart.py") == CART
+
+
+TAX = {"tax.py": "def add_tax(net_price):\n    return 1\n", "a.md": "add_tax, not add_tax_2\n"}
+
+
+@pytest.mark.parametrize(
+    "order", ["Rename to with_tax.", "Rename `add_tax` to `with_tax` everywhere"]
+)
+def test_code_alone_renames_in_every_file(agent, work, order):
+    plan = f"add_tax: {order}\na new function: Write with_tax."
+    answer, _ = work(TAX, "Call add_tax with_tax everywhere", plan)
+    assert answer == "Done: add_tax in a.md\nDone: add_tax in tax.py"
+    assert agent.files.text_of("a.md") == "with_tax, not add_tax_2\n"
+    assert agent.files.text_of("tax.py").startswith("def with_tax(net_price):")
+
+
+@pytest.mark.parametrize("order", ["Rename net_price to cents.", "Rename to add_tax_2."])
+def test_a_parameter_or_a_taken_name_is_no_rename_of_the_function(agent, work, order):
+    work(TAX, f"In add_tax: {order}", f"add_tax: {order}", "No.", "No.")
+    assert {path: agent.files.text_of(path) for path in TAX} == TAX
+
+
+def test_tests_stay_out_of_the_code_and_join_the_project_s_own(agent, work):
+    files = {"a.js": "function addTax(n) {\n  return 1\n}\n", "test/all.js": "check(1)\n"}
+    code = "function addTax(n) {\n  return 2\n}"
+    plan = "a new function: Write it.\na new test: Check it."
+    work(files, "addTax should give newValue 2. Test it.", plan, fenced(code), fenced("check(2)"))
+    assert agent.files.text_of("a.js") == f"{code}\n"
+    assert agent.files.text_of("test/all.js").split() == ["check(1)", "check(2)"]
+
+    code = "def get_all():\n    return 1"
+    reply = fenced(f"{code}\ndef test_it():\n    assert get_all()")
+    work({"cart.py": CART}, "Add get_all beside get().", "a new function: Write it.", reply)
+    assert agent.files.text_of("cart.py").split() == f"{CART}{code}".split()
 
 
 def test_a_question_goes_to_the_loop(work):

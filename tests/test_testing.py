@@ -150,5 +150,5 @@ def test_a_failure_is_explained_from_the_lines_that_its_test_ran(project):
         assert [(s.piece.name, list(s.lines)) for s in found.suspects] == [("half", [2])]
     for named in ("test_none", "test_hal", "test_m.py::test_hal"):
         assert diagnose(root, test=named) == ("Tests: 2 failed.", "", [])
-    (root / "m.py").write_text("import nothing_like_it\n")
+    (root / "m.py").write_text("nothing_like_it\n")
     assert "nothing_like_it" in diagnose(root, test="test_m.py::test_half").failure

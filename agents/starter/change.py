@@ -89,6 +89,9 @@ def carry_out(step, done, yes):
     if not files.may_open(place.path) or "\0" in edits.read(place.path):
         raise NotDone("That is not a text file of the project.")
     text = text_of(place.path)
+    if step.renames:
+        old, new = step.renames
+        return save(place.path, text, re.sub(rf"\b{old}\b", new, text), yes)
     if place.name:  # An earlier step may have moved it.
         place = {each.name: each for each in pieces_of(place.path, text)}[place.name]
     if not step.adds and len(splicing.shown(place)) > 4 * model.REPLY_TOKENS:

@@ -18,12 +18,16 @@ EXAMPLES = {
         "load_user: Give up after TIMEOUT seconds."
     ),
     "parse_date\nUser: Explain what parse_date does with a bad month.": "NONE",
-    "Cart.total, Cart.clear, Cart.add, a new test\n"
-    "User: Keep a `count` in Cart.add, reset it in clear, and test it.": (
-        "Cart.add: Add 1 to `self.count`.\n"
-        "Cart.clear: Set `self.count` to 0.\n"
-        "a new test: Check `count` after add and after clear."
+    "Cart.add, Cart.total, Cart.__init__, a new function, a new test\n"
+    "User: Keep an item_count in Cart.add, and test it.": (
+        "Cart.__init__: Set `self.item_count` to 0.\n"
+        "Cart.add: Add 1 to `self.item_count`.\n"
+        "a new test: Check `item_count` after add."
     ),
+    "read_rows, a new function\nUser: We need read_one, like read_rows but for one row.": (
+        "a new function: Write read_one, which calls read_rows."
+    ),
+    "merge, a new test\nUser: merge([]) has no coverage.": "a new test: Check merge([]).",
 }
 
 
@@ -33,6 +37,7 @@ class Step:
     options: list  # The pieces that the label could mean. More than one is a question for the user.
     order: str = ""  # What to do there.
     tested: Piece | None = None  # For a new test, the code that it is about.
+    renames: tuple = ()  # An old name and a new one. Such a step needs no model.
 
     @property
     def adds(self):
@@ -69,7 +74,7 @@ def named_in(task, code):
             found[piece.name] = [piece]
     # A task may name only a class or a file, or nothing. Then go by its other words.
     if not any(map(pointed_at, named)):
-        likely = inside[:3] or ([] if sure else code[: 1 if named else 3])
+        likely = inside[:3] or ([] if sure else code[:1])
         found |= {each.name: [each] for each in likely if each not in named}
     return dict(list(found.items())[:MOST])
 
@@ -107,8 +112,10 @@ def test_beside(piece, best):
     tests = [each for each in best if each.in_tests and each.path.endswith(suffix)]
     short = [each for each in tests if len(each.text) < 700]
     examples = [each for each in short if each.short_name.lower().startswith("test_")]
-    path = tests[0].path if tests else f"test_{PurePosixPath(piece.path).stem.strip('_')}{suffix}"
-    return examples[0] if examples else end_of(path)
+    others = [path for path in files.paths() if path.endswith(suffix) and end_of(path).in_tests]
+    others.sort(key=lambda path: piece.short_name not in files.text_of(path))
+    new = f"test_{PurePosixPath(piece.path).stem.strip('_')}{suffix}"
+    return examples[0] if examples else end_of([*(each.path for each in tests), *others, new][0])
 
 
 def label_in(head, labels):
@@ -118,6 +125,20 @@ def label_in(head, labels):
     exact = [each for each in labels if each.lower() == head]
     alike = [each for each in labels if each.lower().rpartition(".")[2] == short]
     return exact[0] if exact else alike[0] if len(alike) == 1 else None
+
+
+def with_renames(steps, task):
+    """The steps, with a first one that only renames turned into a step for each file."""
+    old = steps[0].options[0].short_name
+    new = re.match(rf"Rename (?:\S*{old}\S* )?to `?(?:\w+\.)?(\w+)", steps[0].order)
+    if not (new and new[1] in task and looks_like_code(old, "")):
+        return steps  # A plain word, such as `get`, may be another object's too.
+    words = {path: set(re.findall(r"\w+", files.text_of(path))) for path in files.paths()}
+    paths = [path for path in words if old in words[path]]
+    if any(new[1] in words[path] for path in paths):
+        return steps
+    renames = [Step(f"{old} in {path}", [end_of(path)], renames=(old, new[1])) for path in paths]
+    return [step for step in steps if new[1] not in step.order] + renames
 
 
 def plan(task):
@@ -132,13 +153,12 @@ def plan(task):
     for line in calls.without_thinking(model.chat(messages).text).splitlines():
         head, _, order = line.partition(": ")
         label = label_in(head, found)
-        if (
-            label
-            and order
-            and not order.upper().startswith(("NO.", "NONE", "NO CHANGE", "NO EDIT"))
-        ):
+        if label and order and not re.match(r"(?i)no(\.|ne| change| edit)", order):
             orders[label] = f"{orders.get(label, '')} {order}".strip()
+    steps = [replace(found[label], order=order) for label, order in orders.items()]
+    steps = with_renames(steps, task) if steps else []
     # A step is told only its own part, or a small model does the whole task at every place.
-    alone = f"{task}\n" if len(orders.keys() - {"a new test"}) < 2 else ""
-    steps = [replace(found[label], order=alone + order) for label, order in orders.items()]
+    if sum(not step.tested for step in steps) < 2:
+        later = "\nThe test comes later. Don't write it now." * ("a new test" in orders)
+        steps = [replace(step, order=task if step.tested else task + later) for step in steps]
     return sorted(steps, key=lambda step: step.label == "a new test")

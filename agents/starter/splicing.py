@@ -53,7 +53,8 @@ def request_for(place, step, done):
         parts.append(f"Already done:\n```diff\n{done}```")
     elif step.tested:
         parts.append(f"{step.tested}:\n```\n{shown(step.tested)}\n```")
-    what = "one short new test function" if step.tested else "what is new"
+    test = "one short new test function, with one call of the code and one assertion"
+    what = test if step.tested else "what is new"
     last = f"Write only {what}." if step.adds else f"Write the whole new {place.short_name}."
     return "\n".join([*parts, f"Task: {step.order}", last])
 
@@ -63,6 +64,8 @@ def code_in(reply):
     block = re.search(r"```.*\n((?s:.*?))\s*(```|\Z)", reply)
     if not block or block[1].endswith("[cut off]"):
         raise ValueError("Reply with one whole code block.")
+    if re.search(r"(#|//) *\.\.\. ", block[1]):  # As in "# ... the rest stays as it is".
+        raise ValueError("Write every line. Don't put a comment in the place of any.")
     return dedent(block[1])
 
 
@@ -79,8 +82,9 @@ def sorted_out(place, step, code, text):
     guessed = names_beside(step.tested)
     new = [each for each in written if each.name.partition(".")[0] not in guessed]
     new = [each for each in new if each.short_name not in known]
+    new = [each for each in new if place.in_tests or not each.name.lower().startswith("test")]
     if not place.path.endswith(".py"):
-        if step.adds:
+        if step.adds and (new or step.tested or not same):
             return place.text, GAP.join(each.text for each in new) or code
         return same[0] if same else code, ""
     is_class = re.search(rf"^class {place.short_name}\b", dedent(place.text), re.MULTILINE)
