@@ -14,8 +14,8 @@ from lessonkit.course.saved import FOLDER
 from lessonkit.paths import home
 
 RUNS: dict[str, dict[str, Any]] = {  # All on the course's default tasks.
-    "fix-guided": {"suite": "fix", "strategy": "guided", "time_limit": 180},
-    "fix-loop": {"suite": "fix", "strategy": "loop", "time_limit": 180, "limit": 10},
+    "fix-guided": {"suite": "fix", "strategy": "guided", "time_limit": 120},
+    "fix-loop": {"suite": "fix", "strategy": "loop", "time_limit": 120, "limit": 10},
     "ask-guided": {"suite": "ask", "strategy": "guided", "time_limit": 120},
     "ask-loop": {"suite": "ask", "strategy": "loop", "time_limit": 120, "limit": 10},
     "investigate": {"suite": "investigate", "time_limit": 120, "limit": 10},

@@ -286,6 +286,17 @@ def test_a_new_test_that_crashes_by_itself_never_costs_the_code(chat, root, endp
         ("Pool needs `limit`", ["add Pool: new option 'limit'"], "Change Pool in net.py"),
         ("Call `first` head_of", ["change first: rename to head_of"], "Rename first in net.py"),
         (
+            "Pool.size -> Pool.count, and its uses",
+            ["change Pool.size: rename to Pool.count", "change Pool: update all usages"],
+            "Rename Pool.size in net.py: count",
+        ),
+        (
+            "`first` must raise ValueError",
+            ["change first: raise", "add ValueError: new exception"],
+            "Change first in net.py: raise",
+        ),
+        ("`first`: `items` may be None", ["change items: allow None"], "Change first in net.py"),
+        (
             "Move the 0 in `first` to START_AT",
             ["change first: use START_AT", "change START_AT: set to 0"],
             "Change first in net.py: use START_AT; START_AT",
@@ -361,7 +372,32 @@ def test_it_means_the_function_of_the_last_turn(chat, root, endpoint):
     chat.say("/ask What does `first` do?")
     endpoint.play(EDIT, planned("change first: the last"), fence("return items[-1]"))
     chat.say("Have it take the other end.", changes)
-    assert "about first in net.py" in endpoint.requests[2]["messages"][-1]["content"]
+    assert "about first." in endpoint.requests[2]["messages"][-1]["content"]
+
+
+def test_a_plain_name_counts_for_more_than_the_last_turn(chat, root, endpoint):
+    (root / "more.py").write_text("def shorten(text):\n    return text[:5]\n")
+    chat.say("/ask What does `first` do?")
+    endpoint.play(EDIT, planned("change it: six"), fence("return text[:6]"))
+    chat.say("In shorten, keep six letters", changes)
+    assert "[:6]" in text(root, "more.py") and text(root) == NET
+
+
+def test_a_test_for_that_is_told_what_that_was(chat, endpoint):
+    endpoint.play(fence("return items[0] if items else None"))
+    chat.say("/edit `first` crashes on an empty list", changes)
+    endpoint.play(EDIT, planned(test=True), fence("def test_it():\n    assert not first([])"))
+    assert chat.say("Now add a test for that", changes).stop == "answered"
+    assert "crashes on an empty list" in last_sent(endpoint)
+
+
+def test_a_rename_gets_no_new_test_and_may_be_followed_by_a_change(chat, root, endpoint):
+    endpoint.play(EDIT, planned("rename first: head_of", test=True))
+    assert len(chat.say("`first` should be head_of, in the tests too", changes).plan) == 1
+    plan = planned("rename head_of: last_of", "change last_of: take the last")
+    endpoint.play(EDIT, plan, fence("return items[-1]"))
+    assert chat.say("head_of should be last_of, and take the last", changes).stop == "answered"
+    assert "def last_of(items):\n    return items[-1]" in text(root)
 
 
 def test_a_reason_gets_another_try_and_a_plain_no_does_not(chat, root, endpoint):

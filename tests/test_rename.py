@@ -141,3 +141,15 @@ def test_a_method_that_a_library_calls_is_not_renamed(project):
     sandbox = Sandbox(project({"a.py": text}))
     with pytest.raises(ToolError, match="overrides a method of JSONEncoder"):
         rename(sandbox, outline("a.py", text)[-1], "default", "fallback")
+
+
+def test_examples_follow_a_name_that_nothing_else_has(project):
+    files = {
+        "a.py": 'def NAME():\n    """Not so old.\n\n    >>> NAME()\n    """\n',
+        "README.md": "from a import NAME\nCall `NAME`, or NAME(), in old age.\n",
+        "CHANGELOG.md": "Added `old`.\n",
+    }
+    sandbox, patch, undecided = renamed(project, files, "fresh")
+    for path, text in files.items():
+        assert patch.text(sandbox, path) == text.replace("NAME", "fresh")
+    assert len(undecided) == 3

@@ -1,5 +1,6 @@
 """Which definitions and files a request names. Code decides that, so a name is never guessed."""
 
+import builtins
 import re
 from collections.abc import Callable, Sequence
 from difflib import get_close_matches
@@ -35,7 +36,7 @@ class Places:
         self._code_names = names = code_names(text)
         self.words = list(dict.fromkeys([*names, *DOTTED.findall(text)]))[:80]
         self.meanings = {word: pieces for word in self.words if (pieces := self.defined(word))}
-        self.unknown = [name for name in names if name not in self.meanings]
+        self.unknown = [name for name in names if name not in (*self.meanings, *vars(builtins))]
         self.sure = [name for name in names if name in self.meanings]
 
     def has_word(self, word: str) -> bool:
@@ -102,11 +103,15 @@ class Places:
         members = [found[0] for found in self.meanings.values() if found[0].owner in self.sure]
         namesakes = [piece for name in self.sure for piece in self.code.definitions(name)]
         named = [p for p in [*named, *members, *namesakes] if p.kind == "function"] + named
+        # A plain word may be a name too. A short one, or a method's, is more often only English.
+        plain = [found[0] for word, found in self.meanings.items() if len(word) > 5]
+        plain = [p for p in plain if p.kind == "function" and not p.owner and not self.files]
         scores = self.code.matching(self.request, ["code"], 100)
         inside = [file.path for file in self.files]
         fitting = [p for p in scores if p.kind == "function" and (not inside or p.path in inside)]
         fitting.sort(key=lambda piece: (piece.title not in self.meanings, -scores[piece]))
-        return [*named, *self.near, *self.classes(), *fitting[:1], *self.files]
+        plain.sort(key=lambda piece: -scores.get(piece, 0))
+        return [*named, *plain, *self.near, *self.classes(), *fitting[:1], *self.files]
 
     def classes(self) -> list[Piece]:
         """The classes that the request has a word for, even one that doesn't look like code."""

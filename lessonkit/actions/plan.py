@@ -5,8 +5,8 @@ import re
 from pydantic import BaseModel, Field, ValidationError
 
 from lessonkit.actions.intent import last_reply
-from lessonkit.actions.places import Places, Unclear, label
-from lessonkit.actions.steps import TEST, Edit, PlanStep, Verb, as_described, step_for
+from lessonkit.actions.places import Places, Unclear
+from lessonkit.actions.steps import TEST, USES, Edit, PlanStep, Verb, as_described, step_for
 from lessonkit.agent.loop import Agent
 from lessonkit.agent.run import Run
 
@@ -33,8 +33,11 @@ Count the hits in Cache.get, give Cache a hit_rate method, with a test
 merge([]) has no coverage
 {"mentions_tests": true, "edits": []}
 
-call load read_rows
-{"mentions_tests": false, "edits": [{"verb": "rename", "name": "load", "what": "read_rows"}]}"""
+Cache.get -> Cache.look_up
+{"mentions_tests": false, "edits": [{"verb": "rename", "name": "Cache.get", "what": "look_up"}]}
+
+MAX is vague, it should be MAX_ROWS. Fix all the callers too
+{"mentions_tests": false, "edits": [{"verb": "rename", "name": "MAX", "what": "MAX_ROWS"}]}"""
 # A small model often says that a request mentions tests, when it doesn't.
 TEST_WORD = re.compile(r"(?i)test|cover|prueba|тест|测试|測試|テスト|테스트|اختبار")
 NAME = r"`?([A-Za-z_][\w.]*?)(?:\(\))?`?"
@@ -53,8 +56,10 @@ def without_model(places: Places) -> list[PlanStep]:
 def plan(places: Places, agent: Agent, run: Run) -> list[PlanStep]:
     """The steps of a request, each at one place. Where a name is in doubt, the user is asked."""
     found, steps, left_out = _ask(places, agent, run), list[PlanStep](), list[Edit]()
-    for edit in (edits := found.edits if found else []):
-        edit = as_described(edit, places, steps, len(edits) == 1)
+    for edit in found.edits if found else []:
+        if USES.search(edit.what) and any(step.verb is Verb.RENAME for step in steps):
+            continue  # A rename does that too.
+        edit = as_described(edit, places, steps)
         if not (step := step_for(edit, places, steps)):
             left_out.append(edit)
             continue
@@ -72,6 +77,8 @@ def plan(places: Places, agent: Agent, run: Run) -> list[PlanStep]:
     if not found:
         raise Unclear("The model made no plan that could be read.")
     wants_test = found.mentions_tests and (not steps or TEST_WORD.search(places.request))
+    if steps and all(step.verb is Verb.RENAME for step in steps):
+        wants_test = False  # The tests that it mentions are renamed with the rest.
     if wants_test and (subjects := [step.place for step in steps] or places.likely()):
         steps.append(PlanStep(Verb.TEST, subjects[0]))
         left_out = [edit for edit in left_out if not TEST.search(f"{edit.name} {edit.what}")]
@@ -83,7 +90,7 @@ def _ask(places: Places, agent: Agent, run: Run) -> Plan | None:
     """Shown more of the project than one name, a small model plans an edit for each."""
     schema, likely = Plan.model_json_schema(), [] if places.sure else places.likely()
     planner = Agent(agent.model, (), SYSTEM, 1, agent.time_limit, max_tokens=300, schema=schema)
-    hint = f"\n(It may be about {label(likely[0])}.)" if likely else ""
+    hint = f"\n(It may be about {likely[0].title or likely[0].path}.)" if likely else ""
     reply = last_reply(planner, asked := planner.start(places.request + hint))
     run.steps += asked.steps
     try:

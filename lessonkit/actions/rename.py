@@ -8,6 +8,7 @@ from typing import NamedTuple
 from lessonkit.actions.rename_python import python_places
 from lessonkit.actions.rename_tokens import token_places
 from lessonkit.codemap.pieces import Piece
+from lessonkit.codemap.roles import role_of
 from lessonkit.errors import ToolError
 from lessonkit.patching.patch import Patch
 from lessonkit.project.languages import PYTHON, language_of
@@ -40,12 +41,14 @@ def rename(
     places = find(sandbox.root, texts, piece, old, new)
     if not any(means_it for (path, *_), means_it in places.items() if path == piece.path):
         raise ToolError(f"I can't find where {piece.path} defines `{old}`. Does it parse?")
-    undecided = []
+    # Where nothing else has the name, the examples in docs and comments mean this definition.
+    is_unique, undecided = not piece.owner and all(places.values()), []
     for path, text in texts.items():
         rows = text.split("\n")
         for number, row in enumerate(rows, start=1):
             for found in reversed(list(re.finditer(rf"(?<![\w$]){re.escape(old)}(?![\w$])", row))):
-                if means_it := places.get((path, number, found.start())):
+                means_it = places.get((path, number, found.start()))
+                if means_it or (is_unique and _is_example(path, found)):
                     edited = rows[number - 1]
                     rows[number - 1] = edited[: found.start()] + new + edited[found.end() :]
                 elif means_it is None:
@@ -55,3 +58,11 @@ def rename(
     if PurePosixPath(piece.path).stem == old:
         undecided.append(f"{piece.path}: the file's own name")
     return Renamed(patch, list(dict.fromkeys(undecided)))
+
+
+def _is_example(path: str, mention: re.Match[str]) -> bool:
+    """Whether a mention is in a doctest, or is code in the docs. A changelog keeps its history."""
+    before, after = mention.string[: mention.start()], mention.string[mention.end() :]
+    is_code = not language_of(path) and (after.startswith(("(", "`")) or "import " in before)
+    is_doctest = before.lstrip().startswith((">>> ", "... "))
+    return role_of(path) != "history" and (is_doctest or (is_code and role_of(path) == "docs"))

@@ -1,5 +1,6 @@
 """One step of a plan, and how code finds the real place for an edit that a model has listed."""
 
+import builtins
 import re
 from dataclasses import dataclass, replace
 from enum import StrEnum, auto
@@ -14,6 +15,7 @@ TEST = re.compile(r"(?i)(\b|_)tests?(\b|_)")
 # These read the model's description of an edit, and never the user's words.
 DEFINES = r"(?:add|create|define|implement) (?:an? )?(?:new )?\W?{}\W* (function|method|property)"
 PART = re.compile(r"^(?!.*(function|method)).*(argument|attribute|flag|keyword|option|parameter)")
+USES = re.compile(r"^(update|replace|fix) .*(usage|caller|reference|occurrence)")
 
 
 class Verb(StrEnum):
@@ -52,22 +54,26 @@ class Edit(BaseModel):
     what: str
 
 
-def as_described(edit: Edit, places: Places, earlier: list[PlanStep], is_only: bool) -> Edit:
+def as_described(edit: Edit, places: Places, earlier: list[PlanStep]) -> Edit:
     """A model describes an edit better than it fills in the verb and the name."""
     for new in (name.rpartition(".")[2] for name in places.unknown):
         if edit.verb in ("change", "add") and (kind := re.match(DEFINES.format(new), edit.what)):
             classes = sorted(places.classes(), key=lambda each: each.name not in edit.name)
             owner = f"{classes[0].name}." if classes and kind[1] != "function" else ""
             return Edit(verb="add", name=owner + new, what=edit.what)
+    for step in earlier:
+        if step.verb is Verb.RENAME and step.new_name == edit.name.rpartition(".")[2]:
+            return edit.model_copy(update={"name": step.place.title})
     is_part = edit.verb == "add" and PART.search(edit.what)  # such as a parameter
     if edit.name in places.unknown:
         homes = [s.place for s in earlier if s.place.kind == "function" and edit.name in s.what]
+        homes += [p for p in places.likely()[:1] if p.kind == "function" and edit.name in p.words]
         for home in (homes or (places.likely() if is_part else []))[:1]:
             what = f"{edit.name}: {edit.what}"
             return Edit(verb="change", name=home.name or home.path, what=what)
     elif is_part and places.defined(edit.name):
         return edit.model_copy(update={"verb": "change"})
-    elif is_only and edit.what in [f"rename to {name}" for name in places.unknown]:
+    elif re.fullmatch(r"rename to \W?([\w.]+)\W?", edit.what):
         return edit.model_copy(update={"verb": "rename"})
     return edit
 
@@ -81,6 +87,8 @@ def step_for(edit: Edit, places: Places, earlier: list[PlanStep]) -> PlanStep | 
     is_existing = place and place.names and places.has_word(last)
     is_addition = verb is Verb.ADD and (place or not places.has_word(last))
     if not is_existing and TEST.search(f"{name} {edit.what}" if is_addition else name):
+        return None
+    if not place and earlier and name in vars(builtins):  # "Raise ValueError" needs no new class.
         return None
     if verb is Verb.ADD and not (place or places.has_word(last)):
         # The name is the model's own. The reply will show whether it meant a new function.
@@ -96,7 +104,8 @@ def step_for(edit: Edit, places: Places, earlier: list[PlanStep]) -> PlanStep | 
         place = next((piece for piece in places.likely() if piece not in taken), None)
     if place and verb in (Verb.RENAME, Verb.DELETE):
         words = [word for word in places.unknown if word in edit.what] or edit.what.split()
-        new_name = "".join(words[-1:]).strip("`.()") if verb is Verb.RENAME else ""
+        new_name = "".join(words[-1:]).strip("`'.()") if verb is Verb.RENAME else ""
+        new_name = new_name.rpartition(".")[2]
         is_named = any(map(places.has_word, place.names))
         return PlanStep(verb, place, new_name=new_name) if is_named else None
     return PlanStep(Verb.CHANGE if verb is Verb.ADD else verb, place, edit.what) if place else None

@@ -35,7 +35,7 @@ def change_by_steps(turn: Turn, places: Places, at_once: bool) -> Iterator[Event
     deadline = chat.agent.time_limit and time.monotonic() + chat.agent.time_limit
     run.plan = [Planned(place=label(step.place)) for step in steps]
     yield Note("\n".join(["The plan:", *(f"  {n}. {step}" for n, step in enumerate(steps, 1))]))
-    change = yield from _write(turn, steps, deadline)
+    change = yield from _write(turn, _in_full(turn, places, steps), steps, deadline)
     run.plan = [Planned(place=label(step.place), done=step.done) for step in steps]
     chat.subjects = (change.saved and change.written) or [step.place for step in steps]
     tested = yield from until_tests_pass(turn, change, deadline)
@@ -49,11 +49,18 @@ def change_by_steps(turn: Turn, places: Places, at_once: bool) -> Iterator[Event
     yield Note(run.answer, "result")
 
 
+def _in_full(turn: Turn, places: Places, steps: list[PlanStep]) -> str:
+    """The request. One such as "add a test for that" makes sense only after the one before it."""
+    points_back = not places.sure and all(step.place in places.near for step in steps)
+    earlier = [f"(Done before: {run.task})" for run in turn.chat.runs[-2:-1] if run.plan]
+    return " ".join([turn.run.task, *(earlier if points_back else [])])
+
+
 def _write(
-    turn: Turn, steps: list[PlanStep], deadline: float | None
+    turn: Turn, request: str, steps: list[PlanStep], deadline: float | None
 ) -> Generator[Event, None, Change]:
     """Take the steps, and offer the diff. A refusal with a reason gets another try."""
-    chat, request = turn.chat, turn.run.task
+    chat = turn.chat
     alone = sum(step.verb is not Verb.TEST for step in steps) == 1
     while True:
         change = Change(request, chat.codemap, replace(chat.agent), turn.run, alone=alone)
