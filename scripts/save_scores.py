@@ -14,9 +14,9 @@ from lessonkit.course.saved import FOLDER
 from lessonkit.paths import home
 
 RUNS: dict[str, dict[str, Any]] = {  # All on the course's default tasks.
-    "fix-guided": {"suite": "fix", "strategy": "guided", "time_limit": 120},
-    "fix-loop": {"suite": "fix", "strategy": "loop", "time_limit": 120, "limit": 10},
-    "ask-guided": {"suite": "ask", "strategy": "guided", "time_limit": 120},
+    "fix-guided": {"suite": "fix", "strategy": "guided", "time_limit": 90},
+    "fix-loop": {"suite": "fix", "strategy": "loop", "time_limit": 90, "limit": 8},
+    "ask-guided": {"suite": "ask", "strategy": "guided", "time_limit": 120, "limit": 10},
     "ask-loop": {"suite": "ask", "strategy": "loop", "time_limit": 120, "limit": 10},
     "investigate": {"suite": "investigate", "time_limit": 120, "limit": 10},
 }
