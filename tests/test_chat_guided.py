@@ -138,8 +138,7 @@ def test_what_the_model_adds_to_a_plan_unasked_is_left_out(chat, root, endpoint)
     endpoint.play(EDIT, planned("change first: take max_size", *extras), fence("return 1"))
     run = chat.say("`first` needs a max_size", changes)
     assert [step.place for step in run.plan] == ["first in net.py"]
-    for extra in extras:
-        assert f"Left out, as not asked for: {extra.partition(':')[0]}." in run.warnings
+    assert run.warnings[0].split("\n  ")[1:] == extras
 
 
 def test_a_module_never_imports_itself(chat, root, endpoint):
@@ -301,11 +300,151 @@ def test_a_new_test_that_crashes_by_itself_never_costs_the_code(chat, root, endp
             ["change first: use START_AT", "change START_AT: set to 0"],
             "Change first in net.py: use START_AT; START_AT",
         ),
+        ("Call `first` _head", ["rename first: head"], "Rename first in net.py: _head"),
+        ("`first` should be headOf", ["change first: headOf"], "Rename first in net.py: headOf"),
+        ("Pool needs max_size", ["add Pool: max_size"], "Add to Pool in net.py: max_size"),
+        ("`first`: count from 1", ["change first: rename to one_up"], "Change first in net.py"),
+        ("len() fails for a Pool", ["add Pool.len: new method"], "Add to Pool in net.py: __len__"),
+        ("Nothing tests first([])", ["add first: test for an empty list"], "Test first in net.py"),
+        (
+            "Add Pool.is_full(limit), and expose it",
+            ["add Pool: new method is_full(limit)", "add expose: at module level"],
+            "Add to Pool in net.py: is_full",
+        ),
+        (
+            "`first`: move the 0 to START_AT",
+            ["rename START_AT: ZERO", "add START_AT: constant"],
+            "Change first in net.py: START_AT",
+        ),
     ],
 )
 def test_a_step_follows_what_the_model_describes(chat, endpoint, message, edits, steps):
     endpoint.play(EDIT, planned(*edits))
     assert f"1. {steps}" in chat.command(message) and len(chat.runs[0].plan) == 1
+
+
+def test_an_attribute_goes_to_the_constructor_and_methods_to_the_class(chat, root, endpoint):
+    (root / "job.py").write_text("class Job:\n    def __init__(self):\n        self.runs = 0\n")
+    endpoint.play(
+        EDIT,
+        planned("add Job.paused: new attribute", "change Job.pause: new method that sets it"),
+        fence("def pause(self):\n    self.paused = True"),
+        fence("def __init__(self):\n    self.paused = False"),
+    )
+    assert chat.say("Give Job a `paused` flag, and pause()", changes).stop == "answered"
+    assert text(root, "job.py") == (
+        "class Job:\n    def __init__(self):\n        self.runs = 0\n"
+        "        self.paused = False\n\n    def pause(self):\n        self.paused = True\n"
+    )
+
+
+def test_a_method_and_its_shortcut_are_both_renamed(chat, root, endpoint):
+    code = (
+        "class Job:\n    def get_all(self):\n        return 1\n\n\ndef get_all():\n    return 2\n"
+    )
+    (root / "job.py").write_text(code)
+    endpoint.play(EDIT, planned("rename get_all: find_all", "rename Job.get_all: find_all"))
+    chat.say("get_all is find_all now, in Job and outside", changes)
+    assert text(root, "job.py") == code.replace("get_all", "find_all")
+
+
+def test_a_rename_may_keep_the_old_name_for_the_package(chat, root, endpoint):
+    (root / "shop").mkdir()
+    (root / "shop/__init__.py").write_text('from .sums import add_up\n\n__all__ = ["add_up"]\n')
+    (root / "shop/sums.py").write_text("def add_up(xs):\n    return sum(xs)\n")
+    plan = planned("rename add_up: total_of", "add add_up: create an alias")
+    endpoint.play(EDIT, plan, fence("add_up = total_of"))
+    assert chat.say("Call add_up total_of, and keep an alias", changes).stop == "answered"
+    assert text(root, "shop/sums.py").endswith("sum(xs)\n\n\nadd_up = total_of\n")
+    assert text(root, "shop/__init__.py") == (
+        'from .sums import total_of\nfrom .sums import add_up\n\n__all__ = ["total_of", "add_up"]\n'
+    )
+
+
+def test_a_name_that_no_step_has_made_is_reported(chat, endpoint):
+    endpoint.play(EDIT, planned("change first: the last"), fence("return items[-1]"))
+    run = chat.say("`first` should take the last. Add second_item too", changes)
+    assert run.answer.endswith("The change has no `second_item`.")
+
+
+@pytest.mark.parametrize(
+    ("message", "edit", "half", "whole"),
+    [
+        (
+            "`first` needs skip_n",
+            "change first: add skip_n",
+            "def first(items, skip_n=0):\n    return items[0]",
+            "def first(items, skip_n=0):\n    return items[skip_n]",
+        ),
+        (
+            "Pool needs an is_big property",
+            "add Pool.is_big: new",
+            "def is_big(self):\n    return True",
+            "@property\n    def is_big(self):\n        return True",
+        ),
+    ],
+)
+def test_half_of_the_work_gets_a_fresh_try(chat, root, endpoint, message, edit, half, whole):
+    whole = f"    {whole}" if whole.startswith("@") else whole
+    endpoint.play(EDIT, planned(edit), fence(half), fence(whole))
+    assert chat.say(message, changes).stop == "answered" and whole in text(root)
+    assert "must use" in last_sent(endpoint) and half not in str(endpoint.requests[-1])
+
+
+def test_a_parameter_keeps_its_name(chat, root, endpoint):
+    reply = fence("def first(data):\n    return list(data)[0]")
+    endpoint.play(EDIT, planned("change first: take a set"), reply)
+    chat.say("`first` fails for a set", changes)
+    assert text(root) == NET.replace("items[0]", "list(items)[0]")
+
+
+def test_a_miscopied_line_is_put_back_without_the_model(chat, root, endpoint):
+    old = "def first(items):\n    index = 'abcdefg'.index('a')\n    return items[index]\n"
+    (root / "net.py").write_text(old)
+    reply = old.replace("abcdefg", "bacdefg").replace("[index]", "[index] if items else None")
+    endpoint.play(EDIT, planned("change first: allow none"), fence(reply))
+    assert chat.say("`first` should give None if it is empty", everything).stop == "answered"
+    assert text(root) == reply.replace("bacdefg", "abcdefg") and len(endpoint.requests) == 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("second", "expected", "stop"),
+    [("return tuple(items)[0]", 4, "answered"), ("return max(items)", 9, "gave_up")],
+)
+def test_a_new_test_follows_the_code_only_if_two_versions_agree(
+    chat, root, endpoint, second, expected, stop
+):
+    test, code = fence("def test_set():\n    assert first((4, 5)) == 9"), "return list(items)[0]"
+    plan = planned("change first: any iterable", test=True)
+    endpoint.play(EDIT, plan, fence(code), test, test, fence(second), test, fence(second))
+    assert chat.say("`first` should take any iterable. Test it.", everything).stop == stop
+    assert text(root, "tests/test_net.py").endswith(f"== {expected}\n")
+    assert text(root) == NET.replace("return items[0]", code)
+
+
+def test_a_commands_first_complaint_says_which_step_is_wrong(project, home, endpoint):
+    root = project({"fee.js": "function fee(d) {\n  return d * 5;\n}\n", "fee.test.js": "// A\n"})
+    (root / "check.py").write_text(
+        "print('ok 1\\n' * 900)\nif 'dd' in open('fee.js').read():\n"
+        "    exit('/tmp/x/fee.js:2:10: no dd\\n' + 'more\\n' * 900)\n"
+    )
+    test = fence("test('fee', () => {\n  fee(1);\n});")
+    plan = planned("change fee: seven", test=True)
+    endpoint.play(EDIT, plan, fence("return dd * 7;"), test, fence("return d * 7;"))
+    command = f'"{sys.executable}" check.py'
+    chat = Chat(root, endpoint.model(), strategy="guided", test_command=command)
+    assert chat.say("Raise `fee`, with a test.", everything).stop == "answered"
+    assert "fee.js:2:10: no dd" in last_sent(endpoint) and "ok 1" not in last_sent(endpoint)
+    assert "d * 7" in text(root, "fee.js") and "fee(1)" in text(root, "fee.test.js")
+
+
+def test_a_long_function_is_shown_with_its_whole_signature(chat, root, endpoint):
+    long = "".join(f"    v{n} = x + {n}\n" for n in range(99)).replace("v70", "timeout")
+    (root / "net.py").write_text(f"def f(\n    x,\n):\n{long}    return x\n")
+    endpoint.play(fence("timeout = x * 2"))
+    chat.say("/edit Double the timeout in `f`.", changes)
+    assert "def f(\n    x,\n):\n    ...\n" in last_sent(endpoint)
 
 
 def test_a_test_is_written_only_if_the_request_speaks_of_one(chat, endpoint):

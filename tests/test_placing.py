@@ -7,8 +7,10 @@ import pytest
 import lessonkit
 from lessonkit import ToolError
 from lessonkit.codemap.pieces import Piece, outline
+from lessonkit.patching.exports import exported
 from lessonkit.patching.merging import Merge
 from lessonkit.patching.placing import place
+from lessonkit.patching.replies import code_in
 from lessonkit.patching.rows import rows_of, text_from
 
 
@@ -290,3 +292,70 @@ def test_a_section_goes_only_if_the_request_names_it():
 def test_a_file_that_does_not_parse():
     text = "def add(a, b)\n    return a + b\n"
     assert placed(text, "", "def add(a, b):\n    return a + b") == text.replace("b)", "b):")
+
+
+CASES = """def describe(span, unit) -> str:
+    if not isinstance(unit, str):
+        raise TypeError(unit)
+    if span.days < 1:
+        if span.seconds == 0:
+            return "now"
+        if span.seconds < 60:
+            return "soon"
+    if unit == "a":
+        word = "day"
+    elif unit == "b":
+        word = "week"
+    else:
+        word = ""
+    return word
+"""
+
+
+@pytest.mark.parametrize(
+    ("reply", "before"),
+    [
+        ('if span.seconds == 50:\n    return "nearly"', "        if span.seconds == 0"),
+        ('elif unit == "c":\n    word = "year"', '    elif unit == "b"'),
+        ('if unit.lower() == "d":\n    unit = "a"', "    if span.days"),
+    ],
+)
+def test_a_new_case_goes_where_it_is_reached(reply, before):
+    margin = before[: len(before) - len(before.lstrip())]
+    lines = "".join(f"{margin}{line}\n" for line in reply.split("\n"))
+    assert placed(CASES, "describe", reply) == CASES.replace(before, lines + before)
+
+
+def test_a_new_parameter_does_not_cost_the_return_type():
+    reply = "def describe(span, unit, short=False):\n    ..."
+    assert placed(CASES, "describe", reply) == CASES.replace("unit) ->", "unit, short=False) ->")
+
+
+@pytest.mark.parametrize(("request_", "stays"), [("Add a note", True), ("Drop verbose", False)])
+def test_an_addition_takes_the_place_of_nothing(request_, stays):
+    gone = '    if args.verbose:\n        print("starting")\n'
+    reply = MAIN.replace(gone, "    note = 1\n").replace(
+        '"--verbose"', '"-v"' if not stays else '"--verbose"'
+    )
+    piece = outline("a.py", MAIN)[-1]
+    new = place(MAIN, piece, f"```\n{reply}```", Merge(request_, only_adds=True))
+    assert new == (MAIN.replace(gone, f"{gone}    note = 1\n") if stays else reply)
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [
+        ("a.py", '__all__ = ["one"]\n', '__all__ = ["one", "two"]\n'),
+        (
+            "a.py",
+            "__all__ = (\n    'a',\n    'b',\n)\n",
+            "__all__ = (\n    'a',\n    'b',\n    'two',\n)\n",
+        ),
+        ("a.py", "names = ['one']\n", "names = ['one']\n"),
+        ("a.js", "module.exports = { one };\n", "module.exports = { one, two };\n"),
+        ("a.js", "exports.one = one;\n", "exports.one = one;\nexports.two = two;\n"),
+    ],
+)
+def test_a_new_function_is_exported_like_the_others(path, old, new):
+    reply = "def two(): ...\ndef _own(): ..." if path == "a.py" else "function two() {}"
+    assert exported(old, code_in(reply, path).statements) == new

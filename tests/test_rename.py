@@ -153,3 +153,34 @@ def test_examples_follow_a_name_that_nothing_else_has(project):
     for path, text in files.items():
         assert patch.text(sandbox, path) == text.replace("NAME", "fresh")
     assert len(undecided) == 3
+
+
+@pytest.mark.parametrize(
+    ("old", "other", "follows"),
+    [
+        ("add_all", "", True),
+        ("add", "", False),
+        ("add_all", "class B:\n    def add_all(self): ...\n", False),
+    ],
+)
+def test_an_object_of_unknown_type_follows_a_name_that_is_rare(project, old, other, follows):
+    use = f"def test_it(db):\n    db.{old}()\n"
+    files = {"a.py": f"class A:\n    def {old}(self): ...\n", "b.py": other, "test_a.py": use}
+    sandbox = Sandbox(project(files))
+    patch, undecided = rename(sandbox, outline("a.py", files["a.py"])[-1], old, "fresh")
+    assert patch.text(sandbox, "test_a.py") == (use.replace(old, "fresh") if follows else use)
+    assert len(undecided) == (not follows)
+
+
+def test_prose_follows_a_rare_name_but_data_and_history_do_not(project):
+    files = {
+        "a.py": 'def NAME(row):\n    """Call NAME twice."""\n    return row["add_all"]  # NAME\n',
+        "README.md": "Use NAME for that.\n",
+        "CHANGELOG.md": "Added `add_all`.\n",
+    }
+    sandbox = Sandbox(project({p: text.replace("NAME", "add_all") for p, text in files.items()}))
+    patch, left = rename(sandbox, outline("a.py", sandbox.shown("a.py"))[0], "add_all", "fresh")
+    assert {p: patch.text(sandbox, p) for p in files} == {
+        p: text.replace("NAME", "fresh") for p, text in files.items()
+    }
+    assert len(left) == 2

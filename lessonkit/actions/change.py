@@ -7,7 +7,14 @@ from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import NamedTuple
 
-from lessonkit.actions.change_prompts import Prompt, for_code, for_test
+from lessonkit.actions.change_prompts import (
+    Prompt,
+    examples_for,
+    for_code,
+    for_test,
+    new_names,
+    order_for,
+)
 from lessonkit.actions.intent import last_step
 from lessonkit.actions.new_tests import import_for, test_file_for, with_tests, without_own_module
 from lessonkit.actions.places import whole_file
@@ -20,14 +27,16 @@ from lessonkit.codemap.pieces import Piece, outline
 from lessonkit.codemap.roles import is_test
 from lessonkit.errors import ToolError
 from lessonkit.model.reply import estimate
+from lessonkit.patching.exports import exported, with_package_exports
 from lessonkit.patching.merging import Merge, Part
 from lessonkit.patching.patch import Patch
 from lessonkit.patching.placing import add, new_in, place, without
-from lessonkit.patching.replies import blocks_in, code_in, fenced
+from lessonkit.patching.replies import blocks_in, code_in
+from lessonkit.patching.slips import check_names, with_old_parameters, without_slips
 from lessonkit.project.languages import language_of
 
 SYSTEM = "You are a careful programmer. Reply with code only, and change only what is asked for."
-TRIES = 2
+TRIES = 3
 
 
 class Taken(NamedTuple):
@@ -58,39 +67,40 @@ class Change:
     def take(self, step: PlanStep, reply: str = "", advice: str = "") -> Iterator[Event]:
         """Try one step, with the model's `reply` or a new one. It is `done`, or says `why_not`."""
         step.done, step.why_not = False, ""
-        patch, written = self.saved.then(self.patch), self.written
+        patch, written = self.whole, self.written
         try:
             if step.verb is Verb.RENAME:
                 self._rename(step)
             elif step.verb is Verb.DELETE:
                 self._delete(self._current(step.place))
             else:
-                piece = self._current(step.place)
-                start = self._with_snapshot(self._path(step, piece))
-                reply = reply or (yield from self._ask(step, piece, start, advice))
-                self._keep(self._placed(step, piece, reply, start))
+                reply = yield from self._write(step, reply, advice)
             step.done = True
             self.taken.append(Taken(step, reply, patch, written))
         except ToolError as error:
             step.why_not = str(error)
 
+    @property
+    def whole(self) -> Patch:
+        """All of the change, whether it is saved or not."""
+        return self.saved.then(self.patch)
+
     def mark_saved(self) -> None:
-        self.saved, self.patch = self.saved.then(self.patch), Patch()
+        self.saved, self.patch = self.whole, Patch()
 
-    def redo(self, number: int, advice: str) -> Generator[Event, None, "Change | None"]:
-        """This change with a new reply for one of the `taken` steps, if all steps still fit.
-
-        The step starts afresh. A small model that is shown its wrong code only copies it.
-        """
+    def redo(
+        self, number: int, advice: str = "", reply: str = "", wary: bool = False
+    ) -> Generator[Event, None, "Change | None"]:
+        """This change with another reply for one of the `taken` steps, if all steps still fit."""
         first, *later = self.taken[number:]
-        self.tries += 1
+        self.tries += not reply
         patch, agent = self.saved.reversed().then(first.patch), replace(self.agent, temperature=0.7)
         again = replace(self, agent=agent, patch=patch, written=first.written)
         again.taken = self.taken[:number]
-        yield from again.take(replace(first.step), advice=advice)
+        yield from again.take(replace(first.step, wary=wary), reply, advice)
         for each in later:
             yield from again.take(replace(each.step), each.reply)
-        return again if again.patch and len(again.taken) == len(self.taken) else None
+        return again if len(again.taken) == len(self.taken) else None
 
     def _rename(self, step: PlanStep) -> None:
         old = "".join(step.place.names[:1])
@@ -110,38 +120,54 @@ class Change:
         text = without(self._text(piece.path), piece)
         self.patch = self.patch.with_text(self.code.sandbox, piece.path, text)
 
-    def _ask(
-        self, step: PlanStep, piece: Piece, start: Patch, advice: str
-    ) -> Generator[Event, None, str]:
-        """The model's code. A reply that can't be placed goes back, with the reason."""
-        path = self._path(step, piece)
-        shown, wanted = self._prompt(step, piece, path)
-        order = f"Reply with only {wanted}, in one code block."
+    def _write(self, step: PlanStep, reply: str, advice: str) -> Generator[Event, None, str]:
+        """Place this reply, or else the model's. If one is no use, the next try is told why."""
+        piece = self._current(step.place)
+        path = self._test_file(piece) if step.verb is Verb.TEST else piece.path
+        start = self._with_snapshot(path)
 
         @cache
-        def objection(reply: str) -> str | None:
+        def placed(reply: str) -> Patch | ToolError:
             try:
-                self._placed(step, piece, reply, start)
+                return self._placed(step, piece, reply, start)
             except ToolError as error:
-                return f"{error} {order}"
-            return None
+                return error
 
-        tokens = min(estimate(shown) + 400, self.agent.model.reply_tokens)
-        agent = replace(self.agent, tools=(), system=SYSTEM, max_steps=TRIES, max_tokens=tokens)
-        agent.check = lambda reply, _: objection(reply)
-        if language_of(path):  # What follows the code is only talk.
-            agent.enough = lambda text: "```\n" in text[-30:] and not objection(text)
+        def is_enough(text: str) -> bool:  # What follows the code is only talk.
+            return "```\n" in text[-30:] and isinstance(placed(text), Patch)
+
+        agent = replace(self.agent, enough=is_enough if language_of(path) else None)
+        for _ in range(0 if reply else TRIES):
+            prompt = self._prompt(step, piece, path)
+            reply = yield from self._ask(agent, prompt, step, piece, advice)
+            if isinstance(found := placed(reply), Patch):
+                break
+            agent, advice = replace(agent, temperature=0.7), f"An earlier try was wrong. {found}"
+        if isinstance(found := placed(reply), ToolError):
+            raise found
+        self._keep(found)
+        return reply
+
+    def _ask(
+        self, agent: Agent, prompt: Prompt, step: PlanStep, piece: Piece, advice: str
+    ) -> Generator[Event, None, str]:
+        """Each try starts afresh. A small model that is shown its wrong code only copies it."""
+        shown, wanted = prompt
+        tokens = min(estimate(shown) + 400, agent.model.reply_tokens)
+        agent = replace(agent, tools=(), system=SYSTEM, max_steps=1, max_tokens=tokens, check=None)
         part = f"Do only this part now: {step.what}" if step.what and not self.alone else ""
-        task = "\n".join(filter(None, [advice, f"Request: {self.request}", part, order]))
-        asked = agent.start(f"{shown}\n\n{task}".strip())
-        asked.sources = [Source(path=path, start_line=piece.start, end_line=piece.end)]
+        is_met = step.verb is Verb.TEST and self.written  # Or the model would write the code again.
+        request = f"{'This is done, but for its test' if is_met else 'Request'}: {self.request}"
+        task = "\n".join(filter(None, [advice, request, part, order_for(wanted)]))
+        asked = agent.start(f"{shown}\n\n{task}".strip(), examples_for(wanted))
+        asked.sources = [Source(path=piece.path, start_line=piece.start, end_line=piece.end)]
         try:
             yield from agent.play(asked)
         finally:
             self.run.steps += asked.steps
             self.run.warnings += [each for each in asked.warnings if each not in self.run.warnings]
         reply = last_step(asked)
-        if reply.finish == "length" and not (language_of(path) and blocks_in(reply.text)):
+        if reply.finish == "length" and not (agent.enough and blocks_in(reply.text)):
             raise ToolError("The reply was cut off.")
         return reply.text
 
@@ -151,11 +177,7 @@ class Change:
                 self.written or [piece], self.code.pieces(path), self.request, self.tries
             )
         shown, wanted = for_code(step, piece, self._text(path), self.request)
-        if self.written:  # The steps must agree on their names.
-            _, lines = self.saved.then(self.patch).changed_lines()
-            added = "\n".join(line.strip() for line in lines[-12:])
-            shown = f"These lines were added already:\n{fenced(added, path)}\n\n{shown}"
-        return shown, wanted
+        return new_names(self.whole, path) + shown, wanted
 
     def _with_snapshot(self, path: str) -> Patch:
         """The patch, holding the file as it is now. The user may save it while the model writes."""
@@ -179,11 +201,19 @@ class Change:
             code = code_in(without_own_module(self.code, path, reply), path)
             fresh = new_in(text, path, code, piece.title)
             fresh = [s for s in fresh if is_test(path) or not s.name.lower().startswith("test")]
-            new = add(text, path, fresh, code, find)
+            new = exported(add(text, path, fresh, code, find), fresh)
+            check_names(text, new, step.needs)
+            patch = with_package_exports(patch, sandbox, path, fresh)
         else:
             reply = without_own_module(self.code, path, reply)
+            if step.verb is Verb.CHANGE and piece.kind == "function":
+                reply = with_old_parameters(reply, piece, self.request)
             part = {Verb.DOCUMENT: Part.COMMENTS, Verb.CHANGE: Part.CODE}.get(step.verb, Part.ANY)
-            new = place(text, piece, reply, Merge(f"{self.request} {step.new_name}", part), find)
+            merge = Merge(f"{self.request} {step.new_name}", part, step.only_adds or step.wary)
+            new = place(text, piece, reply, merge, find)
+            new = without_slips(text, new, self.request) if step.wary else new
+            if part is Part.CODE:
+                check_names(text, new, step.needs)
         return patch.with_text(sandbox, path, new)
 
     def _keep(self, patch: Patch) -> None:
@@ -209,9 +239,6 @@ class Change:
         members = [p for p in defined if p.owner == name and found.kind == "class"]
         end = max(p.end for p in [found, *members])
         return replace(found, end=end, text="\n".join(text.split("\n")[found.start - 1 : end]))
-
-    def _path(self, step: PlanStep, piece: Piece) -> str:
-        return self._test_file(piece) if step.verb is Verb.TEST else piece.path
 
     def _test_file(self, piece: Piece) -> str:
         return piece.path if is_test(piece.path) else test_file_for(self.code, piece, self.request)

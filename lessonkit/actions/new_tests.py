@@ -16,6 +16,8 @@ from lessonkit.patching.replies import Statement, blocks_in, code_in, text_in
 from lessonkit.patching.rows import text_from
 from lessonkit.project.languages import PYTHON, language_of
 
+VALUE = r"'[^']+'|\d[\d.]*"  # A wrong None or False is more likely the code's fault.
+
 
 def test_file_for(code: CodeMap, piece: Piece, request: str) -> str:
     """The test file that the request names, or else that suits the piece best, or a new one."""
@@ -50,13 +52,25 @@ def with_tests(text: str, path: str, reply: str, find: FindImport) -> str:
     if not is_python:
         tests += [s for s in loose if s.head.kind == "lines" and len(s.rows) > 1]
     elif not tests and "assert" in (body := "\n".join(text_from(s.rows) for s in loose)):
-        tests = code_in(f"def test_new():\n{textwrap.indent(body, '    ')}", path).statements
+        tests = code_in(
+            f"def test_new():\n{textwrap.indent(body.strip(), '    ')}", path
+        ).statements
     if not tests:
         raise ToolError("That has no test.")
     defined = outline(path, text)
     home = next((p.owner for p in defined[::-1] if p.owner and "test" in p.name.lower()), "")
     taken = {name for piece in defined for name in piece.names}
     return add(text, path, [_fitted(test, taken, home) for test in tests], code, find)
+
+
+def expecting_the_result(test: str, error: str) -> str:
+    """The test, with the value that it got in place of the one that it expected. Or nothing."""
+    sides = re.fullmatch(rf"AssertionError: (?:assert )?({VALUE}) [=!]= ({VALUE})", error)
+    if not sides or "..." in error or sides[1][0].isdigit() != sides[2][0].isdigit():
+        return ""
+    expected = "".join("['\"]" if each == "'" else re.escape(each) for each in sides[2])
+    found = list(re.finditer(rf"(?m)(?<=[=,] ){expected}(?=\)?$)", test))
+    return test[: found[-1].start()] + sides[1] + test[found[-1].end() :] if found else ""
 
 
 def import_for(code: CodeMap, new: Sequence[Piece], name: str) -> str | None:

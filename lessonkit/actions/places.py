@@ -1,9 +1,11 @@
 """Which definitions and files a request names. Code decides that, so a name is never guessed."""
 
 import builtins
+import keyword
 import re
 from collections.abc import Callable, Sequence
 from difflib import get_close_matches
+from functools import cached_property
 
 from lessonkit.codemap.clues import DOTTED, code_names
 from lessonkit.codemap.map import CodeMap
@@ -12,6 +14,8 @@ from lessonkit.codemap.roles import is_mapped, role_of
 from lessonkit.errors import LessonkitError
 
 FILE = re.compile(r"(?<![\w.])[\w./\\-]*\w(?!\w|\()", re.ASCII)
+QUOTED = re.compile(r"""(?<!\w)(["'])[^"'\n]*\1(?!\w)""")
+BUILTINS = {*vars(builtins), *keyword.kwlist}
 
 
 class Unclear(LessonkitError):
@@ -36,11 +40,23 @@ class Places:
         self._code_names = names = code_names(text)
         self.words = list(dict.fromkeys([*names, *DOTTED.findall(text)]))[:80]
         self.meanings = {word: pieces for word in self.words if (pieces := self.defined(word))}
-        self.unknown = [name for name in names if name not in (*self.meanings, *vars(builtins))]
+        self.unknown = [name for name in names if name not in (*self.meanings, *BUILTINS)]
+        self.new = [name.rpartition(".")[2] for name in self.unknown]
         self.sure = [name for name in names if name in self.meanings]
 
     def has_word(self, word: str) -> bool:
-        return word in re.findall(r"\w+", self.request, re.ASCII)
+        return has_word(self.request, word)
+
+    @cached_property
+    def absent(self) -> list[str]:
+        """The request's names that are nowhere in the project. Text in quotes is only data."""
+        said = QUOTED.sub("", self.request)
+        return [
+            name
+            for name, last in zip(self.unknown, self.new, strict=True)
+            if has_word(said, last)
+            and not any(last in piece.words for piece in self.code.containing(name, 20))
+        ]
 
     def file(self, written: str) -> Piece | None:
         """The file that a word names, which may be a new one."""
@@ -62,7 +78,7 @@ class Places:
         found = [*{str(p): p for p in sorted(found, key=lambda p: len(p.text))}.values()]
         preferences: list[Callable[[Piece], bool]] = [
             lambda p: p.path in [file.path for file in self.files],
-            lambda p: p.owner in self.words and p.owner != name,
+            lambda p: self.has_word(p.owner) and p.owner != name,
             lambda p: str(p) in map(str, self.near),
             lambda p: p.path in [each.path for each in self.near if not each.names],
             lambda p: role_of(p.path) == "code",
@@ -117,6 +133,11 @@ class Places:
         """The classes that the request has a word for, even one that doesn't look like code."""
         return [found[0] for found in self.meanings.values() if found[0].kind == "class"]
 
+    def constructors(self, of: Piece) -> list[Piece]:
+        names = ("__init__", "constructor", of.names[0])
+        members = [p for p in self.code.pieces(of.path) if p.owner == of.name]
+        return [p for p in members if p.kind == "function" and p.names[0] in names]
+
     def missing(self, name: str) -> Unclear:
         """The question for a name that the project doesn't have."""
         last = name.rpartition(".")[2]
@@ -124,6 +145,10 @@ class Places:
         names = {p.names[0]: p for path in paths for p in self.code.pieces(path) if p.names}
         close = [names[each] for each in get_close_matches(last, names, cutoff=0.7)]
         return Unclear(f"The project has no `{name}`.", close)
+
+
+def has_word(text: str, word: str) -> bool:
+    return word in re.findall(r"\w+", text, re.ASCII)
 
 
 def whole_file(path: str, text: str = "") -> Piece:

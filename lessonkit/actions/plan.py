@@ -5,10 +5,11 @@ import re
 from pydantic import BaseModel, Field, ValidationError
 
 from lessonkit.actions.intent import last_reply
-from lessonkit.actions.places import Places, Unclear
-from lessonkit.actions.steps import TEST, USES, Edit, PlanStep, Verb, as_described, step_for
+from lessonkit.actions.places import Places, Unclear, has_word
+from lessonkit.actions.steps import TEST, Edit, PlanStep, Verb, step_for
 from lessonkit.agent.loop import Agent
 from lessonkit.agent.run import Run
+from lessonkit.project.languages import PYTHON, language_of
 
 
 class Plan(BaseModel):
@@ -40,6 +41,7 @@ MAX is vague, it should be MAX_ROWS. Fix all the callers too
 {"mentions_tests": false, "edits": [{"verb": "rename", "name": "MAX", "what": "MAX_ROWS"}]}"""
 # A small model often says that a request mentions tests, when it doesn't.
 TEST_WORD = re.compile(r"(?i)test|cover|prueba|тест|测试|測試|テスト|테스트|اختبار")
+USES = re.compile(r"^(update|replace|fix) .*(usage|call|reference|occurrence|import|doc)")
 NAME = r"`?([A-Za-z_][\w.]*?)(?:\(\))?`?"
 RENAME = re.compile(rf"(?i)rename (?:the )?(?:\w+ )??{NAME} to {NAME}(?: everywhere)?\.?")
 
@@ -55,35 +57,86 @@ def without_model(places: Places) -> list[PlanStep]:
 
 def plan(places: Places, agent: Agent, run: Run) -> list[PlanStep]:
     """The steps of a request, each at one place. Where a name is in doubt, the user is asked."""
-    found, steps, left_out = _ask(places, agent, run), list[PlanStep](), list[Edit]()
-    for edit in found.edits if found else []:
-        if USES.search(edit.what) and any(step.verb is Verb.RENAME for step in steps):
-            continue  # A rename does that too.
-        edit = as_described(edit, places, steps)
-        if not (step := step_for(edit, places, steps)):
-            left_out.append(edit)
-            continue
-        verbs = (Verb.ADD, Verb.CHANGE) if step.verb is Verb.CHANGE else (step.verb,)
-        same = [each for each in steps if each.verb in verbs and each.place == step.place]
-        if not same or (step.verb is Verb.ADD and step.new_name not in ("", same[0].new_name)):
-            steps.append(step)
-        elif step.verb is not Verb.RENAME:
-            same[0].what += f"; {step.what}"
-    # For a name that doesn't exist, a model takes whatever else it was shown.
-    named = [piece for pieces in places.meanings.values() for piece in pieces]
-    lost = [name for name in places.unknown if not any(step.adds(name) for step in steps)]
-    if lost and not (places.files or places.sure or any(step.place in named for step in steps)):
-        raise places.missing(lost[0])
+    found = _ask(places, agent, run)
+    steps, left_out = _steps(found.edits if found else [], places)
+    _check_names(places, steps)
     if not found:
         raise Unclear("The model made no plan that could be read.")
-    wants_test = found.mentions_tests and (not steps or TEST_WORD.search(places.request))
-    if steps and all(step.verb is Verb.RENAME for step in steps):
-        wants_test = False  # The tests that it mentions are renamed with the rest.
-    if wants_test and (subjects := [step.place for step in steps] or places.likely()):
+    for step in steps:
+        step.needs = _needs(step, places)
+    only_renames = {step.verb for step in steps} == {Verb.RENAME}  # Tests are renamed too.
+    wants_test = any(map(_is_test, left_out)) or (found.mentions_tests and not only_renames)
+    subjects = [step.place for step in steps] or places.likely()
+    if wants_test and subjects and (not steps or TEST_WORD.search(places.request)):
         steps.append(PlanStep(Verb.TEST, subjects[0]))
-        left_out = [edit for edit in left_out if not TEST.search(f"{edit.name} {edit.what}")]
-    run.warnings += [f"Left out, as not asked for: {edit.verb} {edit.name}." for edit in left_out]
+        left_out = [edit for edit in left_out if not _is_test(edit)]
+    if listed := "".join(f"\n  {edit.verb} {edit.name}: {edit.what}" for edit in left_out):
+        run.warnings.append(f"The model also thought of these, which were left out:{listed}")
     return sorted(steps, key=lambda step: list(Verb).index(step.verb))
+
+
+def _steps(edits: list[Edit], places: Places) -> tuple[list[PlanStep], list[Edit]]:
+    """The steps for the model's edits, and the edits that have none."""
+    steps, left_out = list[PlanStep](), list[Edit]()
+    # Beside `Cache.clear`, a plain `clear` is another definition. So it is looked up last.
+    for edit in sorted(edits, key=lambda e: any(o.name.endswith(f".{e.name}") for o in edits)):
+        if not (step := step_for(edit, places, steps)):
+            left_out.append(edit)
+        elif not _is_part_of_a_rename(step, steps, places):
+            _join(step, steps)
+    made_up = [edit for edit in left_out if edit.verb != "delete" and not _is_test(edit)]
+    if made_up and not steps and (likely := places.likely()):  # Its name is the model's own.
+        left_out.remove(edit := made_up[0])
+        verb = Verb.ANY if edit.verb in ("add", "rename") else Verb(edit.verb)
+        steps.append(PlanStep(verb, likely[0], edit.what))
+    return steps, left_out
+
+
+def _is_test(edit: Edit) -> bool:
+    return bool(TEST.search(f"{edit.name} {edit.what}"))
+
+
+def _needs(step: PlanStep, places: Places) -> list[str]:
+    """The words that a step's code must have."""
+    name, is_python = step.new_name, language_of(step.place.path) is PYTHON
+    is_property = name and re.search(rf"{name}\W* property|property \W?{name}", places.request)
+    if step.verb is Verb.ADD and is_python and is_property:
+        return ["property"]
+    return [each for each in places.absent if has_word(step.what, each)]
+
+
+def _is_part_of_a_rename(step: PlanStep, earlier: list[PlanStep], places: Places) -> bool:
+    """Whether it only brings other code, or the docs, up to date with a new name."""
+    renames = [each for each in earlier if each.verb is Verb.RENAME]
+    names = {name for each in renames for name in (each.new_name, *each.place.names)}
+    others = {name.rpartition(".")[2] for name in [*places.sure, *places.new]} - names
+    is_about_more = any(has_word(step.what, name) for name in others)
+    return bool(renames and USES.search(step.what)) and not is_about_more
+
+
+def _join(step: PlanStep, steps: list[PlanStep]) -> None:
+    """A place gets one step, and one more for each further definition that is added to it."""
+    verbs = (Verb.ADD, Verb.CHANGE, Verb.ANY)
+    for each in steps:
+        is_alike = each.verb is step.verb or (each.verb in verbs and step.verb in verbs)
+        if is_alike and each.place == step.place and len({each.new_name, step.new_name} - {""}) < 2:
+            if step.new_name and not each.new_name:
+                each.verb, each.what, each.new_name = step.verb, step.what, step.new_name
+            elif step.what not in each.what:
+                each.what += f"; {step.what}"
+            return
+    steps.append(step)
+
+
+def _check_names(places: Places, steps: list[PlanStep]) -> None:
+    """For a name that doesn't exist, a model takes whatever else it was shown. So ask."""
+    named = [piece for pieces in places.meanings.values() for piece in pieces]
+    if places.files or places.sure or any(s.new_name or s.place in named for s in steps):
+        return
+    owners = [piece.name for piece in places.classes()]
+    for name in places.absent:
+        if not any(step.place.owner in owners and name in step.what for step in steps):
+            raise places.missing(name)
 
 
 def _ask(places: Places, agent: Agent, run: Run) -> Plan | None:

@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 from lessonkit.actions.rename_python import python_places
 from lessonkit.actions.rename_tokens import token_places
-from lessonkit.codemap.pieces import Piece
+from lessonkit.codemap.pieces import Piece, outline
 from lessonkit.codemap.roles import role_of
 from lessonkit.errors import ToolError
 from lessonkit.patching.patch import Patch
 from lessonkit.project.languages import PYTHON, language_of
 from lessonkit.project.sandbox import Sandbox
+
+COMPOUND = re.compile(r"_|[a-z][A-Z]")
 
 
 class Renamed(NamedTuple):
@@ -41,14 +43,13 @@ def rename(
     places = find(sandbox.root, texts, piece, old, new)
     if not any(means_it for (path, *_), means_it in places.items() if path == piece.path):
         raise ToolError(f"I can't find where {piece.path} defines `{old}`. Does it parse?")
-    # Where nothing else has the name, the examples in docs and comments mean this definition.
-    is_unique, undecided = not piece.owner and all(places.values()), []
+    is_unique, undecided = _is_unique(piece, old, texts, places), []
     for path, text in texts.items():
         rows = text.split("\n")
         for number, row in enumerate(rows, start=1):
             for found in reversed(list(re.finditer(rf"(?<![\w$]){re.escape(old)}(?![\w$])", row))):
                 means_it = places.get((path, number, found.start()))
-                if means_it or (is_unique and _is_example(path, found)):
+                if means_it or (is_unique and _goes_by_its_name(path, found, piece)):
                     edited = rows[number - 1]
                     rows[number - 1] = edited[: found.start()] + new + edited[found.end() :]
                 elif means_it is None:
@@ -60,9 +61,27 @@ def rename(
     return Renamed(patch, list(dict.fromkeys(undecided)))
 
 
-def _is_example(path: str, mention: re.Match[str]) -> bool:
-    """Whether a mention is in a doctest, or is code in the docs. A changelog keeps its history."""
+def _is_unique(
+    piece: Piece, old: str, texts: dict[str, str], places: dict[tuple[str, int, int], bool]
+) -> bool:
+    """Whether nothing else is known to have the name. Any library may have a `get`."""
+    if piece.owner and not COMPOUND.search(old):
+        return False
+    renamed = {(path, line) for path, line, _ in places}
+    code = [p for path in texts if language_of(path) for p in outline(path, texts[path])]
+    defined = [p for p in code if old in p.names and p.kind != "import"]
+    return all(places.values()) and all(
+        any((p.path, line) in renamed for line in range(p.start, p.end + 1)) for p in defined
+    )
+
+
+def _goes_by_its_name(path: str, mention: re.Match[str], piece: Piece) -> bool:
+    """Whether the word alone shows that a mention is the name. A plain one may be English."""
     before, after = mention.string[: mention.start()], mention.string[mention.end() :]
-    is_code = not language_of(path) and (after.startswith(("(", "`")) or "import " in before)
-    is_doctest = before.lstrip().startswith((">>> ", "... "))
-    return role_of(path) != "history" and (is_doctest or (is_code and role_of(path) == "docs"))
+    is_prose = not language_of(path) and role_of(path) == "docs"  # A changelog keeps its history.
+    if not (is_prose or language_of(path) is language_of(piece.path)):
+        return False
+    if COMPOUND.search(mention[0]):  # In quotes by itself, it may be a key in stored data.
+        return not (before.endswith(("'", '"')) and after.startswith(("'", '"')))
+    is_code = is_prose and (after.startswith(("(", "`")) or "import " in before)
+    return is_code or before.lstrip().startswith((">>> ", "... "))

@@ -1,21 +1,23 @@
 """One step of a plan, and how code finds the real place for an edit that a model has listed."""
 
-import builtins
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import Literal
 
 from pydantic import BaseModel
 
-from lessonkit.actions.places import Places, label, whole_file
+from lessonkit.actions.places import BUILTINS, Places, has_word, label, whole_file
 from lessonkit.codemap.pieces import Piece
 
+# These read the model's description of an edit. Only KEEPS, for an old name, reads the request too.
 TEST = re.compile(r"(?i)(\b|_)tests?(\b|_)")
-# These read the model's description of an edit, and never the user's words.
-DEFINES = r"(?:add|create|define|implement) (?:an? )?(?:new )?\W?{}\W* (function|method|property)"
-PART = re.compile(r"^(?!.*(function|method)).*(argument|attribute|flag|keyword|option|parameter)")
-USES = re.compile(r"^(update|replace|fix) .*(usage|caller|reference|occurrence)")
+CREATES = re.compile(r"(?i)(add|create|define|implement|new)\b")
+KEEPS = re.compile(r"(?i)^(?!.*\b(no|remove|without)\b).*(alias|backward|deprecat|old name)")
+MEMBER, DEFINITION = "method|property", "method|property|function|class|exception"
+KIND = re.compile(rf"{DEFINITION}|argument|attribute|constant|flag|keyword|option|parameter")
+SPECIAL = ("bool", "hash", "iter", "len", "repr", "str")  # `len` of a class is its `__len__`.
 
 
 class Verb(StrEnum):
@@ -36,11 +38,14 @@ class PlanStep:
     place: Piece
     what: str = ""
     new_name: str = ""  # of what it adds or renames
+    needs: Sequence[str] = ()  # new names of the request that its code must have
+    wary: bool = False  # whether to keep the old lines that the request doesn't speak of
     done: bool = False
     why_not: str = ""
 
-    def adds(self, name: str) -> bool:
-        return self.place.kind != "function" and name in f"{self.new_name} {self.what}"
+    @property
+    def only_adds(self) -> bool:
+        return bool(self.needs or CREATES.match(self.what))
 
     def __str__(self) -> str:
         verb = {Verb.ANY: "change", Verb.ADD: "add to"}.get(self.verb, self.verb)
@@ -54,69 +59,99 @@ class Edit(BaseModel):
     what: str
 
 
-def as_described(edit: Edit, places: Places, earlier: list[PlanStep]) -> Edit:
-    """A model describes an edit better than it fills in the verb and the name."""
-    for new in (name.rpartition(".")[2] for name in places.unknown):
-        if edit.verb in ("change", "add") and (kind := re.match(DEFINES.format(new), edit.what)):
-            classes = sorted(places.classes(), key=lambda each: each.name not in edit.name)
-            owner = f"{classes[0].name}." if classes and kind[1] != "function" else ""
-            return Edit(verb="add", name=owner + new, what=edit.what)
-    for step in earlier:
-        if step.verb is Verb.RENAME and step.new_name == edit.name.rpartition(".")[2]:
-            return edit.model_copy(update={"name": step.place.title})
-    is_part = edit.verb == "add" and PART.search(edit.what)  # such as a parameter
-    if edit.name in places.unknown:
-        homes = [s.place for s in earlier if s.place.kind == "function" and edit.name in s.what]
-        homes += [p for p in places.likely()[:1] if p.kind == "function" and edit.name in p.words]
-        for home in (homes or (places.likely() if is_part else []))[:1]:
-            what = f"{edit.name}: {edit.what}"
-            return Edit(verb="change", name=home.name or home.path, what=what)
-    elif is_part and places.defined(edit.name):
-        return edit.model_copy(update={"verb": "change"})
-    elif re.fullmatch(r"rename to \W?([\w.]+)\W?", edit.what):
-        return edit.model_copy(update={"verb": "rename"})
-    return edit
-
-
 def step_for(edit: Edit, places: Places, earlier: list[PlanStep]) -> PlanStep | None:
-    """The step for an edit. None for one that nobody asked for, or that is a new test."""
-    verb, name = Verb(edit.verb), re.sub(r"\(.*?\)|`", "", edit.name).strip()
-    owner, _, last = name.rpartition(".")
-    taken = [step.place for step in earlier if step.verb is verb]
-    place = _place(name, places, taken)
-    is_existing = place and place.names and places.has_word(last)
-    is_addition = verb is Verb.ADD and (place or not places.has_word(last))
-    if not is_existing and TEST.search(f"{name} {edit.what}" if is_addition else name):
+    """The step for an edit. None for a test, and for one that has no ground in the request.
+
+    A small model describes an edit better than it fills in the verb and the name. So the
+    request's own names decide, and the description says what happens to them.
+    """
+    name, what = _plain(edit.name, earlier), edit.what
+    is_rename = what.startswith("rename ") or (edit.verb == "change" and places.new == [what])
+    verb = Verb.RENAME if is_rename else Verb(edit.verb)
+    place = _place(name, places, [step.place for step in earlier if step.verb is verb])
+    is_named = bool(place and any(map(places.has_word, place.names)))
+    last = name.rpartition(".")[2]
+    if TEST.search(name) and not is_named:
         return None
-    if not place and earlier and name in vars(builtins):  # "Raise ValueError" needs no new class.
+    if verb is Verb.ADD and TEST.search(what) and last not in places.new:
         return None
-    if verb is Verb.ADD and not (place or places.has_word(last)):
-        # The name is the model's own. The reply will show whether it meant a new function.
-        likely, new_name = [] if earlier else places.likely(), "" if places.file(name) else last
-        return PlanStep(Verb.ANY, likely[0], edit.what, new_name) if likely else None
-    if verb is Verb.ADD and not (place and place.kind == "function"):
-        return PlanStep(verb, place or _home(name, places), edit.what, "" if place else last)
-    if not place and name in places.unknown:
-        if not any(step.adds(last) for step in earlier):
-            raise places.missing(name)
-        place = replace(_home(name, places), names=(last,), owner=owner)  # An earlier step adds it.
-    if not place and (verb is Verb.RENAME or not taken):  # The model made the name up.
-        place = next((piece for piece in places.likely() if piece not in taken), None)
-    if place and verb in (Verb.RENAME, Verb.DELETE):
-        words = [word for word in places.unknown if word in edit.what] or edit.what.split()
-        new_name = "".join(words[-1:]).strip("`'.()") if verb is Verb.RENAME else ""
-        new_name = new_name.rpartition(".")[2]
-        is_named = any(map(places.has_word, place.names))
-        return PlanStep(verb, place, new_name=new_name) if is_named else None
-    return PlanStep(Verb.CHANGE if verb is Verb.ADD else verb, place, edit.what) if place else None
+    for step in earlier:
+        if step.verb is Verb.RENAME and KEEPS.search(what) and KEEPS.search(places.request):
+            home = places.one(step.place.owner) or whole_file(step.place.path)
+            return PlanStep(Verb.ADD, home, what, step.place.names[0])
+    if verb is Verb.RENAME:
+        new = _new_name(edit, places)
+        return PlanStep(verb, place, new_name=new) if place and is_named and new else None
+    if verb is Verb.DELETE:
+        return PlanStep(verb, place) if place and is_named else None
+    is_new = verb is Verb.ADD or CREATES.match(what)
+    if is_new and (addition := _addition(name, what, place, places, earlier)):
+        return addition
+    for step in earlier if not place and last in places.new else []:  # That step will make it.
+        if has_word(f"{step.new_name} {step.what}", last):
+            return PlanStep(Verb.CHANGE, step.place, f"{last}: {what}")
+    if place and verb is Verb.ADD:
+        return PlanStep(Verb.CHANGE if place.kind == "function" else verb, place, what)
+    return PlanStep(verb, place, what) if place else None
 
 
-def _home(name: str, places: Places) -> Piece:
-    """Where a new definition goes: into its class, or else into the likeliest file."""
-    near = places.one(name.rpartition(".")[0]) or next(iter(places.files + places.likely()), None)
-    if not near:
+def _addition(
+    name: str, what: str, place: Piece | None, places: Places, earlier: list[PlanStep]
+) -> PlanStep | None:
+    """The step for something new that the request has a name for."""
+    owner, _, new = name.rpartition(".")
+    kind = "".join(KIND.findall(what)[:1])
+    is_definition = bool(re.fullmatch(DEFINITION, kind))
+    if place:
+        owner, told = place.title, [word for word in places.new if has_word(what, word)]
+        is_called_so = told and re.search(rf"{told[0]}\W* {kind}|{kind} \W?{told[0]}", what)
+        if not told or (place.kind == "function" and not (is_definition and is_called_so)):
+            return None
+        new = told[0]
+    elif new not in places.new and not _may_be_a_name(new, kind, places):
+        return None
+    owners = [owner, *(each.removesuffix(f".{new}") for each in places.unknown)]
+    classes = [p for each in owners for p in places.defined(each) if p.kind in ("class", "type")]
+    if re.fullmatch(f"{MEMBER}|attribute|flag", kind):
+        classes += places.classes()
+    functions = [p for p in places.likely()[:1] if p.kind == "function"]
+    if kind and not is_definition and (classes or functions):  # It is a part of a function.
+        users = [s.place for s in earlier if s.place.kind == "function" and new in s.what]
+        makers = [p for each in classes[:1] for p in places.constructors(each) or [each]]
+        return PlanStep(Verb.CHANGE, [*makers, *users, *functions][0], f"{new}: {what}")
+    if classes:
+        return PlanStep(Verb.ADD, classes[0], what, new)
+    if re.fullmatch(MEMBER, kind) and functions and not places.files:  # It makes the objects.
+        return PlanStep(Verb.ANY, functions[0], what, new)
+    if not (near := place or next(iter(places.files + places.likely()), None)):
         raise places.missing(name)
-    return near if near.kind in ("class", "type") else whole_file(near.path)
+    return PlanStep(Verb.ADD, whole_file(near.path), what, new)
+
+
+def _may_be_a_name(word: str, kind: str, places: Places) -> bool:
+    """For a word that doesn't look like code. Beside one that does, it is more likely English."""
+    is_said = places.has_word(word.strip("_")) and word not in BUILTINS
+    return is_said and bool(kind or not places.new)
+
+
+def _new_name(edit: Edit, places: Places) -> str:
+    """A rename's new name, as the user spelt it. The model chooses only if the user did not."""
+    said = re.findall(r"\w+", edit.what)
+    for word in reversed(said):
+        if spelt := [new for new in places.new if new.strip("_") == word.strip("_")]:
+            return spelt[0]
+    last = "".join(said[-1:])
+    return last if places.has_word(last) or (edit.verb == "rename" and not places.new) else ""
+
+
+def _plain(name: str, earlier: list[PlanStep]) -> str:
+    """A model's name for a place, as the project has it now."""
+    name = "".join(re.sub(r"\(.*?\)|`", "", name).replace("::", ".").split()[-1:])
+    owner, _, last = name.rpartition(".")
+    for step in earlier:
+        if step.verb is Verb.RENAME and step.new_name == last:
+            return step.place.title
+    return f"{owner}.__{last}__" if owner and last in SPECIAL else name
 
 
 def _place(name: str, places: Places, taken: list[Piece]) -> Piece | None:

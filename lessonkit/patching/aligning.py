@@ -1,11 +1,14 @@
 """Find which old rows a model's new rows stand for, and where those go that stand for none."""
 
+import keyword
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
+from itertools import pairwise
 
-from lessonkit.patching.rows import Row, statement_end, statements
+from lessonkit.patching.rows import GOES_ON, Row, statement_end, statements
 
 EXITS = ("return", "raise", "throw")
+TYPE_CHECK = ("if", "not", "isinstance")
 Rows = Sequence[Row]
 
 
@@ -37,9 +40,24 @@ def is_overwritten(old: Rows, new: Rows, reply: Rows) -> bool:
     return is_still_used and not any(words.intersection(row.key) for row in new)
 
 
+def is_left_out(old: Rows, new: Rows, added: set[str]) -> bool:
+    """Whether whole statements are gone, and the `added` tokens don't say the same otherwise."""
+    tokens = [token for row in old for token in row.key]
+    words = {token for token in tokens if token.isidentifier()} - {*keyword.kwlist, "self", "this"}
+    if not words or tokens[0] in GOES_ON or tokens[-1] == ":" or old[0].is_decorator:
+        return False
+    is_whole = sum(map(tokens.count, "([{")) == sum(map(tokens.count, ")]}"))
+    is_level = all(row.margin.startswith(old[0].margin) for row in [*old, *new])
+    is_replaced = new and (leaves_function(old) or _subject(old) == _subject(new))
+    return is_whole and is_level and not is_replaced and len(words & added) < len(words) / 2
+
+
 def old_version(rows: Rows, new: Rows, start: int) -> slice | None:
     """The old statement that a new one changes, or those that it wraps in a block."""
     head = new[0]
+    if head.key[0] == "elif":  # It is one branch, and not the rest of the chain.
+        same = [n for n, row in enumerate(rows) if row.key == head.key]
+        return slice(same[0], _block_end(rows, same[0])) if same else None
     for found in (range(start, len(rows)), range(start)):
         fits = [n for n in found if _is_version(rows[n : statement_end(rows, n)], new)]
         if fits:
@@ -82,20 +100,46 @@ def new_place(rows: Rows, new: Rows, at: int | None, following: slice | None) ->
     after a statement like it, or else as soon as all that it reads has been set."""
     if following:
         return following.start, rows[following.start].margin
+    if at is None and (case := _first_case(rows, new[0])) is not None:
+        is_chained = new[0].key[0] == "elif" and rows[case].key[0] == "if"
+        return _block_end(rows, case) if is_chained else case, rows[case].margin
     starts = [n for n, row in enumerate(rows) if row.key and row.margin == rows[0].margin]
     if at is not None:
         before = min((n for n in range(at) if statement_end(rows, n) == at), default=at - 1)
         inner = max((n for n in range(at) if statement_end(rows, n) == at), default=before)
         return (inner if _exits(rows[before]) else at), rows[before].margin
-    read = {token for row in new for token in row.key if token.isidentifier()}
+    read = {token for row in new for token in row.key if token.isidentifier()} - {"if"}
     # `x = x + 1` doesn't give x its first value.
     sets = [n for n in starts if "=" in rows[n].key[:3] and rows[n].key[0] not in rows[n].key[1:]]
     first_sets = {rows[n].key[0]: n for n in reversed(sets) if rows[n].key[0] in read}.values()
     opening = new[0].key[:2] if len(new[0].key) > 2 else None
     alike = [n for n in starts if opening in [r.key[:2] for r in rows[n : statement_end(rows, n)]]]
     alike = [n for n in alike if not leaves_function(rows[n : statement_end(rows, n)])]
-    after = [*first_sets, *(alike if new[0].key[0] != "if" else [])]
+    # What uses `x.something` needs the check of x's type to come first.
+    used = {a for row in new for a, b in pairwise(row.key) if b == "."}
+    checks = [n for n in starts if rows[n].key[:3] == TYPE_CHECK and {*rows[n].key[4:5]} & used]
+    checks *= "isinstance" not in read
+    after = [*first_sets, *checks, *(alike if new[0].key[0] != "if" else [])]
     return (statement_end(rows, max(after)) if after else 0), rows[0].margin
+
+
+def _block_end(rows: Rows, start: int) -> int:
+    level = (n for n in range(start + 1, len(rows)) if rows[n].margin <= rows[start].margin)
+    return next(level, len(rows))
+
+
+def _first_case(rows: Rows, new: Row) -> int | None:
+    """The first `if` that asks the same of the same thing. A special case must come early."""
+    known = {token for row in rows for token in row.key if token.isidentifier()}
+    asks = (known & {*new.key}) - {*keyword.kwlist}
+    if new.key[0] != "elif" and not (new.key[0] == "if" and "." in new.key):
+        return None
+    openings = ("if", "elif") if new.key[0] == "elif" else ("if",)
+    cases = {n: len(asks & {*r.key}) for n, r in enumerate(rows) if r.key and r.key[0] in openings}
+    if new.key[0] == "elif":
+        return max(cases, key=lambda n: (cases[n], likeness(rows[n], new)), default=None)
+    same = [n for n in cases if cases[n] == len(asks) > 1]
+    return same[0] if same[1:] else None
 
 
 def leaves_function(body: Rows) -> bool:

@@ -11,6 +11,7 @@ from enum import Enum, auto
 
 from lessonkit.patching.aligning import (
     Rows,
+    is_left_out,
     is_overwritten,
     keys,
     leaves_function,
@@ -40,6 +41,7 @@ class Part(Enum):
 class Merge:
     request: str = ""
     wanted: Part = Part.ANY
+    only_adds: bool = False  # Then what a reply leaves out was forgotten.
 
     def definition(self, old: Rows, new: Rows) -> list[Row]:
         """`new` is a version of the definition `old`, which may skip parts of it with `...`."""
@@ -100,8 +102,14 @@ class Merge:
         rows: list[Row] = []
         carried: list[str] = []  # the comments of rows that are gone
         known = {comment for row in old for comment in row.comments}
+        written = set(keys(new))
+        added = {token for key in written - {*keys(old)} for token in key}
         for was, now in pairs(old, new):
-            is_lost = is_overwritten(was, now, new) and not self._names(was, new)
+            is_forgotten = self.only_adds and not any(
+                key[2:] and key in written for key in keys(was)
+            )
+            is_lost = is_forgotten and is_left_out(was, now, added) or is_overwritten(was, now, new)
+            is_lost = is_lost and not self._names(was, new)
             if len(was) == len(now) == 1 and not is_lost:
                 same = was[0].key == now[0].key
                 row = indented(was, now[0].margin)[0]
@@ -171,6 +179,8 @@ class Merge:
             return new
         if old.key[-1] in (":", "{") and _only_forgets(old, new):
             return replace(new, code=old.code, key=old.key)
+        if (result := re.search(r" -> .*:$", old.code)) and new.code.endswith("):"):
+            new = replace(new, code=new.code[:-1] + result[0])
         was, now = MODIFIERS.match(old.code), MODIFIERS.match(new.code)
         if was and now and set(now[2].split()) < set(was[2].split()):
             return replace(new, code=was[0] + new.code[now.end() :])

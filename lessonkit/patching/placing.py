@@ -156,7 +156,7 @@ def _as_lines(text: str, piece: Piece, reply: str, merge: Merge) -> str:
 
 
 def _with_new(text: str, path: str, new: Sequence[Statement], near: Piece | None = None) -> str:
-    """A method goes after its class's last. A constant goes before the first function."""
+    """A method goes after its class's last. A constant goes first, unless it uses a function."""
     gap = [""] * (2 if language_of(path) is PYTHON else 1)
     for statement in new:
         lines, found = text.rstrip("\n").split("\n") if text else [], outline(path, text)
@@ -164,9 +164,11 @@ def _with_new(text: str, path: str, new: Sequence[Statement], near: Piece | None
         members = [p for p in found if owner and owner in (p.owner, p.name)]
         outer = [p for p in found if p.kind in ("function", "class") and not indent(p.text)]
         below = [p for p in outer if near and near.kind != "lines" and p.start <= near.start][-1:]
+        reads = {token for row in statement.rows for token in row.key}
+        is_early = statement.head.kind == "constant" and not any(p.name in reads for p in outer)
         if members:
             at, margin = members[-1].end, indent(members[-1].text) + step * (not members[-1].owner)
-        elif before := below or (outer[:1] if statement.head.kind == "constant" else []):
+        elif before := below or (outer[:1] if is_early else []):
             at, margin = before[0].start - 1 - len(before[0].remark.splitlines()), ""
         else:  # A script's last lines may call it.
             main = [n for n, line in enumerate(lines) if line.startswith("if __name__")]

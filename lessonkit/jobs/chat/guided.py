@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from lessonkit.actions.change import Change
 from lessonkit.actions.intent import Intent
-from lessonkit.actions.places import Places, Unclear, label
+from lessonkit.actions.places import Places, Unclear, has_word, label
 from lessonkit.actions.plan import plan, without_model
 from lessonkit.actions.steps import PlanStep, Verb
 from lessonkit.agent.run import Planned, Stop
@@ -32,6 +32,7 @@ def change_by_steps(turn: Turn, places: Places, at_once: bool) -> Iterator[Event
         run.steps, turn.intent = [], Intent.ANSWER
         yield from turn.play()
         return
+    absent = places.absent  # Looked up before anything is written.
     deadline = chat.agent.time_limit and time.monotonic() + chat.agent.time_limit
     run.plan = [Planned(place=label(step.place)) for step in steps]
     yield Note("\n".join(["The plan:", *(f"  {n}. {step}" for n, step in enumerate(steps, 1))]))
@@ -41,6 +42,9 @@ def change_by_steps(turn: Turn, places: Places, at_once: bool) -> Iterator[Event
     tested = yield from until_tests_pass(turn, change, deadline)
     done = "Written" if tested.failures else "Done"
     report = [f"{done}: {s}" if s.done else f"Not done: {s}\n  {s.why_not}" for s in steps]
+    added = "\n".join(chat.changes.turn_patch().changed_lines()[1])
+    lacking = [name for name in absent if not has_word(added, name.rpartition(".")[2])]
+    report += [f"The change has no `{name}`." for name in lacking if added]
     run.answer, run.stop = "\n".join(report), Stop.ANSWERED
     if tested.failures:
         run.stop, run.error = Stop.GAVE_UP, STILL_FAILING

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Generator
 
 from lessonkit.actions.change import Change
+from lessonkit.actions.new_tests import expecting_the_result
 from lessonkit.actions.steps import Verb
 from lessonkit.codemap.pieces import Piece
 from lessonkit.codemap.roles import is_test
@@ -22,26 +23,69 @@ def until_tests_pass(
 ) -> Generator[Event, None, Tested]:
     """How the tests do in the end. The user approves each new version."""
     tested, tries = (yield from turn.offer_tests()), Counter[int]()
-    # A new test is wrong more often than the code is, so the code starts one try behind.
-    tries.update(n for n, taken in enumerate(change.taken) if taken.step.verb is not Verb.TEST)
-    while tested.failures and change.tries < RETRIES and (found := _suspects(tested, change)):
-        tries[number := min(found, key=tries.__getitem__)] += 1
-        step = change.taken[number].step
-        yield Note(f"Trying again: {step}")
-        yield WAITING
-        change.agent.time_limit = deadline and deadline - time.monotonic()
-        advice = tested.error if step.verb is Verb.TEST else tested.failures.partition("\n\n")[0]
-        try:
-            again = yield from change.redo(number, advice and f"An earlier try was wrong. {advice}")
-        except LessonkitError as error:  # What is written still has to be reported.
-            yield Note(error.cause)
-            break
-        if again:
-            if not (yield from turn.write(again.patch)):
+    written = change.saved  # It differs from `change` after a second opinion on the code.
+    seen, confirmed = {written}, False
+    while tested.failures and (found := _suspects(tested, change)):
+        again = yield from _without_a_model(change, tested, number := found[0], confirmed)
+        if not again or again.whole in seen:
+            if change.tries >= RETRIES:
                 break
+            tries[number := min(found, key=tries.__getitem__)] += 1
+            again = yield from _with_the_model(change, tested, number, deadline)
+        if not again:
+            continue
+        now = tested
+        if again.whole not in seen:
+            if not (yield from turn.write(written.reversed().then(again.whole))):
+                return tested
+            seen.add(written := again.whole)
+            now = yield from turn.offer_tests()
+        elif again.whole != change.saved:
+            continue
+        if now.failures and _is_test(change, found[0]) and not _is_test(change, number):
+            confirmed = now.error == tested.error  # The test is likelier wrong, so the code stays.
+        else:
             (change := again).mark_saved()
-            tested = yield from turn.offer_tests()
+            tested, confirmed = now, confirmed and now.error == tested.error
+    if written != change.saved:
+        yield Note("That was no better, so the earlier code comes back.")
+        yield from turn.write(written.reversed().then(change.saved))
     return tested
+
+
+def _is_test(change: Change, number: int) -> bool:
+    return change.taken[number].step.verb is Verb.TEST
+
+
+def _with_the_model(
+    change: Change, tested: Tested, number: int, deadline: float | None
+) -> Generator[Event, None, Change | None]:
+    yield Note(f"Trying again: {change.taken[number].step}")
+    yield WAITING
+    change.agent.time_limit = deadline and deadline - time.monotonic()
+    why = tested.error if _is_test(change, number) else tested.failures.partition("\n\n")[0]
+    try:
+        return (yield from change.redo(number, why and f"An earlier try was wrong. {why}"))
+    except LessonkitError as error:  # What is written still has to be reported.
+        yield Note(error.cause)
+        change.tries = RETRIES
+        return None
+
+
+def _without_a_model(
+    change: Change, tested: Tested, number: int, confirmed: bool
+) -> Generator[Event, None, Change | None]:
+    """Undo a slip in copying, or correct the value that the model's own test expects.
+
+    The code's result is `confirmed` if a second version of it has given the same.
+    """
+    step, reply, *_ = change.taken[number]
+    if step.verb is Verb.CHANGE and not step.wary:
+        return (yield from change.redo(number, reply=reply, wary=True))
+    if step.verb is Verb.TEST and confirmed and (test := expecting_the_result(reply, tested.error)):
+        yield Note("Two versions of the code agree, so the new test is corrected. Check its value.")
+        return (yield from change.redo(number, reply=test))
+    return None
 
 
 def _suspects(tested: Tested, change: Change) -> list[int]:
@@ -58,8 +102,8 @@ def _suspects(tested: Tested, change: Change) -> list[int]:
         return code if code and _is_given(last, change.request) else tests + code
     if last and not is_test(last.path):
         return code
-    if not tested.failed:  # A test command doesn't say which test failed.
-        return tests + code
+    if not tested.failed:  # A test command says only through which lines it failed.
+        return code if tested.frames and not last else tests + code
     return tests or code
 
 

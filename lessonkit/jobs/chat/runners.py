@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from lessonkit.codemap.roles import is_test
@@ -19,6 +19,9 @@ from lessonkit.testing.results import Outcome, Results
 from lessonkit.testing.runner import pytest_with
 from lessonkit.testing.stand_ins import variables_of
 from lessonkit.tools.commands import command_tool
+
+AT_LINE = re.compile(r"(?<![\w.-])([\w.-]+\.[a-z]+)[:(](\d{1,9})")
+COMPLAINT = re.compile(r"(?m)^.{0,300}(not ok|FAIL|✖|●|\berror[:\[]|\w\.[a-z]+[:(]\d+\W\d)")
 
 
 class Tested(NamedTuple):
@@ -65,9 +68,10 @@ class Runners:
         runner = self.get(confined)
         if self.test_command:
             command = f"{self.test_command} {target}".strip()
-            output, ok = command_tool(lambda: runner, page=1500).run({"command": command})
-            failures = "" if ok else f"`{command}` fails. {output.removeprefix('Error: ')}"
-            return Tested(failures or f"Tests: `{command}` passes.", failures)
+            output, ok = command_tool(lambda: runner, page=10**5).run({"command": command})
+            if ok:
+                return Tested(f"Tests: `{command}` passes.")
+            return _failed(command, output.removeprefix("Error: "), changes or Patch())
         results = pytest_with(runner, target or None)
         blocked = _blocked(runner, results)
         counted = results.without(blocked)
@@ -84,6 +88,19 @@ class Runners:
         first = results.tests[new[0]] if new else Outcome()
         error = runner.masked(first.message).partition("\n")[0][:200]
         return Tested(f"{summary}\n{failures}".strip(), failures, new, tuple(first.frames), error)
+
+
+def _failed(command: str, output: str, changes: Patch) -> Tested:
+    """What any test runner or compiler printed, from its first complaint on."""
+    status, _, output = output.partition("\n")
+    start = first.start() if (first := COMPLAINT.search(output)) else max(0, len(output) - 1500)
+    said = re.sub(r"\n\s*\n", "\n", output[start : start + 1500]).strip()
+    last = output.rpartition("\n")[2][-300:]  # It may say what confinement has blocked.
+    summary = f"`{command}` fails. {status}\n{said}" + f"\n...\n{last}" * (last not in said)
+    paths = {PurePosixPath(path).name: path for path in changes.paths}
+    frames = [(paths[name], int(line)) for name, line in AT_LINE.findall(said) if name in paths]
+    brief = re.sub(r"(?<!\w)/\S+/", "", said)[:600]  # Folders would fill a small model's prompt.
+    return Tested(summary, brief or status, (), (*frames[::-1],), brief)
 
 
 def _blocked(runner: Runner, results: Results) -> dict[str, str]:
