@@ -353,7 +353,7 @@ def test_a_rename_may_keep_the_old_name_for_the_package(chat, root, endpoint):
     (root / "shop/__init__.py").write_text('from .sums import add_up\n\n__all__ = ["add_up"]\n')
     (root / "shop/sums.py").write_text("def add_up(xs):\n    return sum(xs)\n")
     plan = planned("rename add_up: total_of", "add add_up: create an alias")
-    endpoint.play(EDIT, plan, fence("add_up = total_of"))
+    endpoint.play(EDIT, plan)
     assert chat.say("Call add_up total_of, and keep an alias", changes).stop == "answered"
     assert text(root, "shop/sums.py").endswith("sum(xs)\n\n\nadd_up = total_of\n")
     assert text(root, "shop/__init__.py") == (
@@ -364,7 +364,13 @@ def test_a_rename_may_keep_the_old_name_for_the_package(chat, root, endpoint):
 def test_a_name_that_no_step_has_made_is_reported(chat, endpoint):
     endpoint.play(EDIT, planned("change first: the last"), fence("return items[-1]"))
     run = chat.say("`first` should take the last. Add second_item too", changes)
-    assert run.answer.endswith("The change has no `second_item`.")
+    assert "The change has no `second_item`.\nNo new test checks this." in run.answer
+
+
+def test_a_function_that_is_named_and_not_changed_is_reported(chat, endpoint):
+    endpoint.play(EDIT, planned("change first: allow None"), fence("return (items or [0])[0]"))
+    run = chat.say("first(None) crashes, e.g. at night. So does is_valid_cidr", changes)
+    assert run.answer.split("\n")[1:-1] == ["`is_valid_cidr` is as it was."]
 
 
 @pytest.mark.parametrize(
@@ -511,7 +517,7 @@ def test_it_means_the_function_of_the_last_turn(chat, root, endpoint):
     chat.say("/ask What does `first` do?")
     endpoint.play(EDIT, planned("change first: the last"), fence("return items[-1]"))
     chat.say("Have it take the other end.", changes)
-    assert "about first." in endpoint.requests[2]["messages"][-1]["content"]
+    assert "has first." in endpoint.requests[2]["messages"][-1]["content"]
 
 
 def test_a_plain_name_counts_for_more_than_the_last_turn(chat, root, endpoint):
@@ -616,3 +622,118 @@ def test_fixing_the_failing_test_runs_the_fixer(project, home, endpoint):
 def test_code_answers_what_the_model_would_invent(chat, endpoint):
     assert "changed no file" in chat.command("What have we changed so far?")
     assert "nothing to undo" in chat.command("Undo that.") and endpoint.requests == []
+
+
+JOBS = """class Job:
+    def __init__(self, delay):
+        self.wait_for = delay
+
+    def run(self, delay, loud=False):
+        \"\"\":param delay: how long the delay is\"\"\"
+        return delay + self.wait_for
+
+
+class Slow(Job):
+    def run(self, delay, loud=False):
+        return super().run(delay=delay * 2)
+
+
+def run_now(delay=0):
+    return Job(delay=1).run(delay=delay)
+"""
+
+
+@pytest.mark.parametrize(
+    "edit",
+    ["rename Job.run: change delay to pause", "rename delay: pause", "rename Job.run: pauses"],
+)
+def test_a_parameter_is_renamed_with_its_callers_and_overrides(chat, root, endpoint, edit):
+    (root / "jobs.py").write_text(JOBS)
+    endpoint.play(EDIT, planned(edit))
+    run = chat.say("The delay argument of Job.run should be called pause", changes)
+    expected = JOBS
+    for old in ("delay, loud", "param delay", "delay + ", "delay * 2", "run(delay="):
+        expected = expected.replace(old, old.replace("delay", "pause"))
+    assert run.stop == "answered" and text(root, "jobs.py") == expected
+
+
+def test_a_parameter_does_not_take_the_name_of_a_variable(chat, root, endpoint):
+    clash = JOBS.replace("return delay +", "wait_for = 1\n        return delay +")
+    (root / "jobs.py").write_text(clash)
+    endpoint.play(EDIT, planned("rename Job.run.delay: wait_for"))
+    run = chat.say("The delay argument of Job.run should be called wait_for", changes)
+    assert "already means" in run.answer and text(root, "jobs.py") == clash
+
+
+def test_an_attribute_is_renamed_without_a_model(chat, root, endpoint):
+    (root / "jobs.py").write_text(JOBS)
+    assert chat.say("Rename Job.wait_for to patience", changes).stop == "answered"
+    assert text(root, "jobs.py") == JOBS.replace("wait_for", "patience")
+
+
+@pytest.mark.parametrize(
+    ("wish", "works", "warns"),
+    [
+        ("but keep the old name working with a DeprecationWarning", True, True),
+        ("and leave an alias", True, False),
+        ("and don't keep an alias", False, False),
+        ("with no alias for the old name", False, False),
+    ],
+)
+def test_code_keeps_an_old_name_if_the_request_says_so(
+    chat, root, endpoint, recwarn, wish, works, warns
+):
+    endpoint.play(EDIT, planned("rename Pool.size: length", "add DeprecationWarning: new method"))
+    assert chat.say(f"Rename Pool.size to length {wish}", changes).stop == "answered"
+    exec(text(root), names := {})
+    recwarn.clear()
+    pool = names["Pool"]()
+    assert pool.length(1) == 5 and hasattr(pool, "size") == works
+    assert not works or pool.size(1) == 5
+    assert [each.category for each in recwarn] == [DeprecationWarning] * warns
+
+
+def test_a_wrapped_function_is_no_second_meaning(chat, root, endpoint):
+    (root / "lazy.py").write_text("import functools, net\n\nfirst = functools.cache(net.first)\n")
+    endpoint.play(EDIT, planned("change first: the last"), fence("return items[-1]"))
+    assert chat.say("first() should take the last", changes).stop == "answered"
+    assert "items[-1]" in text(root)
+
+
+@pytest.mark.parametrize(
+    ("message", "edit"),
+    [
+        (
+            "Could we get pool.grow() and pool.shrink()?",
+            "add pool: add grow() and shrink() methods",
+        ),
+        ("I wish pools had .grow() and .shrink()", "add pools: add grow() and shrink() methods"),
+    ],
+)
+def test_new_methods_go_to_the_class_that_a_word_stands_for(chat, root, endpoint, message, edit):
+    (root / "net.py").write_text(NET + "\n\npool = Pool()\n")
+    half = "def grow(self):\n    return 1"
+    endpoint.play(EDIT, planned(edit), fence(half), fence(f"{half}\ndef shrink(self): return -1"))
+    assert chat.say(message, changes).stop == "answered"
+    exec(text(root), names := {})
+    assert (names["pool"].grow(), names["pool"].shrink()) == (1, -1)
+
+
+def test_a_new_flag_goes_beside_the_other_flags(chat, root, endpoint):
+    flag = '    parser.add_argument("--loud")\n'
+    (root / "cli.py").write_text(f"def options(parser):\n{flag}    return parser\n")
+    plan = planned("add nettool: add --mask-bits option")
+    endpoint.play(EDIT, plan, fence('parser.add_argument("--mask-bits")'))
+    assert chat.say("nettool needs --mask-bits for the networks", changes).stop == "answered"
+    assert flag + flag.replace("loud", "mask-bits") in text(root, "cli.py")
+
+
+def test_a_method_that_the_model_rewrote_unseen_is_shown_to_it(chat, root, endpoint):
+    others = "".join(f"    def lid_{n}(self):\n        return 'Box'\n" for n in range(40))
+    old = f"class Box:\n{others}    def __str__(self):\n        return f'{{self.n}} cm'\n"
+    (root / "box.py").write_text(old)
+    guess, seen = (f"def __str__(self):\n    return f'{{self.{n}}} mm'" for n in ("size", "n"))
+    endpoint.play(EDIT, planned("change Box: lid in mm"), fence(guess), fence(seen))
+    run = chat.say("Printing a Box should give its lid in mm", changes)
+    assert text(root, "box.py") == old.replace(" cm", " mm")
+    assert run.plan[0].place == "Box.__str__ in box.py"

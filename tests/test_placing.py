@@ -359,3 +359,30 @@ def test_an_addition_takes_the_place_of_nothing(request_, stays):
 def test_a_new_function_is_exported_like_the_others(path, old, new):
     reply = "def two(): ...\ndef _own(): ..." if path == "a.py" else "function two() {}"
     assert exported(old, code_in(reply, path).statements) == new
+
+
+SEND = """function send(url, options) {
+  var size = url.length;
+  if (!options) return url;
+  if (options.mode) {
+    url += options.mode;
+  }
+  return url + size;
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("asked", "before"),
+    [("size > 99", "  if (!options)"), ("options.mode === 'x'", "  if (options.mode) {")],
+)
+def test_a_new_check_comes_where_what_it_reads_can_be_read(asked, before):
+    check = f"  if ({asked}) {{\n    throw new Error('no');\n  }}\n"
+    assert placed(SEND, "send", check, path="a.js") == SEND.replace(before, check + before)
+
+
+def test_a_reply_that_quotes_a_part_of_a_chain_is_no_change():
+    chain = "    if n == 1:\n        x = 1\n    elif n == 2:\n        x = 2\n"
+    text = f"def f(n):\n{chain}    elif n == 3:\n        x = 3\n    return x\n"
+    with pytest.raises(ToolError, match="no new version"):
+        placed(text, "f", chain)

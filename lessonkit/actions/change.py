@@ -14,11 +14,13 @@ from lessonkit.actions.change_prompts import (
     for_test,
     new_names,
     order_for,
+    unseen,
 )
 from lessonkit.actions.intent import last_step
 from lessonkit.actions.new_tests import import_for, test_file_for, with_tests, without_own_module
 from lessonkit.actions.places import whole_file
 from lessonkit.actions.rename import rename
+from lessonkit.actions.rename_steps import alias
 from lessonkit.actions.steps import PlanStep, Verb
 from lessonkit.agent.loop import Agent, Event
 from lessonkit.agent.run import Run, Source
@@ -33,7 +35,7 @@ from lessonkit.patching.patch import Patch
 from lessonkit.patching.placing import add, new_in, place, without
 from lessonkit.patching.replies import blocks_in, code_in
 from lessonkit.patching.slips import check_names, with_old_parameters, without_slips
-from lessonkit.project.languages import language_of
+from lessonkit.project.languages import PYTHON, language_of
 
 SYSTEM = "You are a careful programmer. Reply with code only, and change only what is asked for."
 TRIES = 3
@@ -110,6 +112,13 @@ class Change:
             listed = "".join(f"\n  {each}" for each in left[:20]) + "\n  ..." * bool(left[20:])
             self.run.warnings.append(f"Check these {len(left)}, which keep the old name:{listed}")
 
+    def _alias(self, step: PlanStep) -> str:
+        """For a step that keeps an old name, the code. Empty if the model has to write it."""
+        for each in (taken.step for taken in self.taken if taken.step.verb is Verb.RENAME):
+            if step.new_name in each.place.names and language_of(each.place.path) is PYTHON:
+                return alias(self._current(each.place), step.new_name, self.request)
+        return ""
+
     def _delete(self, piece: Piece) -> None:
         if piece.kind not in ("function", "constant") or piece.names[1:]:
             raise ToolError("Only a function, or a constant that is set by itself, can be deleted.")
@@ -137,9 +146,13 @@ class Change:
             return "```\n" in text[-30:] and isinstance(placed(text), Patch)
 
         agent = replace(self.agent, enough=is_enough if language_of(path) else None)
+        prompt, reply = self._prompt(step, piece, path), reply or self._alias(step)
         for _ in range(0 if reply else TRIES):
-            prompt = self._prompt(step, piece, path)
             reply = yield from self._ask(agent, prompt, step, piece, advice)
+            is_change = step.verb in (Verb.CHANGE, Verb.ANY)
+            if is_change and (meant := unseen(reply, piece, self._text(path), prompt[0])):
+                step.place = meant  # The reply is a guess, but it shows where to look.
+                return (yield from self._write(step, "", advice))
             if isinstance(found := placed(reply), Patch):
                 break
             agent, advice = replace(agent, temperature=0.7), f"An earlier try was wrong. {found}"

@@ -70,7 +70,11 @@ def for_code(step: PlanStep, piece: Piece, text: str, request: str) -> Prompt:
         beside = [p for p in functions if p.owner == piece.title] or functions
         examples = _examples(beside, f"{request} {step.what}")
         code = "\n\n".join(excerpt(piece, step.what, 20) for piece in examples)
-        wanted = f"the new `{step.new_name}`" if step.new_name else "the new definition"
+        if piece.kind == "class" and (whole := excerpt(piece, "", 999)).count("\n") < LONG:
+            code = whole
+        called = [name for name in step.needs if f"{name}(" in request]
+        names = "` and `".join(dict.fromkeys(filter(None, [step.new_name, *called])))
+        wanted = f"the new `{names}`" if names else "the new definition"
         wanted += " with `@property`" * ("property" in step.needs)
         # Unless it is told the name, a small model copies the example, and makes a mistake in it.
         for each in [p for p in examples if has_word(request, p.names[0])][-1:]:
@@ -86,6 +90,18 @@ def for_code(step: PlanStep, piece: Piece, text: str, request: str) -> Prompt:
     if code.count("\n") > LONG or (step.verb is Verb.ANY and not step.what):
         return shown, "what is new or changed"
     return shown, f"the changed `{name}`"
+
+
+def unseen(reply: str, piece: Piece, text: str, shown: str) -> Piece | None:
+    """The function in a long class or file that a reply rewrites, although it wasn't shown."""
+    inside = [p for p in outline(piece.path, text) if piece.start < p.start <= piece.end]
+    for each in inside if piece.kind in ("class", "lines") else []:
+        is_written = each.kind == "function" and any(
+            found[0].endswith(f" {each.names[0]}") for found in DEFINES.finditer(reply)
+        )
+        if is_written and not all(each.lines[n].strip() in shown for n in (0, -1)):
+            return each
+    return None
 
 
 def new_names(patch: Patch, path: str) -> str:

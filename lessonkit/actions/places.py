@@ -15,6 +15,7 @@ from lessonkit.errors import LessonkitError
 
 FILE = re.compile(r"(?<![\w.])[\w./\\-]*\w(?!\w|\()", re.ASCII)
 QUOTED = re.compile(r"""(?<!\w)(["'])[^"'\n]*\1(?!\w)""")
+FLAG = re.compile(r"(?<![\w-])--[a-z][\w-]+")
 BUILTINS = {*vars(builtins), *keyword.kwlist}
 
 
@@ -83,6 +84,7 @@ class Places:
             lambda p: p.path in [each.path for each in self.near if not each.names],
             lambda p: role_of(p.path) == "code",
             lambda p: p.kind != "type",  # It may only declare a function.
+            lambda p: p.kind != "constant" or p.names[0] not in p.uses,  # `f = cached(other.f)`
             lambda p: p.kind == "class",  # Its constructor may have its name.
         ]
         for fits in preferences:
@@ -127,11 +129,32 @@ class Places:
         fitting = [p for p in scores if p.kind == "function" and (not inside or p.path in inside)]
         fitting.sort(key=lambda piece: (piece.title not in self.meanings, -scores[piece]))
         plain.sort(key=lambda piece: -scores.get(piece, 0))
-        return [*named, *plain, *self.near, *self.classes(), *fitting[:1], *self.files]
+        first = [*self.options, *named, *plain]
+        return [*first, *self.near, *self.classes(), *fitting[:1], *self.files]
+
+    @cached_property
+    def options(self) -> list[Piece]:
+        """For a request with a `--flag`, the function that has it, or else the most flags."""
+        if not (flag := FLAG.search(self.request)):
+            return []
+        users = self.code.matching("add_argument option flag help", ["code"], 50)
+        flags = {p: re.findall(rf"""['"]({FLAG.pattern})['"]""", p.text) for p in users}
+        parsers = [p for p in flags if p.kind == "function" and (flags[p] or "argparse" in p.words)]
+        return sorted(parsers, key=lambda p: (flag[0] in flags[p], len(flags[p])))[-1:]
 
     def classes(self) -> list[Piece]:
-        """The classes that the request has a word for, even one that doesn't look like code."""
-        return [found[0] for found in self.meanings.values() if found[0].kind == "class"]
+        """The classes that the request has a word for, even one that is written as English."""
+        owners = [name.rpartition(".")[0] for name in self.unknown]
+        singulars = [word[0].upper() + word[1:-1] for word in self.words if word.endswith("s")]
+        others = (self.defined(word) for word in [*owners, *singulars] if word)
+        found = [self.class_of(each[0]) for each in [*self.meanings.values(), *others] if each]
+        return [piece for piece in found if piece.kind == "class"]
+
+    def class_of(self, piece: Piece) -> Piece:
+        """The class `Pen` for the constant `pen = Pen()`. Any other piece stays as it is."""
+        made = piece.kind == "constant" and re.fullmatch(r"[^=]*= (?:new )?(\w+)\(\);?", piece.text)
+        found = self.code.meant_by(made[1], piece) if made else []
+        return next((each for each in found if each.kind == "class"), piece)
 
     def constructors(self, of: Piece) -> list[Piece]:
         names = ("__init__", "constructor", of.names[0])

@@ -5,7 +5,8 @@ import re
 from pydantic import BaseModel, Field, ValidationError
 
 from lessonkit.actions.intent import last_reply
-from lessonkit.actions.places import Places, Unclear, has_word
+from lessonkit.actions.places import Places, Unclear, has_word, whole_file
+from lessonkit.actions.rename_steps import OLD_NAME, attribute, keeps_old_name
 from lessonkit.actions.steps import TEST, Edit, PlanStep, Verb, step_for
 from lessonkit.agent.loop import Agent
 from lessonkit.agent.run import Run
@@ -50,7 +51,7 @@ def without_model(places: Places) -> list[PlanStep]:
     """The plan for a request that is no more than "rename X to Y"."""
     if not (found := RENAME.fullmatch(places.request)):
         return []
-    if not (place := places.one(found[1])):
+    if not (place := places.one(found[1]) or attribute(found[1], places)):
         raise places.missing(found[1])
     return [PlanStep(Verb.RENAME, place, new_name=found[2])]
 
@@ -80,6 +81,8 @@ def _steps(edits: list[Edit], places: Places) -> tuple[list[PlanStep], list[Edit
     steps, left_out = list[PlanStep](), list[Edit]()
     # Beside `Cache.clear`, a plain `clear` is another definition. So it is looked up last.
     for edit in sorted(edits, key=lambda e: any(o.name.endswith(f".{e.name}") for o in edits)):
+        if _renames(steps) and OLD_NAME.search(f"{edit.name} {edit.what}"):
+            continue  # The request says whether the old name stays.
         if not (step := step_for(edit, places, steps)):
             left_out.append(edit)
         elif not _is_part_of_a_rename(step, steps, places):
@@ -89,7 +92,15 @@ def _steps(edits: list[Edit], places: Places) -> tuple[list[PlanStep], list[Edit
         left_out.remove(edit := made_up[0])
         verb = Verb.ANY if edit.verb in ("add", "rename") else Verb(edit.verb)
         steps.append(PlanStep(verb, likely[0], edit.what))
+    for step in _renames(steps) if keeps_old_name(places.request) else []:
+        home = places.one(step.place.owner) or whole_file(step.place.path)
+        what = f"keep the old name working, by calling {step.new_name}"
+        steps.append(PlanStep(Verb.ADD, home, what, step.place.names[0]))
     return steps, left_out
+
+
+def _renames(steps: list[PlanStep]) -> list[PlanStep]:
+    return [step for step in steps if step.verb is Verb.RENAME]
 
 
 def _is_test(edit: Edit) -> bool:
@@ -102,12 +113,13 @@ def _needs(step: PlanStep, places: Places) -> list[str]:
     is_property = name and re.search(rf"{name}\W* property|property \W?{name}", places.request)
     if step.verb is Verb.ADD and is_python and is_property:
         return ["property"]
-    return [each for each in places.absent if has_word(step.what, each)]
+    absent = (each.rpartition(".")[2] for each in places.absent)
+    return [each for each in absent if has_word(f"{name} {step.what}", each)]
 
 
 def _is_part_of_a_rename(step: PlanStep, earlier: list[PlanStep], places: Places) -> bool:
     """Whether it only brings other code, or the docs, up to date with a new name."""
-    renames = [each for each in earlier if each.verb is Verb.RENAME]
+    renames = _renames(earlier)
     names = {name for each in renames for name in (each.new_name, *each.place.names)}
     others = {name.rpartition(".")[2] for name in [*places.sure, *places.new]} - names
     is_about_more = any(has_word(step.what, name) for name in others)
@@ -143,8 +155,8 @@ def _ask(places: Places, agent: Agent, run: Run) -> Plan | None:
     """Shown more of the project than one name, a small model plans an edit for each."""
     schema, likely = Plan.model_json_schema(), [] if places.sure else places.likely()
     planner = Agent(agent.model, (), SYSTEM, 1, agent.time_limit, max_tokens=300, schema=schema)
-    hint = f"\n(It may be about {likely[0].title or likely[0].path}.)" if likely else ""
-    reply = last_reply(planner, asked := planner.start(places.request + hint))
+    hint = f"(The project has {likely[0].title or likely[0].path}.)\n" if likely else ""
+    reply = last_reply(planner, asked := planner.start(hint + places.request))
     run.steps += asked.steps
     try:
         return Plan.model_validate_json(reply[reply.find("{") : reply.rfind("}") + 1])

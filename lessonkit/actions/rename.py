@@ -1,4 +1,4 @@
-"""Rename a function, method, class or constant across files. No model is asked."""
+"""Rename a definition, or a Python parameter or attribute, across files. No model is asked."""
 
 import re
 from contextlib import suppress
@@ -49,6 +49,8 @@ def rename(
         for number, row in enumerate(rows, start=1):
             for found in reversed(list(re.finditer(rf"(?<![\w$]){re.escape(old)}(?![\w$])", row))):
                 means_it = places.get((path, number, found.start()))
+                if piece.kind == "parameter" and means_it is None:
+                    means_it = _is_the_parameter(piece, path, number, found, text)
                 if means_it or (is_unique and _goes_by_its_name(path, found, piece)):
                     edited = rows[number - 1]
                     rows[number - 1] = edited[: found.start()] + new + edited[found.end() :]
@@ -61,11 +63,22 @@ def rename(
     return Renamed(patch, list(dict.fromkeys(undecided)))
 
 
+def _is_the_parameter(
+    piece: Piece, path: str, line: int, mention: re.Match[str], text: str
+) -> bool | None:
+    """Its own docs describe it. Elsewhere, only a keyword near its function's name may be it."""
+    before, after = mention.string[: mention.start()], mention.string[mention.end() :]
+    if path == piece.path and line in piece.docstring:
+        return bool(COMPOUND.search(mention[0]) or re.match(r"[:=`*]| \(| :", after)) or None
+    is_keyword = after.startswith(("=", "'", '"')) and not before.endswith(".")
+    return None if is_keyword and any(name in text for name in piece.owner.split(".")) else False
+
+
 def _is_unique(
     piece: Piece, old: str, texts: dict[str, str], places: dict[tuple[str, int, int], bool]
 ) -> bool:
     """Whether nothing else is known to have the name. Any library may have a `get`."""
-    if piece.owner and not COMPOUND.search(old):
+    if piece.kind == "parameter" or (piece.owner and not COMPOUND.search(old)):
         return False
     renamed = {(path, line) for path, line, _ in places}
     code = [p for path in texts if language_of(path) for p in outline(path, texts[path])]

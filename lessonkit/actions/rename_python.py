@@ -5,6 +5,7 @@ import keyword
 import re
 import sys
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -51,7 +52,9 @@ def python_places(
     top = next(up for up in (root / target.path).parents if not (up / "__init__.py").exists())
     project = jedi.Project(root, sys_path=[str(top), str(root), str(root / "src"), *sys.path])
     modules = [Module(project, *each) for each in texts.items() if language_of(each[0]) is PYTHON]
-    family, places = _family(modules, target, old, new), {}
+    is_parameter, places = target.kind == "parameter", {}
+    family = (_signatures if is_parameter else _family)(modules, target, old)
+    _refuse_member(modules, family, new)
     for module in modules:
         scopes = set()  # those from which the bare name is used
         for name in module.mentions(old):
@@ -60,13 +63,16 @@ def python_places(
                 places[module.path, name.line, name.column] = homes <= family
             if homes & family and not _is_attribute(name):
                 scopes |= _scopes(name)
-        if scopes and not target.owner:
+        if scopes and is_parameter:  # A keyword in a call hides no name of the caller.
+            own = [n for n in module.mentions(old) if n.type == "param" and _homes(n) <= family]
+            _refuse_clash(module, new, {name.parent().line for name in own})
+        elif scopes and not target.owner:
             _refuse_clash(module, new, scopes)
             places |= dict.fromkeys(_exports(module, old), True)
     return places
 
 
-def _family(modules: list[Module], target: Piece, old: str, new: str) -> set[Home]:
+def _family(modules: list[Module], target: Piece, old: str) -> set[Home]:
     """The definition, its stub, and for a method all that override it or that it overrides."""
     root, owner = modules[0].project.path, target.owner.rpartition(".")[2]
     family: set[Home] = {((root / target.path).with_suffix(end), owner) for end in (".py", ".pyi")}
@@ -80,10 +86,23 @@ def _family(modules: list[Module], target: Piece, old: str, new: str) -> set[Hom
     for file, name in family:
         if not (file and file.is_relative_to(root)) or "site-packages" in file.parts:
             raise ToolError(f"`{old}` overrides a method of {name}, which is not in this project.")
-    for module, node in classes:
-        if (module.file, node.name) in family and module.homes(f"{node.name}().{new}"):
-            raise ToolError(f"{node.name} already has a `{new}`, in {module.path}.")
     return family
+
+
+def _signatures(modules: list[Module], parameter: Piece, old: str) -> set[Home]:
+    """A parameter's function and, for a method, all that override it or that it overrides."""
+    owner, _, function = parameter.owner.rpartition(".")
+    if not owner or function == "__init__":
+        return {(modules[0].project.path / parameter.path, parameter.owner)}
+    classes = _family(modules, replace(parameter, owner=owner), function)
+    return {(file, f"{name}.{function}") for file, name in classes}
+
+
+def _refuse_member(modules: list[Module], family: set[Home], new: str) -> None:
+    for module in modules:
+        for node in (node for node in module.nodes if isinstance(node, ast.ClassDef)):
+            if (module.file, node.name) in family and module.homes(f"{node.name}().{new}"):
+                raise ToolError(f"{node.name} already has a `{new}`, in {module.path}.")
 
 
 def _homes(place: Any) -> set[Home]:
@@ -101,6 +120,8 @@ def _home(found: Any) -> Home:
         scope = scope.parent()
     elif scope.type == "function" and _is_global(found, scope):
         return found.module_path, ""
+    elif scope.type == "function" and scope.parent().type != "module":
+        return found.module_path, f"{scope.parent().name}.{scope.name}"
     return found.module_path, "" if scope.type == "module" else scope.name
 
 

@@ -8,13 +8,13 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from lessonkit.actions.places import BUILTINS, Places, has_word, label, whole_file
+from lessonkit.actions.places import BUILTINS, FLAG, Places, has_word, label, whole_file
+from lessonkit.actions.rename_steps import new_name, to_rename
 from lessonkit.codemap.pieces import Piece
 
-# These read the model's description of an edit. Only KEEPS, for an old name, reads the request too.
+# These read the model's description of an edit.
 TEST = re.compile(r"(?i)(\b|_)tests?(\b|_)")
 CREATES = re.compile(r"(?i)(add|create|define|implement|new)\b")
-KEEPS = re.compile(r"(?i)^(?!.*\b(no|remove|without)\b).*(alias|backward|deprecat|old name)")
 MEMBER, DEFINITION = "method|property", "method|property|function|class|exception"
 KIND = re.compile(rf"{DEFINITION}|argument|attribute|constant|flag|keyword|option|parameter")
 SPECIAL = ("bool", "hash", "iter", "len", "repr", "str")  # `len` of a class is its `__len__`.
@@ -75,15 +75,17 @@ def step_for(edit: Edit, places: Places, earlier: list[PlanStep]) -> PlanStep | 
         return None
     if verb is Verb.ADD and TEST.search(what) and last not in places.new:
         return None
-    for step in earlier:
-        if step.verb is Verb.RENAME and KEEPS.search(what) and KEEPS.search(places.request):
-            home = places.one(step.place.owner) or whole_file(step.place.path)
-            return PlanStep(Verb.ADD, home, what, step.place.names[0])
     if verb is Verb.RENAME:
-        new = _new_name(edit, places)
-        return PlanStep(verb, place, new_name=new) if place and is_named and new else None
+        if not (old := to_rename(name, place, places)):
+            return None
+        chosen = re.findall(r"\w+", what)[-1:] if edit.verb == "rename" and not places.new else []
+        new = new_name(what, old, places) or "".join(chosen)  # The model's, if the user gave none.
+        return PlanStep(verb, old, new_name=new) if new else None
     if verb is Verb.DELETE:
         return PlanStep(verb, place) if place and is_named else None
+    if places.options and FLAG.search(f"{edit.name} {what}") and not is_named:
+        return PlanStep(Verb.CHANGE, places.options[0], what)
+    place = place and places.class_of(place)
     is_new = verb is Verb.ADD or CREATES.match(what)
     if is_new and (addition := _addition(name, what, place, places, earlier)):
         return addition
@@ -102,16 +104,20 @@ def _addition(
     owner, _, new = name.rpartition(".")
     kind = "".join(KIND.findall(what)[:1])
     is_definition = bool(re.fullmatch(DEFINITION, kind))
+    told = [word for word in places.new if has_word(what, word)]
     if place:
-        owner, told = place.title, [word for word in places.new if has_word(what, word)]
+        owner = place.title
         is_called_so = told and re.search(rf"{told[0]}\W* {kind}|{kind} \W?{told[0]}", what)
         if not told or (place.kind == "function" and not (is_definition and is_called_so)):
             return None
         new = told[0]
+    elif told and is_definition and new not in places.new:
+        new = told[0]
     elif new not in places.new and not _may_be_a_name(new, kind, places):
         return None
     owners = [owner, *(each.removesuffix(f".{new}") for each in places.unknown)]
-    classes = [p for each in owners for p in places.defined(each) if p.kind in ("class", "type")]
+    homes = [places.class_of(piece) for each in owners for piece in places.defined(each)]
+    classes = [piece for piece in homes if piece.kind in ("class", "type")]
     if re.fullmatch(f"{MEMBER}|attribute|flag", kind):
         classes += places.classes()
     functions = [p for p in places.likely()[:1] if p.kind == "function"]
@@ -132,16 +138,6 @@ def _may_be_a_name(word: str, kind: str, places: Places) -> bool:
     """For a word that doesn't look like code. Beside one that does, it is more likely English."""
     is_said = places.has_word(word.strip("_")) and word not in BUILTINS
     return is_said and bool(kind or not places.new)
-
-
-def _new_name(edit: Edit, places: Places) -> str:
-    """A rename's new name, as the user spelt it. The model chooses only if the user did not."""
-    said = re.findall(r"\w+", edit.what)
-    for word in reversed(said):
-        if spelt := [new for new in places.new if new.strip("_") == word.strip("_")]:
-            return spelt[0]
-    last = "".join(said[-1:])
-    return last if places.has_word(last) or (edit.verb == "rename" and not places.new) else ""
 
 
 def _plain(name: str, earlier: list[PlanStep]) -> str:

@@ -77,12 +77,12 @@ def code_names(text: str) -> list[str]:
     text = text.replace("::", ".")
     if re.search(UNSPACED, text):  # In such a text, any word in Latin letters may be a name.
         return list(dict.fromkeys(DOTTED.findall(re.sub(UNSPACED, " ", text))))[:MOST]
-    found = dict.fromkeys(DOTTED.findall(text))
+    found, called = dict.fromkeys(DOTTED.findall(text)), {*re.findall(r"\b(\w+)\(", text)}
     return [
         name
         for name in list(found)[: 20 * MOST]
-        if re.search(r"[_.]|[a-z][A-Z]|[A-Z]{2}[a-z]{2}", name)
-        or f"{name}(" in text
+        if re.search(r"_|\w\w\.|\.\w\w|[a-z][A-Z]|[A-Z]{2}[a-z]{2}", name)  # "e.g." is English.
+        or name in called
         or f"`{name}`" in text
     ][:MOST]
 

@@ -10,7 +10,7 @@ from tree_sitter import Node, Query, QueryCursor
 from lessonkit.project.languages import Language
 from lessonkit.project.syntax import grammar_of, kind_of, leaves, tree_of
 
-Kind = Literal["function", "class", "type", "constant", "import", "lines", "prose"]
+Kind = Literal["function", "class", "type", "constant", "parameter", "import", "lines", "prose"]
 CAPTURED: tuple[Kind, ...] = ("function", "class", "type", "constant", "import")
 DEEPEST = 20  # Classes in classes.
 

@@ -1,6 +1,7 @@
 """Find which old rows a model's new rows stand for, and where those go that stand for none."""
 
 import keyword
+import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import pairwise
@@ -9,6 +10,8 @@ from lessonkit.patching.rows import GOES_ON, Row, statement_end, statements
 
 EXITS = ("return", "raise", "throw")
 TYPE_CHECK = ("if", "not", "isinstance")
+ASSIGNS = re.compile(r"\s*(?:(?:var|let|const|mut) )*(\w+(?:, \w+)*)(?:: [^=]+)? ?:?=(?!=)")
+DOTTED = re.compile(r"\b(?!self\.|this\.)\w+\.\w+\b(?!\()")
 Rows = Sequence[Row]
 
 
@@ -29,6 +32,12 @@ def pairs(old: Rows, new: Rows) -> Iterator[tuple[Rows, Rows]]:
 def _unpaired(old: Rows, new: Rows) -> list[tuple[Rows, Rows]]:
     pinned = any(row.is_decorator for row in old)
     return [(old, []), ([], new)] if pinned else [(old, new)]
+
+
+def is_quote(new: Rows, old: Rows) -> bool:
+    """Whether it only repeats a run of the old rows."""
+    was, now = keys(old), keys(new)
+    return any(was[n : n + len(now)] == now for n in range(len(was)))
 
 
 def is_overwritten(old: Rows, new: Rows, reply: Rows) -> bool:
@@ -108,10 +117,9 @@ def new_place(rows: Rows, new: Rows, at: int | None, following: slice | None) ->
         before = min((n for n in range(at) if statement_end(rows, n) == at), default=at - 1)
         inner = max((n for n in range(at) if statement_end(rows, n) == at), default=before)
         return (inner if _exits(rows[before]) else at), rows[before].margin
-    read = {token for row in new for token in row.key if token.isidentifier()} - {"if"}
-    # `x = x + 1` doesn't give x its first value.
-    sets = [n for n in starts if "=" in rows[n].key[:3] and rows[n].key[0] not in rows[n].key[1:]]
-    first_sets = {rows[n].key[0]: n for n in reversed(sets) if rows[n].key[0] in read}.values()
+    read = {token for row in new for token in row.key if token.isidentifier()}
+    sets = {name: n for n in reversed(starts) for name in _first_set_by(rows[n])}
+    first_sets = [n for name, n in sets.items() if name in read]
     opening = new[0].key[:2] if len(new[0].key) > 2 else None
     alike = [n for n in starts if opening in [r.key[:2] for r in rows[n : statement_end(rows, n)]]]
     alike = [n for n in alike if not leaves_function(rows[n : statement_end(rows, n)])]
@@ -120,7 +128,18 @@ def new_place(rows: Rows, new: Rows, at: int | None, following: slice | None) ->
     checks = [n for n in starts if rows[n].key[:3] == TYPE_CHECK and {*rows[n].key[4:5]} & used]
     checks *= "isinstance" not in read
     after = [*first_sets, *checks, *(alike if new[0].key[0] != "if" else [])]
-    return (statement_end(rows, max(after)) if after else 0), rows[0].margin
+    at = statement_end(rows, max(after)) if after else 0
+    # The old code knows from where on `x.y` can be read. Any earlier, x may be None.
+    asked = {*DOTTED.findall(new[0].code)} if new[0].key[0] == "if" else set()
+    users = (n for n in starts if asked & {*DOTTED.findall(rows[n].code)})
+    return max(at, next(users, 0)), rows[0].margin
+
+
+def _first_set_by(row: Row) -> set[str]:
+    """The names that a row assigns. `x = x + 1` doesn't give x its first value."""
+    if not (found := ASSIGNS.match(row.code)):
+        return set()
+    return {*re.findall(r"\w+", found[1])} - {*re.findall(r"\w+", row.code[found.end() :])}
 
 
 def _block_end(rows: Rows, start: int) -> int:

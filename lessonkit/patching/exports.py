@@ -32,15 +32,17 @@ def exported(text: str, new: Sequence[Statement]) -> str:
 def with_package_exports(
     patch: Patch, sandbox: Sandbox, path: str, new: Sequence[Statement]
 ) -> Patch:
-    """If `__init__.py` imports most of the module's definitions, it gets the `new` ones too."""
+    """If `__init__.py` imports most of the module's functions, or classes, it gets `new` too."""
     module, names = PurePosixPath(path), _public(s.head for s in new)
     init = str(module.with_name("__init__.py"))
     if module.suffix != ".py" or init == path or not names:
         return patch
     text, source = patch.text(sandbox, init), rf"from [\w.]*\.{re.escape(module.stem)} import "
-    own = _public(p for p in outline(path, patch.text(sandbox, path)) if p.kind != "constant")
+    defined = outline(path, patch.text(sandbox, path))
+    groups = [{*_public(p for p in defined if p.kind == kind)} for kind in ("function", "class")]
     for piece in outline(init, text):
-        if (start := re.match(source, piece.text)) and len({*own} & piece.words) > len(own) / 2:
+        has_most = any(len(own & piece.words) > len(own) / 2 for own in groups)
+        if has_most and (start := re.match(source, piece.text)):
             lines = text.split("\n")
             lines.insert(piece.end, start[0] + ", ".join(names))
             return patch.with_text(sandbox, init, exported("\n".join(lines), new))

@@ -13,6 +13,7 @@ from lessonkit.patching.aligning import (
     Rows,
     is_left_out,
     is_overwritten,
+    is_quote,
     keys,
     leaves_function,
     likeness,
@@ -76,6 +77,8 @@ class Merge:
     def part(self, old: Rows, new: Rows) -> list[Row]:
         """Each new statement takes the place of its old version, or goes where it fits."""
         rows, at = list(old), None
+        if is_quote(without_gaps(new), old):
+            return rows
         waiting = list(statements(without_gaps(new)))
         while waiting:
             statement = waiting.pop(0)

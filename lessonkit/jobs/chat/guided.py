@@ -43,14 +43,29 @@ def change_by_steps(turn: Turn, places: Places, at_once: bool) -> Iterator[Event
     done = "Written" if tested.failures else "Done"
     report = [f"{done}: {s}" if s.done else f"Not done: {s}\n  {s.why_not}" for s in steps]
     added = "\n".join(chat.changes.turn_patch().changed_lines()[1])
-    lacking = [name for name in absent if not has_word(added, name.rpartition(".")[2])]
-    report += [f"The change has no `{name}`." for name in lacking if added]
+    if added and not tested.failures:
+        report += _gaps(steps, places, absent, added)
     run.answer, run.stop = "\n".join(report), Stop.ANSWERED
     if tested.failures:
         run.stop, run.error = Stop.GAVE_UP, STILL_FAILING
     elif undone := sum(not step.done for step in steps):
         run.stop, run.error = Stop.GAVE_UP, f"{undone} of {len(steps)} steps are not done."
     yield Note(run.answer, "result")
+
+
+def _gaps(steps: list[PlanStep], places: Places, absent: list[str], added: str) -> Iterator[str]:
+    """What the request names and the change lacks. The model may have planned too little."""
+    for name in absent:
+        if not has_word(added, name.rpartition(".")[2]):
+            yield f"The change has no `{name}`."
+    verbs = {step.verb for step in steps if step.done}
+    named = {places.meanings[name][0].title: places.meanings[name][0] for name in places.sure}
+    touched = {name for step in steps for name in (*step.place.names, step.place.owner)}
+    for title, piece in named.items() if Verb.CHANGE in verbs else []:
+        if piece.kind == "function" and piece.names[0] not in touched:
+            yield f"`{title}` is as it was."
+    if verbs & {Verb.ADD, Verb.CHANGE, Verb.ANY} and Verb.TEST not in verbs:
+        yield "No new test checks this. Try it, or ask for one."
 
 
 def _in_full(turn: Turn, places: Places, steps: list[PlanStep]) -> str:
