@@ -386,3 +386,55 @@ def test_a_reply_that_quotes_a_part_of_a_chain_is_no_change():
     text = f"def f(n):\n{chain}    elif n == 3:\n        x = 3\n    return x\n"
     with pytest.raises(ToolError, match="no new version"):
         placed(text, "f", chain)
+
+
+KIND = """def kind(n, parser):
+    parser.add(
+        "--loud",
+        default=1,
+    )
+    if not n:
+        raise ValueError("n is missing")
+    if n > 9:
+        raise ValueError("n is too large")
+    if n == 1:
+        word = "one"
+        odd = True
+    elif n == 2:
+        word = "two"
+    else:
+        word = "many"
+    return word
+"""
+OPTION = '    parser.add(\n        "--quiet",\n        default=2,\n    )\n'
+
+
+@pytest.mark.parametrize(
+    ("reply", "old", "new"),
+    [
+        ('raise ValueError("n is far too large")', "is too", "is far too"),
+        (OPTION, "    if not n:", OPTION + "    if not n:"),
+        ("word = word.title()", "    return", "    word = word.title()\n    return"),
+        ('if n == 1:\n    word = "one"\nelse:\n    word = "lots"', "many", "lots"),
+        ('if n == 1:\n    word = "one"\nelif n < 3:\n    word = "two"', "n == 2", "n < 3"),
+        ('word = "a"\nodd = True', '"one"', '"a"'),
+    ],
+)
+def test_a_few_lines_overwrite_no_lines_that_only_look_like_them(reply, old, new):
+    assert placed(KIND, "kind", reply) == KIND.replace(old, new)
+
+
+def test_a_line_that_fits_several_places_is_not_guessed():
+    with pytest.raises(ToolError, match="several places"):
+        placed(KIND, "kind", 'word = "some"')
+
+
+def test_a_change_in_the_else_of_a_script_is_not_lost():
+    block = "  if (a) {\n    b = 1;\n  } else {\n    b = 2;\n  }\n"
+    text = f"function f(a) {{\n  let b;\n{block}  return b;\n}}\n"
+    assert placed(text, "f", block.replace("2", "3"), path="a.js") == text.replace("2", "3")
+
+
+def test_a_line_that_reads_a_loops_variable_goes_into_the_loop():
+    check = "        if name == '-':\n            continue\n"
+    assert placed(MAIN, "main", check) == MAIN.replace("        if not", check + "        if not")

@@ -146,8 +146,9 @@ class Change:
             return "```\n" in text[-30:] and isinstance(placed(text), Patch)
 
         agent = replace(self.agent, enough=is_enough if language_of(path) else None)
-        prompt, reply = self._prompt(step, piece, path), reply or self._alias(step)
-        for _ in range(0 if reply else TRIES):
+        reply = reply or self._alias(step)
+        for number in range(0 if reply else TRIES):
+            prompt = self._prompt(step, piece, path, number)
             reply = yield from self._ask(agent, prompt, step, piece, advice)
             is_change = step.verb in (Verb.CHANGE, Verb.ANY)
             if is_change and (meant := unseen(reply, piece, self._text(path), prompt[0])):
@@ -184,12 +185,14 @@ class Change:
             raise ToolError("The reply was cut off.")
         return reply.text
 
-    def _prompt(self, step: PlanStep, piece: Piece, path: str) -> Prompt:
+    def _prompt(self, step: PlanStep, piece: Piece, path: str, tries: int) -> Prompt:
         if step.verb is Verb.TEST:
             return for_test(
                 self.written or [piece], self.code.pieces(path), self.request, self.tries
             )
-        shown, wanted = for_code(step, piece, self._text(path), self.request)
+        shown, wanted = for_code(
+            step, piece, self._text(path), self.request, tries + self.tries // 2
+        )
         return new_names(self.whole, path) + shown, wanted
 
     def _with_snapshot(self, path: str) -> Patch:

@@ -60,8 +60,8 @@ def examples_for(wanted: str) -> list[Message]:
     return turns
 
 
-def for_code(step: PlanStep, piece: Piece, text: str, request: str) -> Prompt:
-    """`text` is the file that holds `piece`."""
+def for_code(step: PlanStep, piece: Piece, text: str, request: str, tries: int) -> Prompt:
+    """`text` is the file that holds `piece`. Every second try asks for a long function whole."""
     path, name = piece.path, piece.title or piece.path
     if not piece.text:
         return "", f"the whole of {path}"
@@ -86,7 +86,8 @@ def for_code(step: PlanStep, piece: Piece, text: str, request: str) -> Prompt:
     if is_documenting:
         return shown, "its first line and its documentation"
     if code.count("\n") > LONG and language_of(path):
-        return shown, ONLY_LINES
+        is_whole = piece.kind == "function" and code == excerpt(piece, "", len(piece.lines))
+        return shown, f"the changed `{name}`" if is_whole and tries % 2 else ONLY_LINES
     if code.count("\n") > LONG or (step.verb is Verb.ANY and not step.what):
         return shown, "what is new or changed"
     return shown, f"the changed `{name}`"

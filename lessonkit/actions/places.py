@@ -38,6 +38,7 @@ class Places:
         found = {word: self.file(word) for word in FILE.findall(self.request)}
         self.files = list(dict.fromkeys(filter(None, found.values())))
         text = FILE.sub(lambda word: "" if found[word[0]] else word[0], self.request)
+        text = re.sub(r"(?<!\S)\.(?=\w+\()", "", text)  # a method, written as .get()
         self._code_names = names = code_names(text)
         self.words = list(dict.fromkeys([*names, *DOTTED.findall(text)]))[:80]
         self.meanings = {word: pieces for word in self.words if (pieces := self.defined(word))}

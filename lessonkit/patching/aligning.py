@@ -6,12 +6,14 @@ from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import pairwise
 
+from lessonkit.errors import ToolError
 from lessonkit.patching.rows import GOES_ON, Row, statement_end, statements
 
 EXITS = ("return", "raise", "throw")
 TYPE_CHECK = ("if", "not", "isinstance")
 ASSIGNS = re.compile(r"\s*(?:(?:var|let|const|mut) )*(\w+(?:, \w+)*)(?:: [^=]+)? ?:?=(?!=)")
 DOTTED = re.compile(r"\b(?!self\.|this\.)\w+\.\w+\b(?!\()")
+LOOP = re.compile(r"\s*(?:async )?for (?:\(?(?:var|let|const) )?(.+?) (?:in|of|:?=) ")
 Rows = Sequence[Row]
 
 
@@ -61,21 +63,45 @@ def is_left_out(old: Rows, new: Rows, added: set[str]) -> bool:
     return is_whole and is_level and not is_replaced and len(words & added) < len(words) / 2
 
 
-def old_version(rows: Rows, new: Rows, start: int) -> slice | None:
-    """The old statement that a new one changes, or those that it wraps in a block."""
+def anchor(rows: Rows, new: Rows) -> slice | None:
+    """The one old statement that a reply repeats. It shows where its neighbours go."""
+    starts = (n for n, row in enumerate(rows) if row.key == new[0].key)
+    spans = (slice(n, statement_end(rows, n)) for n in starts)
+    same = [span for span in spans if keys(rows[span]) == keys(new)]
+    return same[0] if len(same) == 1 else None
+
+
+def reach(rows: Rows, before: slice | None, after: slice | None) -> range:
+    """Where a statement can be, given the anchors next to it: in their block, on its own side."""
+    if not (known := after or before):
+        return range(len(rows))
+    outer = [n for n, row in enumerate(rows) if len(row.margin) < len(rows[known.start].margin)]
+    first = max((n + 1 for n in outer if n < known.start), default=0)
+    end = min((n for n in outer if n > known.start), default=len(rows))
+    return range(before.stop if before else first, after.start if after else end)
+
+
+def old_version(rows: Rows, new: Rows, start: int, within: range, alone: bool) -> slice | None:
+    """The old statement that a new one changes, or those that it wraps in a block.
+
+    One that is `alone` in its reply has no neighbour to choose between two that fit.
+    """
     head = new[0]
     if head.key[0] == "elif":  # It is one branch, and not the rest of the chain.
         same = [n for n, row in enumerate(rows) if row.key == head.key]
         return slice(same[0], _block_end(rows, same[0])) if same else None
-    for found in (range(start, len(rows)), range(start)):
-        fits = [n for n in found if _is_version(rows[n : statement_end(rows, n)], new)]
-        if fits:
-            best = max(fits, key=lambda n: (likeness(rows[n], head), -len(rows[n].margin)))
-            return slice(best, statement_end(rows, best))
+    olds = ((n, rows[n : statement_end(rows, n)]) for n in within)
+    fits = {n: _shared(old, new) for n, old in olds if _is_version(old, new)}
+    order = {n: (-fit - (n >= start) / 4, len(rows[n].margin)) for n, fit in fits.items()}
+    ranked = sorted(fits, key=order.__getitem__)
+    if alone and ranked[1:] and (fits[ranked[0]] < 0.5 or order[ranked[0]] == order[ranked[1]]):
+        raise ToolError(f"`{head.code.strip()}` could go in several places.")
+    if ranked:
+        return slice(ranked[0], statement_end(rows, ranked[0]))
     # A guard's `return None` may be in the old code too, by chance.
     inner = [r.key for r in new[1:] if len(r.key) > 2 and (head.key[0] != "if" or not _exits(r))]
-    wrapped = [n for n in range(start, len(rows)) if rows[n].key in inner]
-    if not wrapped:
+    wrapped = [n for n in within if n >= start and rows[n].key in inner and _is_outside(rows, n)]
+    if not wrapped or keys(rows).count(rows[wrapped[0]].key) > 1:
         return None
     end = wrapped[0]
     while end in wrapped and rows[end].margin == rows[wrapped[0]].margin:
@@ -83,16 +109,38 @@ def old_version(rows: Rows, new: Rows, start: int) -> slice | None:
     return slice(wrapped[0], end)
 
 
+def _is_outside(rows: Rows, at: int) -> bool:
+    """Whether a row can start a statement: no round or square bracket is open before it."""
+    opened: list[str] = []
+    for token in (token for row in rows[:at] for token in row.key):
+        opened = [*opened, token] if token in "([{" else opened[:-1] if token in ")]}" else opened
+    return opened[-1:] in ([], ["{"])
+
+
 def _is_version(old: Rows, new: Rows) -> bool:
     """Whether both have the same subject. To be alike is not enough: two options' lines are."""
     was, now = old[0].key, new[0].key
-    if was == now or (was[:1] == now[:1] and _exits(new[0])):
+    if was[:1] != now[:1] or (
+        ASSIGNS.match(new[0].code) and _first_set_by(old) > _first_set_by(new)
+    ):
+        return False  # `x = x.strip()` needs the line that sets x.
+    if (was == now and now[-1] != "(") or _exits(new[0]):
         return True
-    if was[:1] != now[:1]:
+    if "," in (was[-1], now[-1]) and was[-1] != now[-1]:  # One is only an argument.
         return False
     if was[-1] in (":", "{") and keys(old[1:]) == keys(new[1:]) != []:
         return not _exits(new[1]) or likeness(old[0], new[0]) > 0.75
-    return _subject(old) == _subject(new)
+    if _subject(old) == _subject(new):
+        return True
+    strings = [[t for row in rows for t in row.key if t[0] == '"'][:1] for rows in (old, new)]
+    is_plain = not ASSIGNS.match(new[0].code) and now[0] not in ("if", "while", "self", "this")
+    return is_plain and strings[0] == strings[1] and _shared(old, new) > 0.85
+
+
+def _shared(old: Rows, new: Rows) -> float:
+    """How alike two statements are, from 0 to 1. Each word of a string counts."""
+    was, now = (re.findall(r"\w+|\S", " ".join(sum(keys(rows), ())))[:200] for rows in (old, new))
+    return SequenceMatcher(None, was, now, autojunk=False).ratio()
 
 
 def _subject(rows: Rows) -> list[str]:
@@ -118,7 +166,15 @@ def new_place(rows: Rows, new: Rows, at: int | None, following: slice | None) ->
         inner = max((n for n in range(at) if statement_end(rows, n) == at), default=before)
         return (inner if _exits(rows[before]) else at), rows[before].margin
     read = {token for row in new for token in row.key if token.isidentifier()}
-    sets = {name: n for n in reversed(starts) for name in _first_set_by(rows[n])}
+    if body := _block_with(rows, read - _first_set_by(new)):
+        start, margin = new_place(rows[body], new, None, None)
+        return body.start + start, margin
+    sets = {  # A name may get its first value inside a block.
+        name: n
+        for n in reversed(starts)
+        for inner in range(n, statement_end(rows, n))
+        for name in _first_set_by(rows[inner : statement_end(rows, inner)])
+    }
     first_sets = [n for name, n in sets.items() if name in read]
     opening = new[0].key[:2] if len(new[0].key) > 2 else None
     alike = [n for n in starts if opening in [r.key[:2] for r in rows[n : statement_end(rows, n)]]]
@@ -135,11 +191,32 @@ def new_place(rows: Rows, new: Rows, at: int | None, following: slice | None) ->
     return max(at, next(users, 0)), rows[0].margin
 
 
-def _first_set_by(row: Row) -> set[str]:
-    """The names that a row assigns. `x = x + 1` doesn't give x its first value."""
-    if not (found := ASSIGNS.match(row.code)):
+def _first_set_by(statement: Rows) -> set[str]:
+    """The names that it assigns. `x = x + 1` doesn't give x its first value."""
+    if not (found := ASSIGNS.match(statement[0].code)):
         return set()
-    return {*re.findall(r"\w+", found[1])} - {*re.findall(r"\w+", row.code[found.end() :])}
+    tokens = [token for row in statement for token in row.key]
+    value = tokens[tokens.index("=") :]
+    return {*re.findall(r"\w+", found[1])} - {b for a, b in pairwise(value) if a != "."}
+
+
+def _block_with(rows: Rows, names: set[str]) -> slice | None:
+    """The block that has one of the names to itself, as a loop has its variable."""
+    for n in (n for n, row in enumerate(rows) if row.key[-1:] in [(":",), ("{",)]):
+        body = slice(n + 1, _block_end(rows, n))
+        own = {name for row in rows[body] for name in _first_set_by([row])}
+        if loop := LOOP.match(rows[n].code):
+            own |= {*re.findall(r"\w+", loop[1])}
+        outside = {token for row in [*rows[:n], *rows[body.stop :]] for token in row.key}
+        if rows[n].margin == rows[0].margin and rows[body] and names & own - outside:
+            return body
+    return None
+
+
+def branches(statement: Rows) -> list[Rows]:
+    """Its `if`, each `elif` and its `else`, with their bodies. A closing brace is one too."""
+    starts = [n for n, row in enumerate(statement) if row.margin == statement[0].margin]
+    return [statement[start:end] for start, end in pairwise([*starts, len(statement)])]
 
 
 def _block_end(rows: Rows, start: int) -> int:

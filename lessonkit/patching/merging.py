@@ -11,6 +11,8 @@ from enum import Enum, auto
 
 from lessonkit.patching.aligning import (
     Rows,
+    anchor,
+    branches,
     is_left_out,
     is_overwritten,
     is_quote,
@@ -20,6 +22,7 @@ from lessonkit.patching.aligning import (
     new_place,
     old_version,
     pairs,
+    reach,
 )
 from lessonkit.patching.rows import Row, indented, statements, step_of
 
@@ -79,25 +82,29 @@ class Merge:
         rows, at = list(old), None
         if is_quote(without_gaps(new), old):
             return rows
-        waiting = list(statements(without_gaps(new)))
+        waiting = [s for s in statements(without_gaps(new)) if s[0].key[0] != "}"]
+        before, alone = None, len(waiting) == 1
         while waiting:
             statement = waiting.pop(0)
-            if statement[0].key[0] == "}":  # It closes the function.
-                continue
-            if span := old_version(rows, statement, at or 0):
+            own, after = anchor(rows, statement), anchor(rows, waiting[0]) if waiting else None
+            within = range(len(rows)) if _has_gap(new[:-1]) else reach(rows, before, after)
+            if span := own or old_version(rows, statement, at or 0, within, alone):
                 was = rows[span]
                 statement = indented(statement, was[0].margin, step_of(old) if was[1:] else None)
-                if was[1:] and was[0].key == statement[0].key and _has_gap(new):
-                    statement = [was[0], *self.part(was[1:], statement[1:])]
+                is_block = was[1:] and was[0].key[-1] in (":", "{")
+                if is_block and was[0].key == statement[0].key and _has_gap(new):
+                    statement = self._block(was, statement)
                 else:
                     statement = self.lines(was, statement)
             else:
-                later = (old_version(rows, each, at or 0) for each in waiting)
-                following = next(filter(None, later), None)
+                anywhere = range(len(rows))
+                later = (old_version(rows, each, at or 0, anywhere, False) for each in waiting)
+                following = after or next(filter(None, later), None)
                 start, margin = new_place(rows, statement, at, following)
                 statement, span = indented(statement, margin), slice(start, start)
             rows[span] = statement
             at = span.start + len(statement)
+            before = own and slice(span.start, at)
         return rows
 
     def lines(self, old: Rows, new: Rows, partial: bool = False) -> list[Row]:
@@ -145,6 +152,23 @@ class Merge:
             else:  # It is set apart, if the last old line was.
                 rows.append(replace(row, above=old[-1].above) if row is new[0] else row)
         return rows
+
+    def _block(self, old: Rows, new: Rows) -> list[Row]:
+        """An `if`, `try` or loop, branch by branch. One that the reply skips stays."""
+        rows, left = list[Row](), branches(old)
+        for head, *body in branches(new):
+            same = [n for n, was in enumerate(left) if was[0].key == head.key]
+            same += [n for n, was in enumerate(left) if body and keys(was[1:]) == keys(body)]
+            is_last = "else" in head.key and "if" not in head.key
+            skipped = same[0] if same else sum(bool(was[1:]) for was in left) * is_last
+            rows += [row for was in left[:skipped] for row in was]
+            del left[:skipped]
+            if same:
+                was, *inner = left.pop(0)
+                rows += self.lines([was], [head]) + (self.part(inner, body) if inner else body)
+            else:
+                rows += [head, *body]
+        return rows + [row for was in left for row in was]
 
     def _skips(self, old: Rows, new: Rows) -> bool:
         """Whether a function's new body is only a part of it."""
