@@ -713,7 +713,12 @@ def test_a_wrapped_function_is_no_second_meaning(chat, root, endpoint):
 def test_new_methods_go_to_the_class_that_a_word_stands_for(chat, root, endpoint, message, edit):
     (root / "net.py").write_text(NET + "\n\npool = Pool()\n")
     half = "def grow(self):\n    return 1"
-    endpoint.play(EDIT, planned(edit), fence(half), fence(f"{half}\ndef shrink(self): return -1"))
+    tries = [
+        half,
+        "class Pool:\n    grow = 1\n    shrink = -1",
+        f"{half}\ndef shrink(self): return -1",
+    ]
+    endpoint.play(EDIT, planned(edit), *map(fence, tries))
     assert chat.say(message, changes).stop == "answered"
     exec(text(root), names := {})
     assert (names["pool"].grow(), names["pool"].shrink()) == (1, -1)
@@ -737,3 +742,19 @@ def test_a_method_that_the_model_rewrote_unseen_is_shown_to_it(chat, root, endpo
     run = chat.say("Printing a Box should give its lid in mm", changes)
     assert text(root, "box.py") == old.replace(" cm", " mm")
     assert run.plan[0].place == "Box.__str__ in box.py"
+
+
+def test_a_new_parameter_goes_after_the_old_ones(chat, root, endpoint):
+    (root / "cut.py").write_text("def cut(text, size=3):\n    return text[:size]\n")
+    reply = "def cut(text, end_with='', size=3):\n    return text[:size] + end_with"
+    endpoint.play(EDIT, planned("change cut: add end_with"), fence(reply))
+    chat.say("cut() needs an end_with option", changes)
+    exec(text(root, "cut.py"), names := {})
+    assert (names["cut"]("abc", 1), names["cut"]("abcd", end_with="!")) == ("a", "abc!")
+
+
+def test_nothing_is_renamed_to_a_name_that_the_plan_adds(chat, root, endpoint):
+    plan = planned("add first_two: new function", "change first: rename to first_two")
+    endpoint.play(EDIT, plan, fence(new := "def first_two(items):\n    return items[:2]"))
+    chat.say("Add first_two, like `first`", changes)
+    assert text(root) == f"{NET}\n\n{new}\n"

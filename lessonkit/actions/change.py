@@ -1,10 +1,8 @@
 """Take the steps of a plan. For each, code shows the place, and the model writes only the code."""
 
-import re
 from collections.abc import Generator, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import cache
 from typing import NamedTuple
 
 from lessonkit.actions.change_prompts import (
@@ -17,24 +15,21 @@ from lessonkit.actions.change_prompts import (
     unseen,
 )
 from lessonkit.actions.intent import last_step
-from lessonkit.actions.new_tests import import_for, test_file_for, with_tests, without_own_module
+from lessonkit.actions.new_tests import test_file_for
 from lessonkit.actions.places import whole_file
 from lessonkit.actions.rename import rename
 from lessonkit.actions.rename_steps import alias
+from lessonkit.actions.step_code import StepCode
 from lessonkit.actions.steps import PlanStep, Verb
 from lessonkit.agent.loop import Agent, Event
 from lessonkit.agent.run import Run, Source
 from lessonkit.codemap.map import CodeMap
 from lessonkit.codemap.pieces import Piece, outline
-from lessonkit.codemap.roles import is_test
 from lessonkit.errors import ToolError
 from lessonkit.model.reply import estimate
-from lessonkit.patching.exports import exported, with_package_exports
-from lessonkit.patching.merging import Merge, Part
 from lessonkit.patching.patch import Patch
-from lessonkit.patching.placing import add, new_in, place, without
-from lessonkit.patching.replies import blocks_in, code_in
-from lessonkit.patching.slips import check_names, with_old_parameters, without_slips
+from lessonkit.patching.placing import without
+from lessonkit.patching.replies import blocks_in
 from lessonkit.project.languages import PYTHON, language_of
 
 SYSTEM = "You are a careful programmer. Reply with code only, and change only what is asked for."
@@ -132,13 +127,17 @@ class Change:
     def _write(self, step: PlanStep, reply: str, advice: str) -> Generator[Event, None, str]:
         """Place this reply, or else the model's. If one is no use, the next try is told why."""
         piece = self._current(step.place)
-        path = self._test_file(piece) if step.verb is Verb.TEST else piece.path
+        path = (
+            test_file_for(self.code, piece, self.request) if step.verb is Verb.TEST else piece.path
+        )
         start = self._with_snapshot(path)
 
         @cache
         def placed(reply: str) -> Patch | ToolError:
             try:
-                return self._placed(step, piece, reply, start)
+                return StepCode(self.request, self.code, self.written).put(
+                    step, piece, reply, start
+                )
             except ToolError as error:
                 return error
 
@@ -202,36 +201,6 @@ class Change:
         data = self.code.sandbox.read_bytes(path)
         return Patch({**self.patch.files, path: (data, data)})
 
-    def _placed(self, step: PlanStep, piece: Piece, reply: str, patch: Patch) -> Patch:
-        """The patch, with the reply's code in it."""
-        sandbox, path = self.code.sandbox, piece.path
-        text, find = patch.text(sandbox, path), partial(import_for, self.code, self.written)
-        has_tests = re.search(r"(?m)^def test_|\A(```\w*\n)?assert ", reply) and not is_test(path)
-        if step.verb is Verb.TEST or (step.verb is Verb.ANY and has_tests and piece.names):
-            with suppress(ToolError):  # With no plan, the reply may change the code too.
-                if step.verb is Verb.ANY and "def test_" in reply:
-                    patch = self._placed(replace(step, verb=Verb.CHANGE), piece, reply, patch)
-            path = self._test_file(piece)
-            new = with_tests(patch.text(sandbox, path), path, reply, find)
-        elif step.verb is Verb.ADD and text and language_of(path):
-            code = code_in(without_own_module(self.code, path, reply), path)
-            fresh = new_in(text, path, code, piece.title)
-            fresh = [s for s in fresh if is_test(path) or not s.name.lower().startswith("test")]
-            new = exported(add(text, path, fresh, code, find), fresh)
-            check_names(text, new, step.needs)
-            patch = with_package_exports(patch, sandbox, path, fresh)
-        else:
-            reply = without_own_module(self.code, path, reply)
-            if step.verb is Verb.CHANGE and piece.kind == "function":
-                reply = with_old_parameters(reply, piece, self.request)
-            part = {Verb.DOCUMENT: Part.COMMENTS, Verb.CHANGE: Part.CODE}.get(step.verb, Part.ANY)
-            merge = Merge(f"{self.request} {step.new_name}", part, step.only_adds or step.wary)
-            new = place(text, piece, reply, merge, find)
-            new = without_slips(text, new, self.request) if step.wary else new
-            if part is Part.CODE:
-                check_names(text, new, step.needs)
-        return patch.with_text(sandbox, path, new)
-
     def _keep(self, patch: Patch) -> None:
         patch = Patch().then(patch)
         for path in sorted({*patch.paths, *self.patch.paths}):
@@ -255,9 +224,6 @@ class Change:
         members = [p for p in defined if p.owner == name and found.kind == "class"]
         end = max(p.end for p in [found, *members])
         return replace(found, end=end, text="\n".join(text.split("\n")[found.start - 1 : end]))
-
-    def _test_file(self, piece: Piece) -> str:
-        return piece.path if is_test(piece.path) else test_file_for(self.code, piece, self.request)
 
     def _text(self, path: str) -> str:
         return self.patch.text(self.code.sandbox, path)

@@ -120,7 +120,8 @@ def for_test(subjects: Sequence[Piece], tests: Sequence[Piece], request: str, tr
     names = {name for piece in subjects for name in (piece.owner, *piece.names)}
     short = [p for p in tests if p.kind in ("function", "lines") and 1 < p.end - p.start < 15]
     short = [p for p in short if re.search(r"(?i)assert|expect|\btest", p.text)]
-    short.sort(key=lambda p: (-len(names & p.words), "assert" not in p.text, len(p.lines) > 9))
+    # One that calls the same code shows how to set it up. A word in a comment shows nothing.
+    short.sort(key=lambda p: (-len(names & {*p.uses}), "assert" not in p.text, len(p.lines) > 9))
     for best in short[: tries + 1][-1:]:
         shown.append(f"A test in {best.path}:\n{fenced(best.text, best.path)}")
     return "\n\n".join(shown), "one short new test, with one call of the code and one assertion"

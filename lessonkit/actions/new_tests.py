@@ -21,6 +21,8 @@ VALUE = r"'[^']+'|\d[\d.]*"  # A wrong None or False is more likely the code's f
 
 def test_file_for(code: CodeMap, piece: Piece, request: str) -> str:
     """The test file that the request names, or else that suits the piece best, or a new one."""
+    if is_test(piece.path):
+        return piece.path
     language, stem = language_of(piece.path), _module(code, piece.path).rpartition(".")[2]
     stem = PurePosixPath(stem).stem.strip("_")
     tests = [p for p in code.sandbox.files() if is_test(p) and language_of(p) is language]

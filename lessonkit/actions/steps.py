@@ -80,7 +80,8 @@ def step_for(edit: Edit, places: Places, earlier: list[PlanStep]) -> PlanStep | 
             return None
         chosen = re.findall(r"\w+", what)[-1:] if edit.verb == "rename" and not places.new else []
         new = new_name(what, old, places) or "".join(chosen)  # The model's, if the user gave none.
-        return PlanStep(verb, old, new_name=new) if new else None
+        is_added = any(step.verb is Verb.ADD and step.new_name == new for step in earlier)
+        return PlanStep(verb, old, new_name=new) if new and not is_added else None
     if verb is Verb.DELETE:
         return PlanStep(verb, place) if place and is_named else None
     if places.options and FLAG.search(f"{edit.name} {what}") and not is_named:

@@ -1,4 +1,4 @@
-"""Find which old rows a model's new rows stand for, and where those go that stand for none."""
+"""Find which old rows a model's new rows stand for."""
 
 import keyword
 import re
@@ -10,10 +10,7 @@ from lessonkit.errors import ToolError
 from lessonkit.patching.rows import GOES_ON, Row, statement_end, statements
 
 EXITS = ("return", "raise", "throw")
-TYPE_CHECK = ("if", "not", "isinstance")
 ASSIGNS = re.compile(r"\s*(?:(?:var|let|const|mut) )*(\w+(?:, \w+)*)(?:: [^=]+)? ?:?=(?!=)")
-DOTTED = re.compile(r"\b(?!self\.|this\.)\w+\.\w+\b(?!\()")
-LOOP = re.compile(r"\s*(?:async )?for (?:\(?(?:var|let|const) )?(.+?) (?:in|of|:?=) ")
 Rows = Sequence[Row]
 
 
@@ -89,7 +86,7 @@ def old_version(rows: Rows, new: Rows, start: int, within: range, alone: bool) -
     head = new[0]
     if head.key[0] == "elif":  # It is one branch, and not the rest of the chain.
         same = [n for n, row in enumerate(rows) if row.key == head.key]
-        return slice(same[0], _block_end(rows, same[0])) if same else None
+        return slice(same[0], block_end(rows, same[0])) if same else None
     olds = ((n, rows[n : statement_end(rows, n)]) for n in within)
     fits = {n: _shared(old, new) for n, old in olds if _is_version(old, new)}
     order = {n: (-fit - (n >= start) / 4, len(rows[n].margin)) for n, fit in fits.items()}
@@ -99,7 +96,7 @@ def old_version(rows: Rows, new: Rows, start: int, within: range, alone: bool) -
     if ranked:
         return slice(ranked[0], statement_end(rows, ranked[0]))
     # A guard's `return None` may be in the old code too, by chance.
-    inner = [r.key for r in new[1:] if len(r.key) > 2 and (head.key[0] != "if" or not _exits(r))]
+    inner = [r.key for r in new[1:] if len(r.key) > 2 and (head.key[0] != "if" or not exits(r))]
     wrapped = [n for n in within if n >= start and rows[n].key in inner and _is_outside(rows, n)]
     if not wrapped or keys(rows).count(rows[wrapped[0]].key) > 1:
         return None
@@ -120,16 +117,14 @@ def _is_outside(rows: Rows, at: int) -> bool:
 def _is_version(old: Rows, new: Rows) -> bool:
     """Whether both have the same subject. To be alike is not enough: two options' lines are."""
     was, now = old[0].key, new[0].key
-    if was[:1] != now[:1] or (
-        ASSIGNS.match(new[0].code) and _first_set_by(old) > _first_set_by(new)
-    ):
+    if was[:1] != now[:1] or (ASSIGNS.match(new[0].code) and first_set_by(old) > first_set_by(new)):
         return False  # `x = x.strip()` needs the line that sets x.
-    if (was == now and now[-1] != "(") or _exits(new[0]):
+    if (was == now and now[-1] != "(") or exits(new[0]):
         return True
     if "," in (was[-1], now[-1]) and was[-1] != now[-1]:  # One is only an argument.
         return False
     if was[-1] in (":", "{") and keys(old[1:]) == keys(new[1:]) != []:
-        return not _exits(new[1]) or likeness(old[0], new[0]) > 0.75
+        return not exits(new[1]) or likeness(old[0], new[0]) > 0.75
     if _subject(old) == _subject(new):
         return True
     strings = [[t for row in rows for t in row.key if t[0] == '"'][:1] for rows in (old, new)]
@@ -152,46 +147,7 @@ def _subject(rows: Rows) -> list[str]:
     return list(rows[0].key) if is_test else tokens[: end + 1 if tokens[end:][:1] == ["="] else end]
 
 
-def new_place(rows: Rows, new: Rows, at: int | None, following: slice | None) -> tuple[int, str]:
-    """The index and margin for a new statement: beside its neighbours in the reply, or else
-    after a statement like it, or else as soon as all that it reads has been set."""
-    if following:
-        return following.start, rows[following.start].margin
-    if at is None and (case := _first_case(rows, new[0])) is not None:
-        is_chained = new[0].key[0] == "elif" and rows[case].key[0] == "if"
-        return _block_end(rows, case) if is_chained else case, rows[case].margin
-    starts = [n for n, row in enumerate(rows) if row.key and row.margin == rows[0].margin]
-    if at is not None:
-        before = min((n for n in range(at) if statement_end(rows, n) == at), default=at - 1)
-        inner = max((n for n in range(at) if statement_end(rows, n) == at), default=before)
-        return (inner if _exits(rows[before]) else at), rows[before].margin
-    read = {token for row in new for token in row.key if token.isidentifier()}
-    if body := _block_with(rows, read - _first_set_by(new)):
-        start, margin = new_place(rows[body], new, None, None)
-        return body.start + start, margin
-    sets = {  # A name may get its first value inside a block.
-        name: n
-        for n in reversed(starts)
-        for inner in range(n, statement_end(rows, n))
-        for name in _first_set_by(rows[inner : statement_end(rows, inner)])
-    }
-    first_sets = [n for name, n in sets.items() if name in read]
-    opening = new[0].key[:2] if len(new[0].key) > 2 else None
-    alike = [n for n in starts if opening in [r.key[:2] for r in rows[n : statement_end(rows, n)]]]
-    alike = [n for n in alike if not leaves_function(rows[n : statement_end(rows, n)])]
-    # What uses `x.something` needs the check of x's type to come first.
-    used = {a for row in new for a, b in pairwise(row.key) if b == "."}
-    checks = [n for n in starts if rows[n].key[:3] == TYPE_CHECK and {*rows[n].key[4:5]} & used]
-    checks *= "isinstance" not in read
-    after = [*first_sets, *checks, *(alike if new[0].key[0] != "if" else [])]
-    at = statement_end(rows, max(after)) if after else 0
-    # The old code knows from where on `x.y` can be read. Any earlier, x may be None.
-    asked = {*DOTTED.findall(new[0].code)} if new[0].key[0] == "if" else set()
-    users = (n for n in starts if asked & {*DOTTED.findall(rows[n].code)})
-    return max(at, next(users, 0)), rows[0].margin
-
-
-def _first_set_by(statement: Rows) -> set[str]:
+def first_set_by(statement: Rows) -> set[str]:
     """The names that it assigns. `x = x + 1` doesn't give x its first value."""
     if not (found := ASSIGNS.match(statement[0].code)):
         return set()
@@ -200,42 +156,15 @@ def _first_set_by(statement: Rows) -> set[str]:
     return {*re.findall(r"\w+", found[1])} - {b for a, b in pairwise(value) if a != "."}
 
 
-def _block_with(rows: Rows, names: set[str]) -> slice | None:
-    """The block that has one of the names to itself, as a loop has its variable."""
-    for n in (n for n, row in enumerate(rows) if row.key[-1:] in [(":",), ("{",)]):
-        body = slice(n + 1, _block_end(rows, n))
-        own = {name for row in rows[body] for name in _first_set_by([row])}
-        if loop := LOOP.match(rows[n].code):
-            own |= {*re.findall(r"\w+", loop[1])}
-        outside = {token for row in [*rows[:n], *rows[body.stop :]] for token in row.key}
-        if rows[n].margin == rows[0].margin and rows[body] and names & own - outside:
-            return body
-    return None
-
-
 def branches(statement: Rows) -> list[Rows]:
     """Its `if`, each `elif` and its `else`, with their bodies. A closing brace is one too."""
     starts = [n for n, row in enumerate(statement) if row.margin == statement[0].margin]
     return [statement[start:end] for start, end in pairwise([*starts, len(statement)])]
 
 
-def _block_end(rows: Rows, start: int) -> int:
+def block_end(rows: Rows, start: int) -> int:
     level = (n for n in range(start + 1, len(rows)) if rows[n].margin <= rows[start].margin)
     return next(level, len(rows))
-
-
-def _first_case(rows: Rows, new: Row) -> int | None:
-    """The first `if` that asks the same of the same thing. A special case must come early."""
-    known = {token for row in rows for token in row.key if token.isidentifier()}
-    asks = (known & {*new.key}) - {*keyword.kwlist}
-    if new.key[0] != "elif" and not (new.key[0] == "if" and "." in new.key):
-        return None
-    openings = ("if", "elif") if new.key[0] == "elif" else ("if",)
-    cases = {n: len(asks & {*r.key}) for n, r in enumerate(rows) if r.key and r.key[0] in openings}
-    if new.key[0] == "elif":
-        return max(cases, key=lambda n: (cases[n], likeness(rows[n], new)), default=None)
-    same = [n for n in cases if cases[n] == len(asks) > 1]
-    return same[0] if same[1:] else None
 
 
 def leaves_function(body: Rows) -> bool:
@@ -244,10 +173,10 @@ def leaves_function(body: Rows) -> bool:
     last = [*statements(code)][-1] if code else []
     words = {token for row in last if row.margin == last[0].margin for token in row.key[:2]}
     is_optional = words & {"if", "for", "while"} and "else" not in words
-    return any("yield" in row.key for row in body) or (any(map(_exits, last)) and not is_optional)
+    return any("yield" in row.key for row in body) or (any(map(exits, last)) and not is_optional)
 
 
-def _exits(row: Row) -> bool:
+def exits(row: Row) -> bool:
     return bool(row.key) and row.key[0] in EXITS
 
 

@@ -19,11 +19,11 @@ from lessonkit.patching.aligning import (
     keys,
     leaves_function,
     likeness,
-    new_place,
     old_version,
     pairs,
     reach,
 )
+from lessonkit.patching.inserting import new_place
 from lessonkit.patching.rows import Row, indented, statements, step_of
 
 LONG = 30  # Rows. A model isn't shown the whole of a longer function, so it can't rewrite one.

@@ -1,4 +1,4 @@
-"""A small model's slips: it miscopies a line, does half of the work, or renames a parameter."""
+"""A small model's slips: it miscopies a line, does half of the work, or moves a parameter."""
 
 import ast
 import re
@@ -38,18 +38,28 @@ def check_names(old: str, new: str, names: Sequence[str]) -> None:
 
 
 def with_old_parameters(reply: str, function: Piece, request: str) -> str:
-    """The reply, without a new name for a parameter. Callers may pass it by its old one."""
-    was, now = (_parameters(text, function) for text in (function.text, reply))
+    """The reply, with the old parameters under their names and in their places, for the callers."""
+    (_, old_tree), (header, tree) = (_header(text, function) for text in (function.text, reply))
+    if not (old_tree and tree):
+        return reply
+    was, now = ([a.arg for a in ast.walk(t) if isinstance(a, ast.arg)] for t in (old_tree, tree))
+    optional = list(zip(tree.args.args[::-1], tree.args.defaults[::-1], strict=False))[::-1]
+    if {*was} < {*now} and optional != (
+        moved := sorted(optional, key=lambda p: p[0].arg not in was)
+    ):
+        tree.args.args[-len(moved) :], tree.args.defaults[-len(moved) :] = zip(*moved, strict=True)
+        return reply.replace(header, ast.unparse(tree).partition("\n")[0])
     for old, new in zip(was, now, strict=False):
         if old not in now and new not in {*function.words, *re.findall(r"\w+", request)}:
             reply = re.sub(rf"(?<![\w.]){new}\b", old, reply)
     return reply
 
 
-def _parameters(text: str, function: Piece) -> list[str]:
-    header = re.search(rf"(?s)def {re.escape(function.names[0])}\(.*?\)( -> [^:]+)?:(?=\n)", text)
-    tree = parse(f"{header[0]} pass") if header else None
-    return [node.arg for node in ast.walk(tree) if isinstance(node, ast.arg)] if tree else []
+def _header(text: str, function: Piece) -> tuple[str, ast.FunctionDef | None]:
+    found = re.search(rf"(?s)def {re.escape(function.names[0])}\(.*?\)( -> [^:]+)?:(?=\n)", text)
+    tree = parse(f"{found[0]} pass") if found else None
+    node = tree.body[0] if tree else None
+    return (found[0], node) if found and isinstance(node, ast.FunctionDef) else ("", None)
 
 
 def _words(text: str) -> set[str]:

@@ -37,7 +37,7 @@ def until_tests_pass(
         now = tested
         if again.whole not in seen:
             if not (yield from turn.write(written.reversed().then(again.whole))):
-                return tested
+                break
             seen.add(written := again.whole)
             now = yield from turn.offer_tests()
         elif again.whole != change.saved:
@@ -48,7 +48,7 @@ def until_tests_pass(
             (change := again).mark_saved()
             tested, confirmed = now, confirmed and now.error == tested.error
     if written != change.saved:
-        yield Note("That was no better, so the earlier code comes back.")
+        yield Note("The last code was no better, so the earlier code comes back.")
         yield from turn.write(written.reversed().then(change.saved))
     return tested
 
