@@ -758,3 +758,13 @@ def test_nothing_is_renamed_to_a_name_that_the_plan_adds(chat, root, endpoint):
     endpoint.play(EDIT, plan, fence(new := "def first_two(items):\n    return items[:2]"))
     chat.say("Add first_two, like `first`", changes)
     assert text(root) == f"{NET}\n\n{new}\n"
+
+
+def test_a_class_that_is_named_counts_for_more_than_the_last_turn(chat, root, endpoint):
+    (root / "jobs.py").write_text(JOBS)
+    endpoint.play(say("It takes the first."))
+    chat.say("/ask What does `first` do?")
+    endpoint.play(EDIT, planned("change Job.wait_for: rename to patience"))
+    chat.say("Job.wait_for is confusing, call it patience", changes)
+    assert last_sent(endpoint).startswith("(The project has Job.)")
+    assert text(root, "jobs.py") == JOBS.replace("wait_for", "patience")

@@ -130,7 +130,8 @@ class Places:
         fitting = [p for p in scores if p.kind == "function" and (not inside or p.path in inside)]
         fitting.sort(key=lambda piece: (piece.title not in self.meanings, -scores[piece]))
         plain.sort(key=lambda piece: -scores.get(piece, 0))
-        first = [*self.options, *named, *plain]
+        owners = [p for p in self.classes() if f"{p.name}." in self.request]
+        first = [*self.options, *named, *plain, *owners]
         return [*first, *self.near, *self.classes(), *fitting[:1], *self.files]
 
     @cached_property

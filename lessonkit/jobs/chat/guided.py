@@ -38,7 +38,8 @@ def change_by_steps(turn: Turn, places: Places, at_once: bool) -> Iterator[Event
     yield Note("\n".join(["The plan:", *(f"  {n}. {step}" for n, step in enumerate(steps, 1))]))
     change = yield from _write(turn, _in_full(turn, places, steps), steps, deadline)
     run.plan = [Planned(place=label(step.place), done=step.done) for step in steps]
-    chat.subjects = (change.saved and change.written) or [step.place for step in steps]
+    planned = [step.place for step in steps if step.place.kind != "parameter"]
+    chat.subjects = (change.saved and change.written) or planned
     tested = yield from until_tests_pass(turn, change, deadline)
     done = "Written" if tested.failures else "Done"
     report = [f"{done}: {s}" if s.done else f"Not done: {s}\n  {s.why_not}" for s in steps]
