@@ -438,3 +438,9 @@ def test_a_change_in_the_else_of_a_script_is_not_lost():
 def test_a_line_that_reads_a_loops_variable_goes_into_the_loop():
     check = "        if name == '-':\n            continue\n"
     assert placed(MAIN, "main", check) == MAIN.replace("        if not", check + "        if not")
+
+
+def test_an_equals_sign_in_a_string_assigns_nothing():
+    text = "function f(a) {\n  send({\n    url: '/find?q=1',\n  });\n  return a;\n}\n"
+    check = "  if (!a) {\n    throw new Error('no');\n  }\n"
+    assert placed(text, "f", check, path="a.js") == text.replace("  send", check + "  send")

@@ -149,7 +149,7 @@ def _subject(rows: Rows) -> list[str]:
 
 def first_set_by(statement: Rows) -> set[str]:
     """The names that it assigns. `x = x + 1` doesn't give x its first value."""
-    if not (found := ASSIGNS.match(statement[0].code)):
+    if "=" not in statement[0].key or not (found := ASSIGNS.match(statement[0].code)):
         return set()
     tokens = [token for row in statement for token in row.key]
     value = tokens[tokens.index("=") :]
