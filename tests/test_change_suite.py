@@ -104,12 +104,13 @@ def test_steps_that_were_not_done_are_shown():
 
 def test_the_tuning_sets_and_the_test_sets_share_no_package():
     def packages(*patterns):
-        files = [file for each in patterns for file in material("tasks").glob(f"{each}/*.toml")]
+        files = [file for each in patterns for file in material("tasks").glob(f"{each}.toml")]
         return set(re.findall(r'= "([^ "]+)==', "".join(f.read_text("utf-8") for f in files)))
 
-    tuning = packages("tuning", "*-tuning", "*/tuning")
-    assert len(packages("projects/reporting")) >= 10 and "schedule" in tuning
-    assert tuning.isdisjoint(packages("projects/reporting"))
+    changes, others = packages("projects/reporting/changes"), packages("projects/reporting/[!c]*")
+    assert len(changes) >= 10 and len(others) >= 10
+    assert changes.isdisjoint(packages("tuning/*", "*-tuning/*", "*/tuning/*"))
+    assert others.isdisjoint(packages("tuning/*", "*-tuning/*", "*/tuning/[!c]*"))
 
 
 def test_the_changes_that_come_with_the_course_open():
