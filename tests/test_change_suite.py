@@ -75,10 +75,7 @@ def test_a_request_is_made_in_a_copy_and_judged(package, endpoint, tmp_path):
 
 def test_a_step_that_the_chat_could_not_do_is_in_the_result(package, endpoint, tmp_path):
     shutil.copy(STORED / "changes-1.toml", tmp_path / "changes.toml")
-    edit = '{"verb": "change", "name": "invert", "what": "return 0 when x is 0"}'
-    endpoint.play(
-        say("So I edit the project."), say(f'{{"mentions_tests": false, "edits": [{edit}]}}')
-    )
+    endpoint.play(say("So I edit the project."), say('{"#kind": "code", "invert": "edit"}'))
     [result] = evaluate("change", endpoint.model(), tasks=tmp_path, strategy="guided").results
     assert not result.passed and len(result.undone) == 1 and "invert" in result.undone[0]
 

@@ -56,11 +56,14 @@ def last_sent(endpoint):
     return endpoint.requests[-1]["messages"][-1]["content"]
 
 
-def planned(*lines, test=False):
-    """A plan's JSON, from lines such as "change first: take the last"."""
-    parts = (line.replace(":", "", 1).split(" ", 2) for line in lines)
-    edits = [dict(zip(("verb", "name", "what"), each, strict=True)) for each in parts]
-    return say(json.dumps({"mentions_tests": test, "edits": edits}))
+def form(*roles, kind="code", test=False):
+    """The model's form, from lines such as "first: edit"."""
+    filled = {"#kind": kind, "#tests": "yes" if test else "no"}
+    return say(json.dumps(filled | dict(line.split(": ") for line in roles)))
+
+
+def renaming(old, new):
+    return say(json.dumps({"old": old, "new": new}))
 
 
 def everything(approval):
@@ -88,7 +91,7 @@ def test_an_edit_of_one_place_needs_no_plan_and_keeps_the_rest(chat, root, endpo
         [say("They want an example, so I edit the project.")],
         [say("They are greeting, so I don't edit the project.")],
         [say("No idea.")],
-        [EDIT, planned()],
+        [EDIT, form(kind="question")],
     ],
 )
 def test_a_question_never_writes(chat, root, endpoint, replies):
@@ -100,7 +103,7 @@ def test_a_question_never_writes(chat, root, endpoint, replies):
 def test_steps_share_one_approval_and_one_undo(chat, root, endpoint):
     endpoint.play(
         EDIT,
-        planned("change Pool.size: round down", "add Pool.is_empty: new", test=True),
+        form("size: edit", "is_empty: new function", test=True),
         fence("def is_empty(self):\n    return not self.size()"),
         fence("return math.floor(4 + len(extra))"),
         fence("class Pool:\n    pass\ndef test_first():\n    assert not Pool().is_empty()"),
@@ -117,11 +120,20 @@ def test_steps_share_one_approval_and_one_undo(chat, root, endpoint):
 
 
 def test_a_step_that_fails_is_reported_and_the_others_are_kept(chat, root, endpoint):
-    plan = planned("change first: the last", "change is_valid_cidr: two")
-    endpoint.play(EDIT, plan, fence("return items[-1]"), say("No."), say("No!"))
+    plan = form("first: edit", "is_valid_cidr: edit")
+    endpoint.play(EDIT, plan, *[say("No.")] * 3, fence("return items[-1]"))
     run = chat.say("Change first and is_valid_cidr.", changes)
-    assert [step.done for step in run.plan] == [True, False] and run.stop == "gave_up"
+    assert [step.done for step in run.plan] == [False, True] and run.stop == "gave_up"
     assert "Not done: Change is_valid_cidr" in run.answer and "items[-1]" in text(root)
+
+
+@pytest.mark.parametrize("reply", ["return items[0]", "return items[1]"])
+def test_a_function_beside_a_new_class_changes_only_to_use_it(chat, root, endpoint, reply):
+    new = "class EmptyError(Exception):\n    pass"
+    endpoint.play(EDIT, form("first: edit", "EmptyError: new class"), fence(new), fence(reply))
+    run = chat.say("Add EmptyError, next to `first`", changes)
+    assert run.stop == "answered" and "Left as it was: first in net.py" in run.answer
+    assert text(root) == f"{NET}\n\n{new}\n"
 
 
 @pytest.mark.parametrize(
@@ -132,24 +144,24 @@ def test_a_rename_needs_no_model(chat, root, endpoint, message):
     assert "def head(" in text(root) and "net.head(" in text(root, "tests/test_net.py")
 
 
-def test_what_the_model_adds_to_a_plan_unasked_is_left_out(chat, root, endpoint):
-    extras = ["add get_limit: new", "delete is_valid_cidr: unused", "change made_up.py: too"]
-    extras.append("add test_limit: a test")
-    endpoint.play(EDIT, planned("change first: take max_size", *extras), fence("return 1"))
+def test_the_form_has_only_the_names_of_the_request(chat, root, endpoint):
+    extras = ["get_limit: new function", "is_valid_cidr: delete", "made_up.py: edit"]
+    endpoint.play(EDIT, form("first: edit", "max_size: whatever", *extras), fence("return 1"))
     run = chat.say("`first` needs a max_size", changes)
     assert [step.place for step in run.plan] == ["first in net.py"]
-    assert run.warnings[0].split("\n  ")[1:] == extras
+    schema = endpoint.requests[1]["response_format"]["json_schema"]["schema"]
+    assert schema["required"] == ["#kind", "#tests", "first", "max_size"]
 
 
 def test_a_module_never_imports_itself(chat, root, endpoint):
-    plan = planned("add net.py: the function last", "change net.py: write it")
+    plan = form("last: new function")
     endpoint.play(EDIT, plan, fence("def last(x):\n    return net.first(x[::-1])"))
-    assert chat.say("We need a `last`", changes).stop == "answered"
+    assert chat.say("We need a `last`, like `first`", changes).stop == "answered"
     assert text(root) == f"{NET}\n\ndef last(x):\n    return first(x[::-1])\n"
 
 
 def test_only_what_nothing_uses_is_deleted(chat, root, endpoint):
-    endpoint.play(EDIT, planned("delete first: all", "delete is_valid_cidr: all"))
+    endpoint.play(EDIT, form("first: delete", "is_valid_cidr: delete", kind="delete"))
     run = chat.say("Drop first and is_valid_cidr", changes)
     assert "still used by test_first" in run.answer
     assert text(root) == '"""Networks."""\n\n\n' + NET[NET.index("def first") :]
@@ -166,17 +178,20 @@ def test_a_name_that_means_two_things_gets_a_question(chat, root, endpoint):
 
 @pytest.mark.parametrize("name", ["size", "`size`"])
 def test_the_model_does_not_choose_between_two_meanings(chat, root, endpoint, name):
-    endpoint.play(EDIT, planned("change Pool.size: 1"), fence("return 1"))
+    endpoint.play(EDIT, form("size: edit"), fence("return 1"))
     assert chat.say(f"Make {name} return 1.", changes).stop == "unclear" and text(root) == NET
 
 
-@pytest.mark.parametrize(
-    "plan", [planned("change frist_item: x"), planned("change first: frist_item"), say("Sure!")]
-)
-def test_a_name_that_does_not_exist_gets_a_question(chat, root, endpoint, plan):
-    endpoint.play(plan, fence("return None"))
+@pytest.mark.parametrize("role", ["edit", "rename"])
+def test_a_name_that_does_not_exist_gets_a_question(chat, root, endpoint, role):
+    endpoint.play(form(f"frist_item: {role}"), say('{"old": "frist_item", "new": "None"}'))
     run = chat.say("/edit Make `frist_item` return None when items is empty.", changes)
     assert run.stop == "unclear" and "no `frist_item`" in run.error and text(root) == NET
+
+
+def test_a_form_that_is_no_json_changes_nothing(chat, root, endpoint):
+    endpoint.play(EDIT, say("Sure!"), fence("return None"))
+    assert chat.say("`first` should give None", changes).stop == "unclear" and text(root) == NET
 
 
 def test_a_file_outside_the_project_is_refused(chat, endpoint):
@@ -192,7 +207,7 @@ def test_a_file_outside_the_project_is_refused(chat, endpoint):
     ],
 )
 def test_a_docstring_changes_no_code(chat, root, endpoint, reply):
-    endpoint.play(EDIT, planned("document first: a docstring"), reply)
+    endpoint.play(EDIT, form("first: edit", kind="docs"), reply)
     chat.say("Add a docstring to first.", changes)
     assert text(root) == NET.replace("(items):\n", '(items):\n    """The first item."""\n')
 
@@ -217,11 +232,11 @@ def test_a_new_test_that_fails_goes_back_to_the_model(project, home, endpoint):
     root = project({"calc.py": "def add(a, b):\n    return a + b\n"})
     function, test = "def subtract(a, b):\n    return a - b", "def test_it():\n    assert {}"
     wrong, right = (test.format(f"subtract(3, 1) == {n}") for n in (4, 2))
-    plan = planned("add subtract: new", "add test_subtract: its test", test=True)
+    plan = form("subtract: new function", test=True)
     endpoint.play(EDIT, plan, fence(function), fence(wrong), fence(right))
     chat = Chat(root, endpoint.model(), strategy="guided")
     assert (
-        chat.say("Add a subtract function to calc.py, with a test", everything).stop == "answered"
+        chat.say("Add a subtract() function to calc.py, with a test", everything).stop == "answered"
     )
     assert "assert 2 == 4" in last_sent(endpoint)
     assert text(root, "tests/test_calc.py") == f"from calc import subtract\n\n\n{right}\n"
@@ -231,7 +246,7 @@ def test_a_new_test_that_fails_goes_back_to_the_model(project, home, endpoint):
 
 def test_what_the_user_expects_is_never_corrected(chat, root, endpoint):
     test = "def test_last():\n    assert first([1, 5]) == 5"
-    plan = planned("change first: the last", test=True)
+    plan = form("first: edit", test=True)
     endpoint.play(EDIT, plan, fence("return items[:1][0]"), fence(test), fence("return items[-1]"))
     assert chat.say("`first` should give 5 for [1, 5]. Test it.", everything).stop == "answered"
     assert "items[-1]" in text(root) and test in text(root, "tests/test_net.py")
@@ -244,10 +259,10 @@ def test_a_change_that_breaks_a_test_is_not_called_a_success(chat, endpoint):
 
 
 def test_another_try_starts_from_the_old_code_and_keeps_the_other_steps(chat, root, endpoint):
-    plan = planned("change first: a tuple", "change is_valid_cidr: two")
+    plan = form("first: edit", "is_valid_cidr: edit")
     wrong = fence("def first(items):\n    items = sorted(items) + [0]\n    return items[-1]")
     endpoint.play(
-        EDIT, plan, wrong, fence("return text.count('/') == 2"), fence("return tuple(items)[0]")
+        EDIT, plan, fence("return text.count('/') == 2"), wrong, fence("return tuple(items)[0]")
     )
     assert chat.say("Change first and is_valid_cidr.", everything).stop == "answered"
     assert "sorted" not in last_sent(endpoint) and "assert 0 == 7" in last_sent(endpoint)
@@ -260,74 +275,70 @@ def test_another_try_starts_from_the_old_code_and_keeps_the_other_steps(chat, ro
 
 @pytest.mark.slow
 def test_a_new_test_that_crashes_by_itself_never_costs_the_code(chat, root, endpoint):
-    crashing = (fence(f"def test_it():\n    assert first([1], {n})") for n in range(5))
+    crashing = (fence(f"def test_it():\n    assert first([1], {n})") for n in range(7))
     endpoint.play(
         EDIT,
-        planned("change first: a tuple", test=True),
+        form("first: edit", test=True),
         fence("return tuple(items)[0]"),
         *crashing,
     )
     run = chat.say("`first` should take any iterable. Test it.", everything)
-    assert run.stop == "gave_up" and "tuple(items)" in text(root) and len(endpoint.requests) == 8
+    assert run.stop == "gave_up" and "tuple(items)" in text(root) and len(endpoint.requests) == 10
     assert text(root, "tests/test_net.py").count("def test_it") == 1
 
 
 @pytest.mark.parametrize(
-    ("message", "edits", "steps"),
+    ("message", "filled", "step"),
     [
+        ("Pool needs a `reset`", form("reset: new function"), "Add to Pool in net.py: reset"),
+        ("`first` needs `strict`", form("strict: new parameter"), "Change first in net.py"),
+        ("Pool needs `limit`", form("limit: new attribute"), "Change Pool in net.py: give"),
+        ("Add EmptyError to net.py", form("EmptyError: new class"), "Add to net.py: EmptyError"),
+        ("Pool.size is off", form("Pool.size: only mentioned"), "Change Pool.size in net.py"),
+        ("`first` is odd", form("first: delete"), "Change first in net.py"),
+        ("`first` is slow", form("first: edit", kind="docs"), "Change first in net.py"),
+        ("`first` is slow", form("first: edit", kind="test", test=True), "Change first in"),
+        ("`first` fails on data.txt", form("first: edit"), "Change first in net.py"),
+        ("Nothing tests first([])", form(kind="test", test=True), "Test first in net.py"),
+        ("Explain `first` in README.md", form(kind="docs"), "Change README.md"),
+        ('"A slash will do" is wrong', form(), "Change is_valid_cidr in net.py"),
         (
-            "Pool needs a `reset`",
-            ["change Pool: add 'reset' method"],
-            "Add to Pool in net.py: reset",
+            "is_valid_cidr works, unlike first()",
+            form("is_valid_cidr: only mentioned", "first: edit"),
+            "Change first in net.py",
         ),
-        ("Pool lacks `reset`", ["add net.py: add reset method"], "Add to Pool in net.py: reset"),
-        ("`first` needs `strict`", ["add strict: a new keyword"], "Change first in net.py: strict"),
-        ("Pool needs `limit`", ["add Pool: new option 'limit'"], "Change Pool in net.py"),
-        ("Call `first` head_of", ["change first: rename to head_of"], "Rename first in net.py"),
+        (
+            "Let `first` take a pathlib.Path, as in first(Path())",
+            form("first: edit", "Path: new class", "pathlib.Path: new class"),
+            "Change first in net.py",
+        ),
         (
             "Pool.size -> Pool.count, and its uses",
-            ["change Pool.size: rename to Pool.count", "change Pool: update all usages"],
+            form("Pool.size: rename", "Pool.count: new name"),
             "Rename Pool.size in net.py: count",
         ),
         (
-            "`first` must raise ValueError",
-            ["change first: raise", "add ValueError: new exception"],
-            "Change first in net.py: raise",
+            "s/first/_head/ in net.py",
+            form("first: edit", "_head: new constant", kind="rename"),
+            "Rename first in net.py: _head",
         ),
-        ("`first`: `items` may be None", ["change items: allow None"], "Change first in net.py"),
         (
-            "Move the 0 in `first` to START_AT",
-            ["change first: use START_AT", "change START_AT: set to 0"],
-            "Change first in net.py: use START_AT; START_AT",
-        ),
-        ("Call `first` _head", ["rename first: head"], "Rename first in net.py: _head"),
-        ("`first` should be headOf", ["change first: headOf"], "Rename first in net.py: headOf"),
-        ("Pool needs max_size", ["add Pool: max_size"], "Add to Pool in net.py: max_size"),
-        ("`first`: count from 1", ["change first: rename to one_up"], "Change first in net.py"),
-        ("len() fails for a Pool", ["add Pool.len: new method"], "Add to Pool in net.py: __len__"),
-        ("Nothing tests first([])", ["add first: test for an empty list"], "Test first in net.py"),
-        (
-            "Add Pool.is_full(limit), and expose it",
-            ["add Pool: new method is_full(limit)", "add expose: at module level"],
+            "Add Pool.is_full(max_size), and expose it",
+            form("Pool.is_full: new function", "max_size: new parameter"),
             "Add to Pool in net.py: is_full",
-        ),
-        (
-            "`first`: move the 0 to START_AT",
-            ["rename START_AT: ZERO", "add START_AT: constant"],
-            "Change first in net.py: START_AT",
         ),
     ],
 )
-def test_a_step_follows_what_the_model_describes(chat, endpoint, message, edits, steps):
-    endpoint.play(EDIT, planned(*edits))
-    assert f"1. {steps}" in chat.command(message) and len(chat.runs[0].plan) == 1
+def test_code_makes_the_plan_from_the_form(chat, endpoint, message, filled, step):
+    endpoint.play(EDIT, filled)
+    assert f"1. {step}" in chat.command(message) and len(chat.runs[0].plan) == 1
 
 
 def test_an_attribute_goes_to_the_constructor_and_methods_to_the_class(chat, root, endpoint):
     (root / "job.py").write_text("class Job:\n    def __init__(self):\n        self.runs = 0\n")
     endpoint.play(
         EDIT,
-        planned("add Job.paused: new attribute", "change Job.pause: new method that sets it"),
+        form("paused: new attribute", "pause: new function"),
         fence("def pause(self):\n    self.paused = True"),
         fence("def __init__(self):\n    self.paused = False"),
     )
@@ -339,20 +350,34 @@ def test_an_attribute_goes_to_the_constructor_and_methods_to_the_class(chat, roo
 
 
 def test_a_method_and_its_shortcut_are_both_renamed(chat, root, endpoint):
-    code = (
-        "class Job:\n    def get_all(self):\n        return 1\n\n\ndef get_all():\n    return 2\n"
-    )
+    code = "class Job:\n    def get_all(self):\n        return 1\n\n\n"
+    code += "def get_all():\n    return Job().get_all()\n"
     (root / "job.py").write_text(code)
-    endpoint.play(EDIT, planned("rename get_all: find_all", "rename Job.get_all: find_all"))
-    chat.say("get_all is find_all now, in Job and outside", changes)
+    endpoint.play(EDIT, form("get_all: rename", "find_all: new name"))
+    run = chat.say("get_all is find_all now, in Job and outside", changes)
     assert text(root, "job.py") == code.replace("get_all", "find_all")
+    assert run.answer.endswith("Only names have changed.")
+
+
+def test_a_new_attribute_is_set_and_then_used(chat, root, endpoint):
+    (root / "jobs.py").write_text(JOBS)
+    endpoint.play(
+        EDIT,
+        form("Job.run: only mentioned", "run_count: new attribute"),
+        fence("self.run_count = 0"),
+        fence("self.run_count += 1"),
+    )
+    assert chat.say("Keep a run_count, which Job.run raises", changes).stop == "answered"
+    exec(text(root, "jobs.py"), names := {})
+    (job := names["Job"](1)).run(1)
+    assert job.run_count == 1
 
 
 def test_a_rename_may_keep_the_old_name_for_the_package(chat, root, endpoint):
     (root / "shop").mkdir()
     (root / "shop/__init__.py").write_text('from .sums import add_up\n\n__all__ = ["add_up"]\n')
     (root / "shop/sums.py").write_text("def add_up(xs):\n    return sum(xs)\n")
-    plan = planned("rename add_up: total_of", "add add_up: create an alias")
+    plan = form("add_up: rename", "total_of: new name")
     endpoint.play(EDIT, plan)
     assert chat.say("Call add_up total_of, and keep an alias", changes).stop == "answered"
     assert text(root, "shop/sums.py").endswith("sum(xs)\n\n\nadd_up = total_of\n")
@@ -362,13 +387,14 @@ def test_a_rename_may_keep_the_old_name_for_the_package(chat, root, endpoint):
 
 
 def test_a_name_that_no_step_has_made_is_reported(chat, endpoint):
-    endpoint.play(EDIT, planned("change first: the last"), fence("return items[-1]"))
+    endpoint.play(EDIT, form("first: edit"), fence("return items[-1]"))
     run = chat.say("`first` should take the last. Add second_item too", changes)
     assert "The change has no `second_item`.\nNo new test checks this." in run.answer
 
 
 def test_a_function_that_is_named_and_not_changed_is_reported(chat, endpoint):
-    endpoint.play(EDIT, planned("change first: allow None"), fence("return (items or [0])[0]"))
+    plan = form("first: edit", "is_valid_cidr: only mentioned")
+    endpoint.play(EDIT, plan, fence("return (items or [0])[0]"))
     run = chat.say("first(None) crashes, e.g. at night. So does is_valid_cidr", changes)
     assert run.answer.split("\n")[1:-1] == ["`is_valid_cidr` is as it was."]
 
@@ -378,13 +404,13 @@ def test_a_function_that_is_named_and_not_changed_is_reported(chat, endpoint):
     [
         (
             "`first` needs skip_n",
-            "change first: add skip_n",
+            "skip_n: new parameter",
             "def first(items, skip_n=0):\n    return items[0]",
             "def first(items, skip_n=0):\n    return items[skip_n]",
         ),
         (
             "Pool needs an is_big property",
-            "add Pool.is_big: new",
+            "is_big: new property",
             "def is_big(self):\n    return True",
             "@property\n    def is_big(self):\n        return True",
         ),
@@ -392,14 +418,14 @@ def test_a_function_that_is_named_and_not_changed_is_reported(chat, endpoint):
 )
 def test_half_of_the_work_gets_a_fresh_try(chat, root, endpoint, message, edit, half, whole):
     whole = f"    {whole}" if whole.startswith("@") else whole
-    endpoint.play(EDIT, planned(edit), fence(half), fence(whole))
+    endpoint.play(EDIT, form(edit), fence(half), fence(whole))
     assert chat.say(message, changes).stop == "answered" and whole in text(root)
     assert "must use" in last_sent(endpoint) and half not in str(endpoint.requests[-1])
 
 
 def test_a_parameter_keeps_its_name(chat, root, endpoint):
     reply = fence("def first(data):\n    return list(data)[0]")
-    endpoint.play(EDIT, planned("change first: take a set"), reply)
+    endpoint.play(EDIT, form("first: edit"), reply)
     chat.say("`first` fails for a set", changes)
     assert text(root) == NET.replace("items[0]", "list(items)[0]")
 
@@ -408,7 +434,7 @@ def test_a_miscopied_line_is_put_back_without_the_model(chat, root, endpoint):
     old = "def first(items):\n    index = 'abcdefg'.index('a')\n    return items[index]\n"
     (root / "net.py").write_text(old)
     reply = old.replace("abcdefg", "bacdefg").replace("[index]", "[index] if items else None")
-    endpoint.play(EDIT, planned("change first: allow none"), fence(reply))
+    endpoint.play(EDIT, form("first: edit"), fence(reply))
     assert chat.say("`first` should give None if it is empty", everything).stop == "answered"
     assert text(root) == reply.replace("bacdefg", "abcdefg") and len(endpoint.requests) == 3
 
@@ -422,7 +448,7 @@ def test_a_new_test_follows_the_code_only_if_two_versions_agree(
     chat, root, endpoint, second, expected, stop
 ):
     test, code = fence("def test_set():\n    assert first((4, 5)) == 9"), "return list(items)[0]"
-    plan = planned("change first: any iterable", test=True)
+    plan = form("first: edit", test=True)
     endpoint.play(EDIT, plan, fence(code), test, test, fence(second), test, fence(second))
     assert chat.say("`first` should take any iterable. Test it.", everything).stop == stop
     assert text(root, "tests/test_net.py").endswith(f"== {expected}\n")
@@ -436,7 +462,7 @@ def test_a_commands_first_complaint_says_which_step_is_wrong(project, home, endp
         "    exit('/tmp/x/fee.js:2:10: no dd\\n' + 'more\\n' * 900)\n"
     )
     test = fence("test('fee', () => {\n  fee(1);\n});")
-    plan = planned("change fee: seven", test=True)
+    plan = form("fee: edit", test=True)
     endpoint.play(EDIT, plan, fence("return dd * 7;"), test, fence("return d * 7;"))
     command = f'"{sys.executable}" check.py'
     chat = Chat(root, endpoint.model(), strategy="guided", test_command=command)
@@ -454,7 +480,7 @@ def test_a_long_function_is_shown_with_its_whole_signature(chat, root, endpoint)
 
 
 def test_a_test_is_written_only_if_the_request_speaks_of_one(chat, endpoint):
-    endpoint.play(EDIT, planned("change first: the last", test=True), fence("return items[-1]"))
+    endpoint.play(EDIT, form("first: edit", test=True), fence("return items[-1]"))
     assert len(chat.say("`first` should take the last item", changes).plan) == 1
 
 
@@ -462,7 +488,7 @@ def test_a_new_function_comes_without_the_models_tests(chat, root, endpoint):
     reply = (
         "def last(x):\n    return x[-1]\n\nclass TestLast:\n    def test_it(self):\n        pass"
     )
-    endpoint.play(EDIT, planned("add last: new"), fence(reply))
+    endpoint.play(EDIT, form("last: new function"), fence(reply))
     chat.say("net.py needs a `last`", changes)
     assert text(root) == f"{NET}\n\ndef last(x):\n    return x[-1]\n"
 
@@ -515,15 +541,15 @@ def test_a_test_command_stands_in_for_pytest(project, home, endpoint):
 
 def test_it_means_the_function_of_the_last_turn(chat, root, endpoint):
     chat.say("/ask What does `first` do?")
-    endpoint.play(EDIT, planned("change first: the last"), fence("return items[-1]"))
+    endpoint.play(EDIT, form("first: edit"), fence("return items[-1]"))
     chat.say("Have it take the other end.", changes)
-    assert "has first." in endpoint.requests[2]["messages"][-1]["content"]
+    assert "items[-1]" in text(root)
 
 
 def test_a_plain_name_counts_for_more_than_the_last_turn(chat, root, endpoint):
     (root / "more.py").write_text("def shorten(text):\n    return text[:5]\n")
     chat.say("/ask What does `first` do?")
-    endpoint.play(EDIT, planned("change it: six"), fence("return text[:6]"))
+    endpoint.play(EDIT, form(), fence("return text[:6]"))
     chat.say("In shorten, keep six letters", changes)
     assert "[:6]" in text(root, "more.py") and text(root) == NET
 
@@ -531,18 +557,16 @@ def test_a_plain_name_counts_for_more_than_the_last_turn(chat, root, endpoint):
 def test_a_test_for_that_is_told_what_that_was(chat, endpoint):
     endpoint.play(fence("return items[0] if items else None"))
     chat.say("/edit `first` crashes on an empty list", changes)
-    endpoint.play(EDIT, planned(test=True), fence("def test_it():\n    assert not first([])"))
+    endpoint.play(
+        EDIT, form(kind="test", test=True), fence("def test_it():\n    assert not first([])")
+    )
     assert chat.say("Now add a test for that", changes).stop == "answered"
     assert "crashes on an empty list" in last_sent(endpoint)
 
 
-def test_a_rename_gets_no_new_test_and_may_be_followed_by_a_change(chat, root, endpoint):
-    endpoint.play(EDIT, planned("rename first: head_of", test=True))
+def test_a_rename_gets_no_new_test(chat, endpoint):
+    endpoint.play(EDIT, form("first: rename", "head_of: new name", test=True))
     assert len(chat.say("`first` should be head_of, in the tests too", changes).plan) == 1
-    plan = planned("rename head_of: last_of", "change last_of: take the last")
-    endpoint.play(EDIT, plan, fence("return items[-1]"))
-    assert chat.say("head_of should be last_of, and take the last", changes).stop == "answered"
-    assert "def last_of(items):\n    return items[-1]" in text(root)
 
 
 def test_a_reason_gets_another_try_and_a_plain_no_does_not(chat, root, endpoint):
@@ -643,13 +667,10 @@ def run_now(delay=0):
 """
 
 
-@pytest.mark.parametrize(
-    "edit",
-    ["rename Job.run: change delay to pause", "rename delay: pause", "rename Job.run: pauses"],
-)
-def test_a_parameter_is_renamed_with_its_callers_and_overrides(chat, root, endpoint, edit):
+@pytest.mark.parametrize("role", ["edit", "rename"])
+def test_a_parameter_is_renamed_with_its_callers_and_overrides(chat, root, endpoint, role):
     (root / "jobs.py").write_text(JOBS)
-    endpoint.play(EDIT, planned(edit))
+    endpoint.play(EDIT, form(f"Job.run: {role}", kind="rename"), renaming("delay", "pause"))
     run = chat.say("The delay argument of Job.run should be called pause", changes)
     expected = JOBS
     for old in ("delay, loud", "param delay", "delay + ", "delay * 2", "run(delay="):
@@ -660,7 +681,7 @@ def test_a_parameter_is_renamed_with_its_callers_and_overrides(chat, root, endpo
 def test_a_parameter_does_not_take_the_name_of_a_variable(chat, root, endpoint):
     clash = JOBS.replace("return delay +", "wait_for = 1\n        return delay +")
     (root / "jobs.py").write_text(clash)
-    endpoint.play(EDIT, planned("rename Job.run.delay: wait_for"))
+    endpoint.play(EDIT, form(kind="rename"), renaming("delay", "wait_for"))
     run = chat.say("The delay argument of Job.run should be called wait_for", changes)
     assert "already means" in run.answer and text(root, "jobs.py") == clash
 
@@ -683,7 +704,7 @@ def test_an_attribute_is_renamed_without_a_model(chat, root, endpoint):
 def test_code_keeps_an_old_name_if_the_request_says_so(
     chat, root, endpoint, recwarn, wish, works, warns
 ):
-    endpoint.play(EDIT, planned("rename Pool.size: length", "add DeprecationWarning: new method"))
+    endpoint.play(EDIT, form("Pool.size: edit"), renaming("Pool.size", "length"))
     assert chat.say(f"Rename Pool.size to length {wish}", changes).stop == "answered"
     exec(text(root), names := {})
     recwarn.clear()
@@ -695,30 +716,27 @@ def test_code_keeps_an_old_name_if_the_request_says_so(
 
 def test_a_wrapped_function_is_no_second_meaning(chat, root, endpoint):
     (root / "lazy.py").write_text("import functools, net\n\nfirst = functools.cache(net.first)\n")
-    endpoint.play(EDIT, planned("change first: the last"), fence("return items[-1]"))
+    endpoint.play(EDIT, form("first: edit"), fence("return items[-1]"))
     assert chat.say("first() should take the last", changes).stop == "answered"
     assert "items[-1]" in text(root)
 
 
 @pytest.mark.parametrize(
-    ("message", "edit"),
+    ("message", "owner"),
     [
         (
             "Could we get pool.grow() and pool.shrink()?",
-            "add pool: add grow() and shrink() methods",
+            "pool.",
         ),
-        ("I wish pools had .grow() and .shrink()", "add pools: add grow() and shrink() methods"),
+        ("I wish pools had .grow() and .shrink()", ""),
     ],
 )
-def test_new_methods_go_to_the_class_that_a_word_stands_for(chat, root, endpoint, message, edit):
+def test_new_methods_go_to_the_class_that_a_word_stands_for(chat, root, endpoint, message, owner):
     (root / "net.py").write_text(NET + "\n\npool = Pool()\n")
     half = "def grow(self):\n    return 1"
-    tries = [
-        half,
-        "class Pool:\n    grow = 1\n    shrink = -1",
-        f"{half}\ndef shrink(self): return -1",
-    ]
-    endpoint.play(EDIT, planned(edit), *map(fence, tries))
+    tries = ["class Pool:\n    grow = 1\n    shrink = -1", f"{half}\ndef shrink(self): return -1"]
+    roles = (f"{owner}{name}: new function" for name in ("grow", "shrink"))
+    endpoint.play(EDIT, form(*roles), *map(fence, tries))
     assert chat.say(message, changes).stop == "answered"
     exec(text(root), names := {})
     assert (names["pool"].grow(), names["pool"].shrink()) == (1, -1)
@@ -727,7 +745,7 @@ def test_new_methods_go_to_the_class_that_a_word_stands_for(chat, root, endpoint
 def test_a_new_flag_goes_beside_the_other_flags(chat, root, endpoint):
     flag = '    parser.add_argument("--loud")\n'
     (root / "cli.py").write_text(f"def options(parser):\n{flag}    return parser\n")
-    plan = planned("add nettool: add --mask-bits option")
+    plan = form()
     endpoint.play(EDIT, plan, fence('parser.add_argument("--mask-bits")'))
     assert chat.say("nettool needs --mask-bits for the networks", changes).stop == "answered"
     assert flag + flag.replace("loud", "mask-bits") in text(root, "cli.py")
@@ -738,7 +756,7 @@ def test_a_method_that_the_model_rewrote_unseen_is_shown_to_it(chat, root, endpo
     old = f"class Box:\n{others}    def __str__(self):\n        return f'{{self.n}} cm'\n"
     (root / "box.py").write_text(old)
     guess, seen = (f"def __str__(self):\n    return f'{{self.{n}}} mm'" for n in ("size", "n"))
-    endpoint.play(EDIT, planned("change Box: lid in mm"), fence(guess), fence(seen))
+    endpoint.play(EDIT, form(), fence(guess), fence(seen))
     run = chat.say("Printing a Box should give its lid in mm", changes)
     assert text(root, "box.py") == old.replace(" cm", " mm")
     assert run.plan[0].place == "Box.__str__ in box.py"
@@ -747,24 +765,25 @@ def test_a_method_that_the_model_rewrote_unseen_is_shown_to_it(chat, root, endpo
 def test_a_new_parameter_goes_after_the_old_ones(chat, root, endpoint):
     (root / "cut.py").write_text("def cut(text, size=3):\n    return text[:size]\n")
     reply = "def cut(text, end_with='', size=3):\n    return text[:size] + end_with"
-    endpoint.play(EDIT, planned("change cut: add end_with"), fence(reply))
+    endpoint.play(EDIT, form("cut: edit", "end_with: new parameter"), fence(reply))
     chat.say("cut() needs an end_with option", changes)
     exec(text(root, "cut.py"), names := {})
     assert (names["cut"]("abc", 1), names["cut"]("abcd", end_with="!")) == ("a", "abc!")
-
-
-def test_nothing_is_renamed_to_a_name_that_the_plan_adds(chat, root, endpoint):
-    plan = planned("add first_two: new function", "change first: rename to first_two")
-    endpoint.play(EDIT, plan, fence(new := "def first_two(items):\n    return items[:2]"))
-    chat.say("Add first_two, like `first`", changes)
-    assert text(root) == f"{NET}\n\n{new}\n"
 
 
 def test_a_class_that_is_named_counts_for_more_than_the_last_turn(chat, root, endpoint):
     (root / "jobs.py").write_text(JOBS)
     endpoint.play(say("It takes the first."))
     chat.say("/ask What does `first` do?")
-    endpoint.play(EDIT, planned("change Job.wait_for: rename to patience"))
+    endpoint.play(EDIT, form("Job.wait_for: rename"), renaming("Job.wait_for", "patience"))
     chat.say("Job.wait_for is confusing, call it patience", changes)
-    assert last_sent(endpoint).startswith("(The project has Job.)")
     assert text(root, "jobs.py") == JOBS.replace("wait_for", "patience")
+
+
+@pytest.mark.slow
+def test_a_wrong_new_test_never_costs_code_that_it_cannot_pass_either(chat, root, endpoint):
+    wrong, right = (fence(f"def test_it():\n    assert first({x})") for x in ("None", "{1}"))
+    code, worse = fence("return tuple(items)[0]"), fence("return sorted(items)[0]")
+    endpoint.play(EDIT, form("first: edit", test=True), code, wrong, worse, right)
+    assert chat.say("`first` should take any iterable. Test it.", everything).stop == "answered"
+    assert "tuple(items)" in text(root) and "first({1})" in text(root, "tests/test_net.py")

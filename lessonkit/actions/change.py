@@ -15,7 +15,7 @@ from lessonkit.actions.change_prompts import (
     unseen,
 )
 from lessonkit.actions.intent import last_step
-from lessonkit.actions.new_tests import test_file_for
+from lessonkit.actions.new_tests import test_file_for, tests_like
 from lessonkit.actions.places import whole_file
 from lessonkit.actions.rename import rename
 from lessonkit.actions.rename_steps import alias
@@ -25,10 +25,11 @@ from lessonkit.agent.loop import Agent, Event
 from lessonkit.agent.run import Run, Source
 from lessonkit.codemap.map import CodeMap
 from lessonkit.codemap.pieces import Piece, outline
+from lessonkit.codemap.roles import is_test
 from lessonkit.errors import ToolError
 from lessonkit.model.reply import estimate
 from lessonkit.patching.patch import Patch
-from lessonkit.patching.placing import without
+from lessonkit.patching.placing import Unchanged, without
 from lessonkit.patching.replies import blocks_in
 from lessonkit.project.languages import PYTHON, language_of
 
@@ -59,7 +60,6 @@ class Change:
     taken: list[Taken] = field(default_factory=list)
     saved: Patch = field(default_factory=Patch)  # what is in the files already. `patch` follows it.
     tries: int = 0  # how often it has been redone
-    alone: bool = False  # whether one step has all of the code to write
 
     def take(self, step: PlanStep, reply: str = "", advice: str = "") -> Iterator[Event]:
         """Try one step, with the model's `reply` or a new one. It is `done`, or says `why_not`."""
@@ -70,11 +70,12 @@ class Change:
                 self._rename(step)
             elif step.verb is Verb.DELETE:
                 self._delete(self._current(step.place))
-            else:
+            elif not any(step.new_name in piece.names for piece in self.written):
                 reply = yield from self._write(step, reply, advice)
             step.done = True
             self.taken.append(Taken(step, reply, patch, written))
         except ToolError as error:
+            step.done = step.optional and isinstance(error, Unchanged)
             step.why_not = str(error)
 
     @property
@@ -94,10 +95,11 @@ class Change:
         patch, agent = self.saved.reversed().then(first.patch), replace(self.agent, temperature=0.7)
         again = replace(self, agent=agent, patch=patch, written=first.written)
         again.taken = self.taken[:number]
-        yield from again.take(replace(first.step, wary=wary), reply, advice)
-        for each in later:
-            yield from again.take(replace(each.step), each.reply)
-        return again if len(again.taken) == len(self.taken) else None
+        steps = [replace(first.step, wary=wary), *(replace(each.step) for each in later)]
+        yield from again.take(steps[0], reply, advice)
+        for step, each in zip(steps[1:], later, strict=True):
+            yield from again.take(step, each.reply)
+        return again if all(step.done for step in steps) else None
 
     def _rename(self, step: PlanStep) -> None:
         old = "".join(step.place.names[:1])
@@ -153,7 +155,8 @@ class Change:
             if is_change and (meant := unseen(reply, piece, self._text(path), prompt[0])):
                 step.place = meant  # The reply is a guess, but it shows where to look.
                 return (yield from self._write(step, "", advice))
-            if isinstance(found := placed(reply), Patch):
+            found = placed(reply)
+            if isinstance(found, Patch) or (step.optional and isinstance(found, Unchanged)):
                 break
             agent, advice = replace(agent, temperature=0.7), f"An earlier try was wrong. {found}"
         if isinstance(found := placed(reply), ToolError):
@@ -168,7 +171,7 @@ class Change:
         shown, wanted = prompt
         tokens = min(estimate(shown) + 400, agent.model.reply_tokens)
         agent = replace(agent, tools=(), system=SYSTEM, max_steps=1, max_tokens=tokens, check=None)
-        part = f"Do only this part now: {step.what}" if step.what and not self.alone else ""
+        part = f"Do only this part now: {step.what}" if step.what else ""
         is_met = step.verb is Verb.TEST and self.written  # Or the model would write the code again.
         request = f"{'This is done, but for its test' if is_met else 'Request'}: {self.request}"
         task = "\n".join(filter(None, [advice, request, part, order_for(wanted)]))
@@ -186,8 +189,9 @@ class Change:
 
     def _prompt(self, step: PlanStep, piece: Piece, path: str, tries: int) -> Prompt:
         if step.verb is Verb.TEST:
+            subjects = [each for each in self.written if not is_test(each.path)] or [piece]
             return for_test(
-                self.written or [piece], self.code.pieces(path), self.request, self.tries
+                subjects, tests_like(self.code, path, subjects), self.request, self.tries
             )
         shown, wanted = for_code(
             step, piece, self._text(path), self.request, tries + self.tries // 2

@@ -110,7 +110,9 @@ def new_names(patch: Patch, path: str) -> str:
     removed, added = patch.changed_lines()
     old = "\n".join(removed)
     lines = [found for line in added if (found := DEFINES.match(line.strip()))]
-    shown = "\n".join([found.string for found in lines if found[0] not in old][-12:])
+    shown = "\n".join(
+        [found.string for found in lines if found[0] not in f"{old} def __init__"][-12:]
+    )
     return shown and f"These lines were added already:\n{fenced(shown, path)}\n\n"
 
 
@@ -118,13 +120,15 @@ def for_test(subjects: Sequence[Piece], tests: Sequence[Piece], request: str, tr
     """The code to test, and one of the `tests` as an example. Each try gets another example."""
     shown = [f"{label(p)}:\n{fenced(excerpt(p, request, LONG), p.path)}" for p in subjects[-2:]]
     names = {name for piece in subjects for name in (piece.owner, *piece.names)}
-    short = [p for p in tests if p.kind in ("function", "lines") and 1 < p.end - p.start < 15]
-    short = [p for p in short if re.search(r"(?i)assert|expect|\btest", p.text)]
+    fits = dict(zip(tests, word_scores(request, [p.text for p in tests]), strict=True))
     # One that calls the same code shows how to set it up. A word in a comment shows nothing.
-    short.sort(key=lambda p: (-len(names & {*p.uses}), "assert" not in p.text, len(p.lines) > 9))
-    for best in short[: tries + 1][-1:]:
+    ranked = sorted(tests, key=lambda p: len(p.lines) / 20 - len(names & {*p.uses}) - fits[p])[:3]
+    wanted = "one short new test, with one assertion"
+    if ranked:
+        best = ranked[tries % len(ranked)]
         shown.append(f"A test in {best.path}:\n{fenced(best.text, best.path)}")
-    return "\n\n".join(shown), "one short new test, with one call of the code and one assertion"
+        wanted += " and the same set-up as that test"
+    return "\n\n".join(shown), wanted
 
 
 def excerpt(piece: Piece, words: str, most: int, with_comments: bool = False) -> str:

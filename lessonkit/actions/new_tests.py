@@ -16,6 +16,7 @@ from lessonkit.patching.replies import Statement, blocks_in, code_in, text_in
 from lessonkit.patching.rows import text_from
 from lessonkit.project.languages import PYTHON, language_of
 
+CHECKS = re.compile(r"(?i)assert|expect|\btest")
 VALUE = r"'[^']+'|\d[\d.]*"  # A wrong None or False is more likely the code's fault.
 
 
@@ -42,6 +43,16 @@ def test_file_for(code: CodeMap, piece: Piece, request: str) -> str:
     if language is not PYTHON:
         raise ToolError("The project has no test file. Name one, and it will be made.")
     return str(PurePosixPath(min(tests, key=len, default="tests/_")).parent / f"test_{stem}.py")
+
+
+def tests_like(code: CodeMap, path: str, subjects: Sequence[Piece]) -> list[Piece]:
+    """Short tests to follow: those of the file or, if it has none, others that use the subjects."""
+    users = (p for each in subjects for p, _ in code.callers(each.owner or each.title))
+    for pieces in (code.pieces(path), users):
+        found = [p for p in pieces if is_test(p.path) and p.kind in ("function", "lines")]
+        if found := [p for p in found if 1 < p.end - p.start < 15 and CHECKS.search(p.text)]:
+            return found
+    return []
 
 
 def with_tests(text: str, path: str, reply: str, find: FindImport) -> str:

@@ -3,6 +3,7 @@
 import builtins
 import keyword
 import re
+import sys
 from collections.abc import Callable, Sequence
 from difflib import get_close_matches
 from functools import cached_property
@@ -15,7 +16,6 @@ from lessonkit.errors import LessonkitError
 
 FILE = re.compile(r"(?<![\w.])[\w./\\-]*\w(?!\w|\()", re.ASCII)
 QUOTED = re.compile(r"""(?<!\w)(["'])[^"'\n]*\1(?!\w)""")
-FLAG = re.compile(r"(?<![\w-])--[a-z][\w-]+")
 BUILTINS = {*vars(builtins), *keyword.kwlist}
 
 
@@ -35,15 +35,15 @@ class Places:
     def __init__(self, request: str, code: CodeMap, near: Sequence[Piece] = ()) -> None:
         self.request, self.code, self.near = request[:2000], code, near
         self._all_files = code.sandbox.files()
-        found = {word: self.file(word) for word in FILE.findall(self.request)}
+        found = {word: self.file(word) for word in FILE.findall(QUOTED.sub("", self.request))}
         self.files = list(dict.fromkeys(filter(None, found.values())))
-        text = FILE.sub(lambda word: "" if found[word[0]] else word[0], self.request)
-        text = re.sub(r"(?<!\S)\.(?=\w+\()", "", text)  # a method, written as .get()
+        text = FILE.sub(lambda word: "" if found.get(word[0]) else word[0], self.request)
+        text = re.sub(r"(?<!\w)\.(?=\w+\()", " ", text)  # a method, written as .get()
         self._code_names = names = code_names(text)
         self.words = list(dict.fromkeys([*names, *DOTTED.findall(text)]))[:80]
         self.meanings = {word: pieces for word in self.words if (pieces := self.defined(word))}
-        self.unknown = [name for name in names if name not in (*self.meanings, *BUILTINS)]
-        self.new = [name.rpartition(".")[2] for name in self.unknown]
+        said = DOTTED.findall(QUOTED.sub("", text))  # Text in quotes is only data.
+        self.unknown = [n for n in names if n in said and not self._is_known(n)]
         self.sure = [name for name in names if name in self.meanings]
 
     def has_word(self, word: str) -> bool:
@@ -51,21 +51,34 @@ class Places:
 
     @cached_property
     def absent(self) -> list[str]:
-        """The request's names that are nowhere in the project. Text in quotes is only data."""
-        said = QUOTED.sub("", self.request)
+        """The request's names that are nowhere in the project."""
         return [
             name
-            for name, last in zip(self.unknown, self.new, strict=True)
-            if has_word(said, last)
-            and not any(last in piece.words for piece in self.code.containing(name, 20))
+            for name in self.unknown
+            for last in name.split(".")[-1:]
+            if not any(last in piece.words for piece in self.code.containing(self._own(name), 20))
         ]
+
+    def _own(self, name: str) -> str:
+        """A class's attribute, as its own code writes it."""
+        owner, _, last = name.rpartition(".")
+        return f".{last}" if owner and self.defined(owner) else name
+
+    def _is_known(self, name: str) -> bool:
+        """Whether the project or Python has it: as a definition, its plural, or a package."""
+        full = next((word for word in self.words if word.endswith(f".{name}")), name)
+        is_standard = "." in full and full.partition(".")[0] in sys.stdlib_module_names
+        is_package = any(f"/{name}/" in f"/{path}" for path in self._all_files)
+        is_plural = name.endswith("s") and name[0].isupper() and bool(self.defined(name[:-1]))
+        return name in (*self.meanings, *BUILTINS) or is_standard or is_package or is_plural
 
     def file(self, written: str) -> Piece | None:
         """The file that a word names, which may be a new one."""
         path = written.replace("\\", "/").removeprefix("./")
         if not ("." in path or "/" in path or path.istitle() or path.isupper()):
             return None
-        known = [file for file in self._all_files if f"/{file}".endswith(f"/{path}")]
+        endings = (f"/{path}", f"/{path.replace('.', '/')}.py" if "." in path else "//")  # a module
+        known = [file for file in self._all_files if f"/{file}".endswith(endings)]
         if path.isupper():  # README
             known += [file for file in self._all_files if file.rpartition(".")[0] == path]
         is_new = "." in path and is_mapped(path) and len(path.rpartition(".")[2]) > 1
@@ -116,41 +129,14 @@ class Places:
             return self.one(names[0]) if len(names) == 1 else None
         return self.files[0] if len(self.files) == 1 else None
 
-    def likely(self) -> list[Piece]:
-        """What the request may be about, the likeliest first."""
-        named = [self.meanings[name][0] for name in self.sure]
-        members = [found[0] for found in self.meanings.values() if found[0].owner in self.sure]
-        namesakes = [piece for name in self.sure for piece in self.code.definitions(name)]
-        named = [p for p in [*named, *members, *namesakes] if p.kind == "function"] + named
-        # A plain word may be a name too. A short one, or a method's, is more often only English.
-        plain = [found[0] for word, found in self.meanings.items() if len(word) > 5]
-        plain = [p for p in plain if p.kind == "function" and not p.owner and not self.files]
-        scores = self.code.matching(self.request, ["code"], 100)
-        inside = [file.path for file in self.files]
-        fitting = [p for p in scores if p.kind == "function" and (not inside or p.path in inside)]
-        fitting.sort(key=lambda piece: (piece.title not in self.meanings, -scores[piece]))
-        plain.sort(key=lambda piece: -scores.get(piece, 0))
-        owners = [p for p in self.classes() if f"{p.name}." in self.request]
-        first = [*self.options, *named, *plain, *owners]
-        return [*first, *self.near, *self.classes(), *fitting[:1], *self.files]
-
     @cached_property
-    def options(self) -> list[Piece]:
-        """For a request with a `--flag`, the function that has it, or else the most flags."""
-        if not (flag := FLAG.search(self.request)):
-            return []
-        users = self.code.matching("add_argument option flag help", ["code"], 50)
-        flags = {p: re.findall(rf"""['"]({FLAG.pattern})['"]""", p.text) for p in users}
-        parsers = [p for p in flags if p.kind == "function" and (flags[p] or "argparse" in p.words)]
-        return sorted(parsers, key=lambda p: (flag[0] in flags[p], len(flags[p])))[-1:]
-
     def classes(self) -> list[Piece]:
         """The classes that the request has a word for, even one that is written as English."""
         owners = [name.rpartition(".")[0] for name in self.unknown]
         singulars = [word[0].upper() + word[1:-1] for word in self.words if word.endswith("s")]
         others = (self.defined(word) for word in [*owners, *singulars] if word)
         found = [self.class_of(each[0]) for each in [*self.meanings.values(), *others] if each]
-        return [piece for piece in found if piece.kind == "class"]
+        return [piece for piece in dict.fromkeys(found) if piece.kind == "class"]
 
     def class_of(self, piece: Piece) -> Piece:
         """The class `Pen` for the constant `pen = Pen()`. Any other piece stays as it is."""

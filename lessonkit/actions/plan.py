@@ -1,164 +1,94 @@
-"""The model splits a request into steps, and code checks that each is at a real place."""
+"""Code makes the plan for a request, from its names and from the model's form."""
 
 import re
 
-from pydantic import BaseModel, Field, ValidationError
-
-from lessonkit.actions.intent import last_reply
-from lessonkit.actions.places import Places, Unclear, has_word, whole_file
-from lessonkit.actions.rename_steps import OLD_NAME, attribute, keeps_old_name
-from lessonkit.actions.steps import TEST, Edit, PlanStep, Verb, step_for
+from lessonkit.actions.form import Form, Role, read
+from lessonkit.actions.likely import NAMED, Leads, first, likely
+from lessonkit.actions.places import Places, whole_file
+from lessonkit.actions.rename_steps import RENAME, rename_steps
+from lessonkit.actions.steps import PlanStep, Verb
 from lessonkit.agent.loop import Agent
 from lessonkit.agent.run import Run
 from lessonkit.project.languages import PYTHON, language_of
 
-
-class Plan(BaseModel):
-    """A test is a question of its own: in a list of steps, a model adds tests unasked."""
-
-    mentions_tests: bool
-    edits: list[Edit] = Field(max_length=6)
-
-
-SYSTEM = """Say whether a request mentions tests, and list the fewest other edits that it needs.
-Each edit is at one function or file. "add" is only for a new function or file.
-
-send hangs on a slow network. It should give up
-{"mentions_tests": false, "edits": [{"verb": "change", "name": "send", "what": "time out"}]}
-
-Count the hits in Cache.get, give Cache a hit_rate method, with a test
-{"mentions_tests": true, "edits": [\
-{"verb": "change", "name": "Cache.__init__", "what": "set self.hits to 0"}, \
-{"verb": "change", "name": "Cache.get", "what": "add 1 to self.hits"}, \
-{"verb": "add", "name": "Cache.hit_rate", "what": "new method"}]}
-
-merge([]) has no coverage
-{"mentions_tests": true, "edits": []}
-
-Cache.get -> Cache.look_up
-{"mentions_tests": false, "edits": [{"verb": "rename", "name": "Cache.get", "what": "look_up"}]}
-
-MAX is vague, it should be MAX_ROWS. Fix all the callers too
-{"mentions_tests": false, "edits": [{"verb": "rename", "name": "MAX", "what": "MAX_ROWS"}]}"""
-# A small model often says that a request mentions tests, when it doesn't.
-TEST_WORD = re.compile(r"(?i)test|cover|prueba|тест|测试|測試|テスト|테스트|اختبار")
-USES = re.compile(r"^(update|replace|fix) .*(usage|call|reference|occurrence|import|doc)")
-NAME = r"`?([A-Za-z_][\w.]*?)(?:\(\))?`?"
-RENAME = re.compile(rf"(?i)rename (?:the )?(?:\w+ )??{NAME} to {NAME}(?: everywhere)?\.?")
-
-
-def without_model(places: Places) -> list[PlanStep]:
-    """The plan for a request that is no more than "rename X to Y"."""
-    if not (found := RENAME.fullmatch(places.request)):
-        return []
-    if not (place := places.one(found[1]) or attribute(found[1], places)):
-        raise places.missing(found[1])
-    return [PlanStep(Verb.RENAME, place, new_name=found[2])]
+# A small model often says that a request is about tests or docs, when it has no word of them.
+TEST_WORD = re.compile(r"(?i)\btest|cover|prueba|тест|测试|測試|テスト|테스트|اختبار")
+DOCS_WORD = re.compile(r"(?i)\bdo[ck]|[ck]omm?ent|文档|注释")
+NEW = (Role.FUNCTION, Role.CLASS, Role.PROPERTY, Role.CONSTANT, Role.ATTRIBUTE)
 
 
 def plan(places: Places, agent: Agent, run: Run) -> list[PlanStep]:
-    """The steps of a request, each at one place. Where a name is in doubt, the user is asked."""
-    found = _ask(places, agent, run)
-    steps, left_out = _steps(found.edits if found else [], places)
-    _check_names(places, steps)
-    if not found:
-        raise Unclear("The model made no plan that could be read.")
-    for step in steps:
-        step.needs = _needs(step, places)
-    only_renames = {step.verb for step in steps} == {Verb.RENAME}  # Tests are renamed too.
-    wants_test = any(map(_is_test, left_out)) or (found.mentions_tests and not only_renames)
-    subjects = [step.place for step in steps] or places.likely()
-    if wants_test and subjects and (not steps or TEST_WORD.search(places.request)):
-        steps.append(PlanStep(Verb.TEST, subjects[0]))
-        left_out = [edit for edit in left_out if not _is_test(edit)]
-    if listed := "".join(f"\n  {edit.verb} {edit.name}: {edit.what}" for edit in left_out):
-        run.warnings.append(f"The model also thought of these, which were left out:{listed}")
-    return sorted(steps, key=lambda step: list(Verb).index(step.verb))
-
-
-def _steps(edits: list[Edit], places: Places) -> tuple[list[PlanStep], list[Edit]]:
-    """The steps for the model's edits, and the edits that have none."""
-    steps, left_out = list[PlanStep](), list[Edit]()
-    # Beside `Cache.clear`, a plain `clear` is another definition. So it is looked up last.
-    for edit in sorted(edits, key=lambda e: any(o.name.endswith(f".{e.name}") for o in edits)):
-        if _renames(steps) and OLD_NAME.search(f"{edit.name} {edit.what}"):
-            continue  # The request says whether the old name stays.
-        if not (step := step_for(edit, places, steps)):
-            left_out.append(edit)
-        elif not _is_part_of_a_rename(step, steps, places):
-            _join(step, steps)
-    made_up = [edit for edit in left_out if edit.verb != "delete" and not _is_test(edit)]
-    if made_up and not steps and (likely := places.likely()):  # Its name is the model's own.
-        left_out.remove(edit := made_up[0])
-        verb = Verb.ANY if edit.verb in ("add", "rename") else Verb(edit.verb)
-        steps.append(PlanStep(verb, likely[0], edit.what))
-    for step in _renames(steps) if keeps_old_name(places.request) else []:
-        home = places.one(step.place.owner) or whole_file(step.place.path)
-        what = f"keep the old name working, by calling {step.new_name}"
-        steps.append(PlanStep(Verb.ADD, home, what, step.place.names[0]))
-    return steps, left_out
-
-
-def _renames(steps: list[PlanStep]) -> list[PlanStep]:
-    return [step for step in steps if step.verb is Verb.RENAME]
-
-
-def _is_test(edit: Edit) -> bool:
-    return bool(TEST.search(f"{edit.name} {edit.what}"))
-
-
-def _needs(step: PlanStep, places: Places) -> list[str]:
-    """The words that a step's code must have."""
-    name, is_python = step.new_name, language_of(step.place.path) is PYTHON
-    is_property = name and re.search(rf"{name}\W* property|property \W?{name}", places.request)
-    if step.verb is Verb.ADD and is_python and is_property:
-        return ["property"]
-    absent = (each.rpartition(".")[2] for each in places.absent)
-    return [each for each in absent if has_word(f"{name} {step.what}", each)]
-
-
-def _is_part_of_a_rename(step: PlanStep, earlier: list[PlanStep], places: Places) -> bool:
-    """Whether it only brings other code, or the docs, up to date with a new name."""
-    renames = _renames(earlier)
-    names = {name for each in renames for name in (each.new_name, *each.place.names)}
-    others = {name.rpartition(".")[2] for name in [*places.sure, *places.new]} - names
-    is_about_more = any(has_word(step.what, name) for name in others)
-    return bool(renames and USES.search(step.what)) and not is_about_more
-
-
-def _join(step: PlanStep, steps: list[PlanStep]) -> None:
-    """A place gets one step, and one more for each further definition that is added to it."""
-    verbs = (Verb.ADD, Verb.CHANGE, Verb.ANY)
-    for each in steps:
-        is_alike = each.verb is step.verb or (each.verb in verbs and step.verb in verbs)
-        if is_alike and each.place == step.place and len({each.new_name, step.new_name} - {""}) < 2:
-            if step.new_name and not each.new_name:
-                each.verb, each.what, each.new_name = step.verb, step.what, step.new_name
-            elif step.what not in each.what:
-                each.what += f"; {step.what}"
-            return
-    steps.append(step)
-
-
-def _check_names(places: Places, steps: list[PlanStep]) -> None:
-    """For a name that doesn't exist, a model takes whatever else it was shown. So ask."""
-    named = [piece for pieces in places.meanings.values() for piece in pieces]
-    if places.files or places.sure or any(s.new_name or s.place in named for s in steps):
-        return
-    owners = [piece.name for piece in places.classes()]
-    for name in places.absent:
-        if not any(step.place.owner in owners and name in step.what for step in steps):
+    """The steps of a request, or none for a question. A name in doubt raises `Unclear`."""
+    form = read(places, agent, run)
+    if form.kind == "question":
+        return []
+    leads, steps = likely(places, form.names(Role.MENTIONED)), []
+    if form.kind == "delete":
+        steps = [PlanStep(Verb.DELETE, p) for p in map(places.one, form.names(Role.DELETE)) if p]
+    elif form.kind == "rename" or form.names(Role.RENAME) or RENAME.match(places.request):
+        steps = rename_steps(places, form, [*leads], agent, run)
+    if steps:
+        return steps
+    for name in form.names(Role.EDIT):
+        if name in places.absent and max(leads.values(), default=0) < 2 * NAMED:
             raise places.missing(name)
+    wants_test = form.mentions_tests and TEST_WORD.search(places.request)
+    if form.names(*NEW) or not (wants_test and form.kind == "test"):
+        steps = _code_steps(places, form, leads)
+    if wants_test:
+        steps.append(PlanStep(Verb.TEST, steps[0].place if steps else first(places, leads)))
+    return steps
 
 
-def _ask(places: Places, agent: Agent, run: Run) -> Plan | None:
-    """Shown more of the project than one name, a small model plans an edit for each."""
-    schema, likely = Plan.model_json_schema(), [] if places.sure else places.likely()
-    planner = Agent(agent.model, (), SYSTEM, 1, agent.time_limit, max_tokens=300, schema=schema)
-    hint = f"(The project has {likely[0].title or likely[0].path}.)\n" if likely else ""
-    reply = last_reply(planner, asked := planner.start(hint + places.request))
-    run.steps += asked.steps
-    try:
-        return Plan.model_validate_json(reply[reply.find("{") : reply.rfind("}") + 1])
-    except ValidationError:
+def _code_steps(places: Places, form: Form, leads: Leads) -> list[PlanStep]:
+    """First what is new, then the functions that change, and then the docs."""
+    steps, parts = list[PlanStep](), list[str]()
+    for name in form.names(*NEW, Role.PARAMETER):
+        if step := _new(places, name, Role(form.roles[name]), leads):
+            steps.append(step)
+        elif name in places.absent:
+            parts.append(name.rpartition(".")[2])
+    added = [step.new_name for step in steps if step.verb is Verb.ADD]
+    to_use = [name for name in form.names(Role.CLASS, Role.CONSTANT) if name in added]
+    parts += [name for step in steps if step.verb is Verb.CHANGE for name in step.needs]
+    leads = {p: points for p, points in leads.items() if p not in [s.place for s in steps]}
+    is_named = max(leads.values(), default=0) >= NAMED
+    # Beside a function's name, a file that is no page of docs is only an example.
+    files = [p for p in places.files if not language_of(p.path)]
+    files = [p for p in files if not is_named or p.path.endswith((".md", ".rst"))]
+    is_docs = form.kind == "docs" and DOCS_WORD.search(places.request)
+    if not added and (is_named or not (steps or files)) and not (files and form.kind == "docs"):
+        place = first(places, leads)
+        verb = Verb.CHANGE if place.kind == "function" else Verb.ANY
+        steps.append(PlanStep(Verb.DOCUMENT if is_docs else verb, place, needs=parts))
+    edited = [name for name in form.names(Role.EDIT) if name in places.meanings]
+    functions = [places.one(n) for n in edited if places.meanings[n][0].kind == "function"]
+    for place in [p for p in leads if p in functions and p not in [s.place for s in steps]]:
+        verb = Verb.DOCUMENT if is_docs else Verb.CHANGE
+        steps.append(PlanStep(verb, place, needs=parts or to_use, optional=True))
+    steps.sort(key=lambda step: step.verb is not Verb.ADD)
+    return steps + [PlanStep(Verb.ANY, file) for file in files]
+
+
+def _new(places: Places, name: str, role: Role, leads: Leads) -> PlanStep | None:
+    """The step that makes a new name. None if that is a part of some other step's function."""
+    owner, _, last = name.rpartition(".")
+    named = [piece for piece, points in leads.items() if points >= NAMED]
+    homes = [p for p in map(places.class_of, places.defined(owner)) if p.kind in ("class", "type")]
+    homes += places.classes + [home for p in named[:1] for home in places.defined(p.owner)]
+    is_taken = name not in places.absent and role in (Role.CLASS, Role.CONSTANT)
+    if role is Role.PARAMETER or is_taken:
         return None
+    if role is Role.ATTRIBUTE:
+        makers = [maker for home in homes[:1] for maker in places.constructors(home) or [home]]
+        what = f"give `{last}` its first value"
+        return PlanStep(Verb.CHANGE, makers[0], what, needs=[last]) if makers else None
+    if homes and role in (Role.FUNCTION, Role.PROPERTY):
+        is_property = role is Role.PROPERTY and language_of(homes[0].path) is PYTHON
+        return PlanStep(Verb.ADD, homes[0], "", last, [last, *["property"] * is_property])
+    if role is Role.PROPERTY or (owner and not named and not places.files):
+        return None  # With no class, a function makes the object.
+    code = [file for file in places.files if language_of(file.path)]
+    return PlanStep(
+        Verb.ADD, whole_file((code or [first(places, leads)])[0].path), "", last, [last]
+    )

@@ -2,30 +2,75 @@
 
 import ast
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
-from lessonkit.actions.places import Places, Unclear
+from lessonkit.actions.form import RENAMING, Form, Role, fill_in
+from lessonkit.actions.places import Places, Unclear, whole_file
+from lessonkit.actions.steps import PlanStep, Verb
+from lessonkit.agent.loop import Agent
+from lessonkit.agent.run import Run
 from lessonkit.codemap.pieces import Piece
 
 PARAMETER = re.compile(r"(?i)\b(param|parameter|arg|argument|kwarg|keyword)\b")
-CALLED = re.compile(r"(?i)(?:\b(?:called|named|call it|to)|->|→) `?([a-z_]\w*)")
+NAME = r"`?([A-Za-z_][\w.]*?)(?:\(\))?`?"
+RENAME = re.compile(rf"(?i)rename (?:the )?(?:\w+ )??{NAME} to {NAME}(?: everywhere)?\.?")
 OLD_NAME = re.compile(r"(?i)alias|backward|compat|deprecat|old (name|one)")
 KEEPS = re.compile(r"(?i)\b(keep|leave|still|stay|add|with|as|deprecate)")
 DENIES = re.compile(r"(?i)\b(no|not|never|without|remove|drop|gone)\b|n['’]t")
 
 
-def to_rename(name: str, place: Piece | None, places: Places) -> Piece | None:
-    """A definition, parameter or attribute. For a parameter, a model often names its function."""
-    owner, _, last = name.rpartition(".")
-    if PARAMETER.search(places.request):
-        homes = [place] if place else [places.one(owner), *places.likely()]
-        for function in (p for each in homes if each for p in _callable(each, places)):
-            said = [each for each in parameters(function) if places.has_word(each.names[0])]
-            if found := [each for each in said if last in each.names] or said:
-                return _only(found, f"{function.title} has several of those parameters.")
-    if place:
-        return place if any(map(places.has_word, place.names)) else None
-    return attribute(name, places) if places.has_word(last) else None
+def without_model(places: Places) -> list[PlanStep]:
+    """The plan for a request that is no more than "rename X to Y"."""
+    if not (found := RENAME.fullmatch(places.request)):
+        return []
+    if not (place := places.one(found[1]) or attribute(found[1], places)):
+        raise places.missing(found[1])
+    return [PlanStep(Verb.RENAME, place, new_name=found[2])]
+
+
+def rename_steps(
+    places: Places, form: Form, leads: Sequence[Piece], agent: Agent, run: Run
+) -> list[PlanStep]:
+    """A step for each thing that is renamed, and one for each old name that must go on working."""
+    words = [word for word in places.words if len(word) > 2]
+    known = _parameters_in(places, leads) if PARAMETER.search(places.request) else {}
+    olds = (
+        [*known] or form.names(Role.RENAME) or [w for w in words if w in places.meanings] or words
+    )
+    news = [name for name in form.names(Role.NAME) or places.absent if name not in olds]
+    if len(olds) != len(news):
+        fields = {"old": olds, "new": news or [word for word in words if [word] != olds]}
+        filled = fill_in(places.request, fields, RENAMING, agent, run) if fields["new"] else {}
+        olds, news = ([filled[field]] if field in filled else [] for field in fields)
+    steps = [
+        PlanStep(Verb.RENAME, place, new_name=new.rpartition(".")[2])
+        for old, new in zip(olds, news, strict=False)
+        for place in ([known[old]] if known else _meant(old, places))
+    ]
+    for step in steps[:] if keeps_old_name(places.request) and not known else []:
+        home = places.one(step.place.owner) or whole_file(step.place.path)
+        what = f"keep the old name working, by calling {step.new_name}"
+        steps.append(PlanStep(Verb.ADD, home, what, step.place.names[0]))
+    return steps
+
+
+def _meant(name: str, places: Places) -> list[Piece]:
+    """A definition or an attribute. A method takes along a function that only stands in for it."""
+    if not (place := places.one(name) or attribute(name, places)):
+        raise places.missing(name)
+    last = place.names[0]
+    shortcuts = [p for p in places.code.definitions(last) if p.only_delegates and last in p.uses]
+    return [place, *(p for p in shortcuts if place.owner and not p.owner and name == last)]
+
+
+def _parameters_in(places: Places, leads: Sequence[Piece]) -> dict[str, Piece]:
+    """The parameters that the request has a word for, of the likeliest function that has any."""
+    makers = [maker for each in places.classes for maker in places.constructors(each)]
+    for function in [*leads[:2], *makers]:
+        if said := {p.names[0]: p for p in parameters(function) if places.has_word(p.names[0])}:
+            return said
+    return {}
 
 
 def parameters(function: Piece) -> list[Piece]:
@@ -42,18 +87,9 @@ def attribute(name: str, places: Places) -> Piece | None:
     found = {(p.path, p.owner): p for p in users[::-1] if p.owner and sets.search(p.text)}
     homes = [replace(p, kind="constant", names=(last,)) for p in found.values()]
     named = [p for p in homes if p.owner == owner or places.has_word(p.owner)]
-    return _only(named or homes, f"`{last}` could mean several things.") if homes else None
-
-
-def new_name(said: str, old: Piece, places: Places) -> str:
-    """The new name as the user spelt it, given what the model `said`. Empty if they gave none."""
-    words = [word for word in re.findall(r"\w+", said) if word not in old.names]
-    for word in reversed(words):
-        if spelt := [new for new in places.new if new.strip("_") == word.strip("_")]:
-            return spelt[0]
-    last = "".join(words[-1:])
-    alike = (word for word in CALLED.findall(places.request) if len(word) > 2 and word in last)
-    return last if places.has_word(last) else next(alike, "")
+    if (homes := named or homes)[1:]:
+        raise Unclear(f"`{last}` could mean several things. Write it as `{homes[0].title}`.")
+    return homes[0] if homes else None
 
 
 def keeps_old_name(request: str) -> bool:
@@ -74,13 +110,3 @@ def alias(new: Piece, old: str, request: str) -> str:
             f"    return {target}(*args, **kwargs)"
         )
     return f"class {new.owner}:\n    " + code.replace("\n", "\n    ") if new.owner else code
-
-
-def _callable(piece: Piece, places: Places) -> list[Piece]:
-    return places.constructors(piece) if piece.kind == "class" else [piece]
-
-
-def _only(found: list[Piece], doubt: str) -> Piece:
-    if found[1:]:
-        raise Unclear(f"{doubt} Write it as `{found[0].title}`.")
-    return found[0]

@@ -14,7 +14,7 @@ from lessonkit.errors import ToolError
 from lessonkit.patching.exports import exported, with_package_exports
 from lessonkit.patching.merging import Merge, Part
 from lessonkit.patching.patch import Patch
-from lessonkit.patching.placing import add, new_in, place
+from lessonkit.patching.placing import Unchanged, add, new_in, place
 from lessonkit.patching.replies import code_in
 from lessonkit.patching.slips import check_names, with_old_parameters, without_slips
 from lessonkit.project.languages import language_of
@@ -66,10 +66,12 @@ class StepCode:
         reply = without_own_module(self.code, piece.path, reply)
         if part is Part.CODE and piece.kind == "function":
             reply = with_old_parameters(reply, piece, self.request)
-        merge = Merge(f"{self.request} {step.new_name}", part, step.only_adds or step.wary)
+        merge = Merge(f"{self.request} {step.new_name}", part, bool(step.needs) or step.wary)
         new = place(text, piece, reply, merge, self._import)
         new = without_slips(text, new, self.request) if step.wary else new
-        if part is Part.CODE:
+        if step.optional and step.needs and all(new.count(n) == text.count(n) for n in step.needs):
+            raise Unchanged(f"It must use `{step.needs[0]}`.")
+        if part is Part.CODE and not step.optional:
             check_names(text, new, step.needs)
         return patch.with_text(self.code.sandbox, piece.path, new)
 

@@ -14,6 +14,10 @@ from lessonkit.project.languages import PYTHON, language_of
 from lessonkit.project.syntax import syntax_fault
 
 
+class Unchanged(ToolError):
+    """The reply leaves the code as it is."""
+
+
 def place(
     text: str, piece: Piece, reply: str, merge: Merge | None = None, find: FindImport | None = None
 ) -> str:
@@ -133,7 +137,7 @@ def _with_lines(text: str, piece: Piece, code: Code, merge: Merge) -> str:
             return new
     if piece.kind == "import" and code.imports:
         return _replaced(text, piece, indented(_rows(code.imports[0]), indent(piece.text)))
-    raise ToolError(f"That has no new version of `{piece.title or piece.path}`.")
+    raise Unchanged(f"That has no new version of `{piece.title or piece.path}`.")
 
 
 def _is_example(rows: Sequence[Row], piece: Piece) -> bool:
@@ -192,7 +196,7 @@ def _checked(
 
 def _changed(old: str, new: str) -> str:
     if new == old:
-        raise ToolError("That is the same as before.")
+        raise Unchanged("That is the same as before.")
     return new
 
 

@@ -7,7 +7,8 @@ from dataclasses import replace
 from lessonkit.actions.change import Change
 from lessonkit.actions.intent import Intent
 from lessonkit.actions.places import Places, Unclear, has_word, label
-from lessonkit.actions.plan import plan, without_model
+from lessonkit.actions.plan import plan
+from lessonkit.actions.rename_steps import RENAME, without_model
 from lessonkit.actions.steps import PlanStep, Verb
 from lessonkit.agent.run import Planned, Stop
 from lessonkit.jobs.chat.events import Event, Note
@@ -42,7 +43,8 @@ def change_by_steps(turn: Turn, places: Places, at_once: bool) -> Iterator[Event
     chat.subjects = (change.saved and change.written) or planned
     tested = yield from until_tests_pass(turn, change, deadline)
     done = "Written" if tested.failures else "Done"
-    report = [f"{done}: {s}" if s.done else f"Not done: {s}\n  {s.why_not}" for s in steps]
+    kept = {str(taken.step.place) for taken in change.taken}
+    report = [_outcome(step, done, str(step.place) in kept) for step in steps]
     added = "\n".join(chat.changes.turn_patch().changed_lines()[1])
     if added and not tested.failures:
         report += _gaps(steps, places, absent, added)
@@ -52,6 +54,16 @@ def change_by_steps(turn: Turn, places: Places, at_once: bool) -> Iterator[Event
     elif undone := sum(not step.done for step in steps):
         run.stop, run.error = Stop.GAVE_UP, f"{undone} of {len(steps)} steps are not done."
     yield Note(run.answer, "result")
+
+
+def _outcome(step: PlanStep, done: str, is_kept: bool) -> str:
+    if not step.done:
+        return f"Not done: {step}\n  {step.why_not}"
+    return (
+        f"Left as it was: {label(step.place)}"
+        if step.optional and not is_kept
+        else f"{done}: {step}"
+    )
 
 
 def _gaps(steps: list[PlanStep], places: Places, absent: list[str], added: str) -> Iterator[str]:
@@ -65,7 +77,9 @@ def _gaps(steps: list[PlanStep], places: Places, absent: list[str], added: str) 
     for title, piece in named.items() if Verb.CHANGE in verbs else []:
         if piece.kind == "function" and piece.names[0] not in touched:
             yield f"`{title}` is as it was."
-    if verbs & {Verb.ADD, Verb.CHANGE, Verb.ANY} and Verb.TEST not in verbs:
+    if Verb.RENAME in verbs and not RENAME.fullmatch(places.request):
+        yield "Only names have changed."
+    elif verbs & {Verb.ADD, Verb.CHANGE, Verb.ANY} and Verb.TEST not in verbs:
         yield "No new test checks this. Try it, or ask for one."
 
 
@@ -81,9 +95,8 @@ def _write(
 ) -> Generator[Event, None, Change]:
     """Take the steps, and offer the diff. A refusal with a reason gets another try."""
     chat = turn.chat
-    alone = sum(step.verb is not Verb.TEST for step in steps) == 1
     while True:
-        change = Change(request, chat.codemap, replace(chat.agent), turn.run, alone=alone)
+        change = Change(request, chat.codemap, replace(chat.agent), turn.run)
         for step in steps:
             change.agent.time_limit = deadline and deadline - time.monotonic()
             yield WAITING

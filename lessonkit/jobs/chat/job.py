@@ -5,7 +5,7 @@ from contextlib import closing, suppress
 
 from lessonkit.actions.intent import Intent, intent_of
 from lessonkit.actions.places import Places, Unclear, whole_file
-from lessonkit.actions.plan import without_model
+from lessonkit.actions.rename_steps import without_model
 from lessonkit.agent.run import Run, Stop
 from lessonkit.errors import LessonkitError, ToolError
 from lessonkit.jobs.chat import failing_tests, slash

@@ -15,7 +15,7 @@ from lessonkit.jobs.chat.events import Event, Note
 from lessonkit.jobs.chat.runners import Tested
 from lessonkit.jobs.chat.turn import WAITING, Turn
 
-RETRIES = 4
+RETRIES = 6
 
 
 def until_tests_pass(
@@ -42,8 +42,8 @@ def until_tests_pass(
             now = yield from turn.offer_tests()
         elif again.whole != change.saved:
             continue
-        if now.failures and _is_test(change, found[0]) and not _is_test(change, number):
-            confirmed = now.error == tested.error  # The test is likelier wrong, so the code stays.
+        if now.failures and not _is_test(change, number) and not _is_better(now, tested, change):
+            confirmed = now.error == tested.error and _is_test(change, found[0])
         else:
             (change := again).mark_saved()
             tested, confirmed = now, confirmed and now.error == tested.error
@@ -51,6 +51,19 @@ def until_tests_pass(
         yield Note("The last code was no better, so the earlier code comes back.")
         yield from turn.write(written.reversed().then(change.saved))
     return tested
+
+
+def _is_better(now: Tested, before: Tested, change: Change) -> bool:
+    """Of code with which tests still fail. A new test may be wrong, so only the old ones count."""
+    if not before.failed:  # A test command names no test.
+        return not _is_test(change, _suspects(before, change)[0])
+    return len(_broken(now, change)) < len(_broken(before, change))
+
+
+def _broken(tested: Tested, change: Change) -> list[str]:
+    """The failing tests that passed before the change."""
+    new = {piece.names[0] for piece in change.written if piece.names and is_test(piece.path)}
+    return [name for name in tested.failed if not new.intersection(re.findall(r"\w+", name))]
 
 
 def _is_test(change: Change, number: int) -> bool:
@@ -94,14 +107,13 @@ def _suspects(tested: Tested, change: Change) -> list[int]:
     tests = [n for n, step in steps.items() if step.verb is Verb.TEST]
     code = [n for n, step in steps.items() if step.verb not in (Verb.TEST, Verb.DOCUMENT)]
     code.sort(key=lambda n: (steps[n].new_name or steps[n].place.title) not in tested.failures)
-    new = {piece.names[0] for piece in change.written if piece.names and is_test(piece.path)}
-    if any(not new.intersection(re.findall(r"\w+", name)) for name in tested.failed):
-        return code  # A test that passed before is right.
+    if _broken(tested, change):
+        return code
     last = _last_new_line(tested, change)
     if tested.error.startswith("AssertionError"):
         return code if code and _is_given(last, change.request) else tests + code
     if last and not is_test(last.path):
-        return code
+        return code + tests if tested.failed else code
     if not tested.failed:  # A test command says only through which lines it failed.
         return code if tested.frames and not last else tests + code
     return tests or code

@@ -1,0 +1,77 @@
+"""Rank the definitions that a request may want changed. Each clue in the request gives points."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+
+from lessonkit.actions.places import QUOTED, Places, Unclear
+from lessonkit.codemap.pieces import Piece
+
+Leads = dict[Piece, float]
+NAMED = 5  # Words that only fit give fewer points than this.
+FLAG = re.compile(r"(?<![\w-])--[a-z][\w-]+")
+ERROR = re.compile(r"(?m)^[\w.]+(?:Error|Exception): ([^:\n]+)")
+
+
+def likely(places: Places, mentioned: Collection[str] = ()) -> Leads:
+    """The points of each, the likeliest first. The `mentioned` names may only be background."""
+    points = defaultdict[Piece, float](float)
+    for clues in (_named(places, mentioned), _quoted(places), _options(places)):
+        for piece, more in dict(sorted(clues, key=lambda clue: clue[1])).items():
+            points[piece] += more
+    named = [piece for piece in points if points[piece] >= NAMED]
+    called = {each for p in named for name in p.uses for each in places.code.meant_by(name, p)}
+    owners, paths = [p.name for p in places.classes], [p.path for p in places.files]
+    scores = places.code.matching(places.request, ["code"], 100)
+    for piece, score in scores.items():
+        if piece.kind == "function" or piece in points:
+            is_near = piece in called - {*named} or piece.path in paths or piece.owner in owners
+            points[piece] += (2.9 + 2 * is_near) * score / max(scores.values())
+    for piece in places.near if not (named or owners or paths) else []:
+        points[piece] = NAMED * (2 if piece.names else 1)
+    return dict(sorted(points.items(), key=lambda item: -item[1]))
+
+
+def first(places: Places, leads: Leads) -> Piece:
+    """The likeliest place. A function whose words only fit counts for less than a named class."""
+    named = [piece for piece, points in leads.items() if points >= NAMED]
+    if not (found := [*named, *places.classes, *places.files, *leads]):
+        raise Unclear("That names nothing in the project.")
+    words = [word for word, pieces in places.meanings.items() if found[0] in pieces]
+    if words:  # If even the most exact of them has another meaning, the user is asked.
+        places.one(min(words, key=lambda word: len(places.meanings[word])))
+    return found[0]
+
+
+def _named(places: Places, mentioned: Collection[str]) -> Iterator[tuple[Piece, float]]:
+    """A plain word may be a name too. A short one, or a method's, is more often only English."""
+    owners = [piece.name for piece in places.classes]
+    for word, pieces in places.meanings.items():
+        for piece in pieces:
+            if word in places.sure and piece.kind != "class":
+                points = 10 if piece.kind == "function" else 6
+            elif piece.kind == "function" and len(word) > 2:
+                is_likely = piece.owner in owners if piece.owner else len(word) > 4
+                points = 5 if is_likely else 2
+            else:
+                continue
+            yield piece, points * (0.7 if word in mentioned else 1)
+
+
+def _quoted(places: Places) -> Iterator[tuple[Piece, float]]:
+    """The functions that hold a message which the request quotes."""
+    quotes = [found[0][1:-1].strip() for found in QUOTED.finditer(places.request)]
+    for text in [each for each in quotes + ERROR.findall(places.request) if " " in each][:10]:
+        holders = [p for p in places.code.containing(text, 10) if p.kind == "function"]
+        holders = [p for p in holders if not any(text in p.part(n, n).text for n in p.docstring)]
+        yield from ((piece, 8 / len(holders)) for piece in holders)
+
+
+def _options(places: Places) -> Iterator[tuple[Piece, float]]:
+    """For a request with a `--flag`, the function that has it, or else the most flags."""
+    if flag := FLAG.search(places.request):
+        users = places.code.matching("add_argument option flag help", ["code"], 50)
+        flags = {p: re.findall(rf"""['"]({FLAG.pattern})['"]""", p.text) for p in users}
+        parsers = [p for p in flags if p.kind == "function" and (flags[p] or "argparse" in p.words)]
+        for piece in sorted(parsers, key=lambda p: (flag[0] in flags[p], len(flags[p])))[-1:]:
+            yield piece, 12
