@@ -92,6 +92,7 @@ def test_an_edit_of_one_place_needs_no_plan_and_keeps_the_rest(chat, root, endpo
         [say("They are greeting, so I don't edit the project.")],
         [say("No idea.")],
         [EDIT, form(kind="question")],
+        [EDIT, form("first: only mentioned", kind="test", test=True)],
     ],
 )
 def test_a_question_never_writes(chat, root, endpoint, replies):

@@ -191,7 +191,7 @@ class Change:
         if step.verb is Verb.TEST:
             subjects = [each for each in self.written if not is_test(each.path)] or [piece]
             return for_test(
-                subjects, tests_like(self.code, path, subjects), self.request, self.tries
+                subjects, tests_like(self.code, path, subjects), self.request, self.tries + tries
             )
         shown, wanted = for_code(
             step, piece, self._text(path), self.request, tries + self.tries // 2

@@ -117,18 +117,16 @@ def new_names(patch: Patch, path: str) -> str:
 
 
 def for_test(subjects: Sequence[Piece], tests: Sequence[Piece], request: str, tries: int) -> Prompt:
-    """The code to test, and one of the `tests` as an example. Each try gets another example."""
+    """The code to test, and one of the `tests` as an example. Each try is shown something else."""
     shown = [f"{label(p)}:\n{fenced(excerpt(p, request, LONG), p.path)}" for p in subjects[-2:]]
     names = {name for piece in subjects for name in (piece.owner, *piece.names)}
     fits = dict(zip(tests, word_scores(request, [p.text for p in tests]), strict=True))
     # One that calls the same code shows how to set it up. A word in a comment shows nothing.
-    ranked = sorted(tests, key=lambda p: len(p.lines) / 20 - len(names & {*p.uses}) - fits[p])[:3]
-    wanted = "one short new test, with one assertion"
-    if ranked:
-        best = ranked[tries % len(ranked)]
+    ranked = sorted(tests, key=lambda p: len(p.lines) / 20 - len(names & {*p.uses}) - fits[p] / 2)
+    # A small model copies an example even if that doesn't fit, so every third try has none.
+    for best in ranked[tries * 2 // 3 :][:1] if tries % 3 != 1 else []:
         shown.append(f"A test in {best.path}:\n{fenced(best.text, best.path)}")
-        wanted += " and the same set-up as that test"
-    return "\n\n".join(shown), wanted
+    return "\n\n".join(shown), "one short new test, with one call of the code and one assertion"
 
 
 def excerpt(piece: Piece, words: str, most: int, with_comments: bool = False) -> str:

@@ -30,10 +30,11 @@ def test_file_for(code: CodeMap, piece: Piece, request: str) -> str:
     tests = [p for p in tests if not p.endswith(("conftest.py", "__init__.py"))]
     users = [user.path for user, _ in code.callers(piece.owner or piece.title or stem)]
 
-    def fit(path: str) -> tuple[bool, bool, int]:
+    def fit(path: str) -> tuple[bool, bool, bool, int]:
         name = PurePosixPath(path).name
         return (
             name in request,
+            path in users and piece.kind == "function" and not piece.owner,
             stem.lower() in re.split(r"[-_.]|test", name.lower()),
             users.count(path),
         )
@@ -50,6 +51,7 @@ def tests_like(code: CodeMap, path: str, subjects: Sequence[Piece]) -> list[Piec
     users = (p for each in subjects for p, _ in code.callers(each.owner or each.title))
     for pieces in (code.pieces(path), users):
         found = [p for p in pieces if is_test(p.path) and p.kind in ("function", "lines")]
+        found = [p for p in found if "parametrize" not in p.text]  # Its values are elsewhere.
         if found := [p for p in found if 1 < p.end - p.start < 15 and CHECKS.search(p.text)]:
             return found
     return []

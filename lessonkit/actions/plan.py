@@ -20,7 +20,9 @@ NEW = (Role.FUNCTION, Role.CLASS, Role.PROPERTY, Role.CONSTANT, Role.ATTRIBUTE)
 def plan(places: Places, agent: Agent, run: Run) -> list[PlanStep]:
     """The steps of a request, or none for a question. A name in doubt raises `Unclear`."""
     form = read(places, agent, run)
-    if form.kind == "question":
+    wants_test = form.mentions_tests and TEST_WORD.search(places.request)
+    only_looks = form.kind == "test" and not (wants_test or form.names(Role.EDIT, *NEW))
+    if form.kind == "question" or only_looks:  # "Check whether" is no order to change anything.
         return []
     leads, steps = likely(places, form.names(Role.MENTIONED)), []
     if form.kind == "delete":
@@ -32,7 +34,6 @@ def plan(places: Places, agent: Agent, run: Run) -> list[PlanStep]:
     for name in form.names(Role.EDIT):
         if name in places.absent and max(leads.values(), default=0) < 2 * NAMED:
             raise places.missing(name)
-    wants_test = form.mentions_tests and TEST_WORD.search(places.request)
     if form.names(*NEW) or not (wants_test and form.kind == "test"):
         steps = _code_steps(places, form, leads)
     if wants_test:

@@ -30,7 +30,8 @@ def until_tests_pass(
         if not again or again.whole in seen:
             if change.tries >= RETRIES:
                 break
-            tries[number := min(found, key=tries.__getitem__)] += 1
+            number = min(found, key=tries.__getitem__)
+            tries[number] += 1 if number == found[0] else 2
             again = yield from _with_the_model(change, tested, number, deadline)
         if not again:
             continue
@@ -46,7 +47,7 @@ def until_tests_pass(
             confirmed = now.error == tested.error and _is_test(change, found[0])
         else:
             (change := again).mark_saved()
-            tested, confirmed = now, confirmed and now.error == tested.error
+            tested, confirmed = now, False
     if written != change.saved:
         yield Note("The last code was no better, so the earlier code comes back.")
         yield from turn.write(written.reversed().then(change.saved))
@@ -63,7 +64,9 @@ def _is_better(now: Tested, before: Tested, change: Change) -> bool:
 def _broken(tested: Tested, change: Change) -> list[str]:
     """The failing tests that passed before the change."""
     new = {piece.names[0] for piece in change.written if piece.names and is_test(piece.path)}
-    return [name for name in tested.failed if not new.intersection(re.findall(r"\w+", name))]
+    new_paths = {piece.path for piece in change.written if is_test(piece.path)}
+    failed = [name for name in tested.failed if name not in new_paths]  # It can't be collected.
+    return [name for name in failed if not new.intersection(re.findall(r"\w+", name))]
 
 
 def _is_test(change: Change, number: int) -> bool:
@@ -109,6 +112,7 @@ def _suspects(tested: Tested, change: Change) -> list[int]:
     code.sort(key=lambda n: (steps[n].new_name or steps[n].place.title) not in tested.failures)
     if _broken(tested, change):
         return code
+    code = [n for n in code if not steps[n].what] or code  # Code has said what those must do.
     last = _last_new_line(tested, change)
     if tested.error.startswith("AssertionError"):
         return code if code and _is_given(last, change.request) else tests + code
