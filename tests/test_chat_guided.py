@@ -131,7 +131,8 @@ def test_a_step_that_fails_is_reported_and_the_others_are_kept(chat, root, endpo
 @pytest.mark.parametrize("reply", ["return items[0]", "return items[1]"])
 def test_a_function_beside_a_new_class_changes_only_to_use_it(chat, root, endpoint, reply):
     new = "class EmptyError(Exception):\n    pass"
-    endpoint.play(EDIT, form("first: edit", "EmptyError: new class"), fence(new), fence(reply))
+    plan = form("first: edit", "EmptyError: new class")
+    endpoint.play(EDIT, plan, fence(new), *[fence(reply)] * 3)
     run = chat.say("Add EmptyError, next to `first`", changes)
     assert run.stop == "answered" and "Left as it was: first in net.py" in run.answer
     assert text(root) == f"{NET}\n\n{new}\n"

@@ -156,7 +156,8 @@ class Change:
                 step.place = meant  # The reply is a guess, but it shows where to look.
                 return (yield from self._write(step, "", advice))
             found = placed(reply)
-            if isinstance(found, Patch) or (step.optional and isinstance(found, Unchanged)):
+            may_stay = step.optional and not step.needs
+            if isinstance(found, Patch) or (may_stay and isinstance(found, Unchanged)):
                 break
             agent, advice = replace(agent, temperature=0.7), f"An earlier try was wrong. {found}"
         if isinstance(found := placed(reply), ToolError):

@@ -11,9 +11,11 @@ from lessonkit.actions.plan import plan
 from lessonkit.actions.rename_steps import RENAME, without_model
 from lessonkit.actions.steps import PlanStep, Verb
 from lessonkit.agent.run import Planned, Stop
+from lessonkit.codemap.pieces import outline
 from lessonkit.jobs.chat.events import Event, Note
 from lessonkit.jobs.chat.retrying import until_tests_pass
 from lessonkit.jobs.chat.turn import WAITING, Turn
+from lessonkit.project.sandbox import Sandbox
 
 STILL_FAILING = "The change is written, and tests still fail. /undo takes it back."
 
@@ -43,8 +45,7 @@ def change_by_steps(turn: Turn, places: Places, at_once: bool) -> Iterator[Event
     chat.subjects = (change.saved and change.written) or planned
     tested = yield from until_tests_pass(turn, change, deadline)
     done = "Written" if tested.failures else "Done"
-    kept = {str(taken.step.place) for taken in change.taken}
-    report = [_outcome(step, done, str(step.place) in kept) for step in steps]
+    report = [_outcome(step, done, chat.sandbox) for step in steps]
     added = "\n".join(chat.changes.turn_patch().changed_lines()[1])
     if added and not tested.failures:
         report += _gaps(steps, places, absent, added)
@@ -56,14 +57,16 @@ def change_by_steps(turn: Turn, places: Places, at_once: bool) -> Iterator[Event
     yield Note(run.answer, "result")
 
 
-def _outcome(step: PlanStep, done: str, is_kept: bool) -> str:
+def _outcome(step: PlanStep, done: str, sandbox: Sandbox) -> str:
     if not step.done:
         return f"Not done: {step}\n  {step.why_not}"
-    return (
-        f"Left as it was: {label(step.place)}"
-        if step.optional and not is_kept
-        else f"{done}: {step}"
-    )
+    if step.optional and step.place.text in _texts(sandbox, step.place.path):
+        return f"Left as it was: {label(step.place)}"
+    return f"{done}: {step}"
+
+
+def _texts(sandbox: Sandbox, path: str) -> list[str]:
+    return [piece.text for piece in outline(path, sandbox.read(path))]
 
 
 def _gaps(steps: list[PlanStep], places: Places, absent: list[str], added: str) -> Iterator[str]:
