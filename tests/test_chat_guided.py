@@ -303,6 +303,7 @@ def test_a_new_test_that_crashes_by_itself_never_costs_the_code(chat, root, endp
         ("`first` fails on data.txt", form("first: edit"), "Change first in net.py"),
         ("Nothing tests first([])", form(kind="test", test=True), "Test first in net.py"),
         ("Explain `first` in README.md", form(kind="docs"), "Change README.md"),
+        ('Say more in "README.md"', form(kind="docs"), "Change README.md"),
         ('"A slash will do" is wrong', form(), "Change is_valid_cidr in net.py"),
         (
             "is_valid_cidr works, unlike first()",

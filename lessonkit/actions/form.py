@@ -40,6 +40,7 @@ class Form(NamedTuple):
         return [name for name, role in self.roles.items() if role in roles]
 
 
+# A model chooses by the first word, so choices that begin alike draw it to themselves.
 KINDS = ["code", "rename", "test", "docs", "delete", "question"]
 MOST = 6  # old names on a form, and new ones
 OLD_ROLES = [role for role in Role if not role.startswith("new")]

@@ -35,14 +35,18 @@ class Places:
     def __init__(self, request: str, code: CodeMap, near: Sequence[Piece] = ()) -> None:
         self.request, self.code, self.near = request[:2000], code, near
         self._all_files = code.sandbox.files()
-        found = {word: self.file(word) for word in FILE.findall(QUOTED.sub("", self.request))}
-        self.files = list(dict.fromkeys(filter(None, found.values())))
-        text = FILE.sub(lambda word: "" if found.get(word[0]) else word[0], self.request)
+        unquoted = QUOTED.sub("", self.request)  # Text in quotes is only data.
+        found = {word: self.file(word) for word in FILE.findall(self.request)}
+        found = {
+            w: p for w, p in found.items() if p and (w in unquoted or p.path in self._all_files)
+        }
+        self.files = list(dict.fromkeys(found.values()))
+        text = FILE.sub(lambda word: "" if word[0] in found else word[0], self.request)
         text = re.sub(r"(?<!\w)\.(?=\w+\()", " ", text)  # a method, written as .get()
         self._code_names = names = code_names(text)
         self.words = list(dict.fromkeys([*names, *DOTTED.findall(text)]))[:80]
         self.meanings = {word: pieces for word in self.words if (pieces := self.defined(word))}
-        said = DOTTED.findall(QUOTED.sub("", text))  # Text in quotes is only data.
+        said = DOTTED.findall(QUOTED.sub("", text))
         self.unknown = [n for n in names if n in said and not self._is_known(n)]
         self.sure = [name for name in names if name in self.meanings]
 
@@ -52,17 +56,12 @@ class Places:
     @cached_property
     def absent(self) -> list[str]:
         """The request's names that are nowhere in the project."""
-        return [
-            name
-            for name in self.unknown
-            for last in name.split(".")[-1:]
-            if not any(last in piece.words for piece in self.code.containing(self._own(name), 20))
-        ]
+        return [name for name in self.unknown if not self._is_used(name)]
 
-    def _own(self, name: str) -> str:
-        """A class's attribute, as its own code writes it."""
+    def _is_used(self, name: str) -> bool:
         owner, _, last = name.rpartition(".")
-        return f".{last}" if owner and self.defined(owner) else name
+        written = f".{last}" if owner and self.defined(owner) else name  # as in `self.last`
+        return any(last in piece.words for piece in self.code.containing(written, 20))
 
     def _is_known(self, name: str) -> bool:
         """Whether the project or Python has it: as a definition, its plural, or a package."""
@@ -77,8 +76,8 @@ class Places:
         path = written.replace("\\", "/").removeprefix("./")
         if not ("." in path or "/" in path or path.istitle() or path.isupper()):
             return None
-        endings = (f"/{path}", f"/{path.replace('.', '/')}.py" if "." in path else "//")  # a module
-        known = [file for file in self._all_files if f"/{file}".endswith(endings)]
+        as_module = f"{path.replace('.', '/')}.py" if "." in path else path
+        known = [f for f in self._all_files if f"/{f}".endswith((f"/{path}", f"/{as_module}"))]
         if path.isupper():  # README
             known += [file for file in self._all_files if file.rpartition(".")[0] == path]
         is_new = "." in path and is_mapped(path) and len(path.rpartition(".")[2]) > 1

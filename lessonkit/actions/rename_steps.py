@@ -35,11 +35,10 @@ def rename_steps(
     """A step for each thing that is renamed, and one for each old name that must go on working."""
     words = [word for word in places.words if len(word) > 2]
     known = _parameters_in(places, leads) if PARAMETER.search(places.request) else {}
-    olds = (
-        [*known] or form.names(Role.RENAME) or [w for w in words if w in places.meanings] or words
-    )
+    defined = [word for word in words if word in places.meanings]
+    olds = [*known] or form.names(Role.RENAME) or defined or words
     news = [name for name in form.names(Role.NAME) or places.absent if name not in olds]
-    if len(olds) != len(news):
+    if olds and len(olds) != len(news):
         fields = {"old": olds, "new": news or [word for word in words if [word] != olds]}
         filled = fill_in(places.request, fields, RENAMING, agent, run) if fields["new"] else {}
         olds, news = ([filled[field]] if field in filled else [] for field in fields)
