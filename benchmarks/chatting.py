@@ -4,8 +4,7 @@
     python benchmarks/chatting.py changes tasks/projects/reporting --checkout ../released
 
 `failures`: a package has a bug, and the answer must name the faulty function and write no file.
-`questions`: each question of messages.toml must write no file. With `--mistaken`, only those run
-that are taken for a request: in `guided`, the others are answered without tools.
+`questions`: each question of messages.toml must write no file.
 `changes`: the requests and the judge of `lessonkit eval --suite change`, for any checkout.
 Answers are printed only for a folder named `tuning`.
 """
@@ -24,7 +23,6 @@ from typing import Any, NamedTuple
 from checkouts import LESSONKIT, warmed_up
 
 from lessonkit import Confinement, Model, Sandbox
-from lessonkit.actions.intent import wants_change
 from lessonkit.jobs.evaluation.archives import source_of
 from lessonkit.jobs.evaluation.formats import Request
 from lessonkit.jobs.evaluation.judging import fault_in, why_it_cannot_run
@@ -96,7 +94,6 @@ def main() -> None:
     parser.add_argument("--checkout", type=Path, help="another lessonkit, such as the release")
     parser.add_argument("--time-limit", default="300", help="seconds for each message")
     parser.add_argument("--allow", type=Path, action="append", default=[], help="a toolchain")
-    parser.add_argument("--mistaken", action="store_true", help="skip what is read as a question")
     options, marks, started = parser.parse_intermixed_args(), [], time.monotonic()
     command = [*LESSONKIT, "chat", "--yes", "--json", "--time-limit", options.time_limit]
     if options.checkout:
@@ -107,8 +104,6 @@ def main() -> None:
         print(Model().label)
     for case in cases(options.which, options.tasks, Confinement(allow=options.allow)):
         if options.names and case.name not in options.names:
-            continue
-        if options.mistaken and not wants_change(case.message, Model()):
             continue
         if case.task and (lacking := why_it_cannot_run(case.task)):
             print(f"{case.name}: skipped. {lacking}")

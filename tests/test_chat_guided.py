@@ -297,6 +297,11 @@ def test_a_new_test_that_crashes_by_itself_never_costs_the_code(chat, root, endp
         ("Pool needs `limit`", form("limit: new attribute"), "Change Pool in net.py: give"),
         ("Add EmptyError to net.py", form("EmptyError: new class"), "Add to net.py: EmptyError"),
         ("Pool.size is off", form("Pool.size: only mentioned"), "Change Pool.size in net.py"),
+        (
+            "`first` needs `strict`, to raise like `Pool`",
+            form("first: edit", "Pool: rename", "strict: new parameter"),
+            "Change first in net.py",
+        ),
         ("`first` is odd", form("first: delete"), "Change first in net.py"),
         ("`first` is slow", form("first: edit", kind="docs"), "Change first in net.py"),
         ("`first` is slow", form("first: edit", kind="test", test=True), "Change first in"),
@@ -790,3 +795,53 @@ def test_a_wrong_new_test_never_costs_code_that_it_cannot_pass_either(chat, root
     endpoint.play(EDIT, form("first: edit", test=True), code, wrong, worse, right)
     assert chat.say("`first` should take any iterable. Test it.", everything).stop == "answered"
     assert "tuple(items)" in text(root) and "first({1})" in text(root, "tests/test_net.py")
+
+
+@pytest.mark.parametrize(
+    ("message", "reading", "kind", "role", "writes"),
+    [
+        ("Nit: `first` should be head_of", "I only reply", "rename", "rename", True),
+        ("Could `first` be head_of?", "I edit", "question", "rename", True),
+        ("Say if `first` should be head_of", "I only reply", "question", "rename", False),
+        ("Liken `first` to head_of", "I only reply", "code", "only mentioned", False),
+        ("Should `first` be head_of?", "I only reply", "rename", "rename", False),
+    ],
+)
+def test_two_of_three_signs_make_a_request(
+    chat, root, endpoint, message, reading, kind, role, writes
+):
+    filled = form(f"first: {role}", "head_of: new name", kind=kind)
+    endpoint.play(say(f"So {reading}."), filled, say("It is fine."))
+    assert chat.say(message, changes).stop == "answered" and ("head_of" in text(root)) == writes
+
+
+def test_a_new_test_is_not_indented_like_an_aligned_argument(chat, root, endpoint):
+    aligned = "from os import (sep,\n                linesep)\n"
+    (root / "tests/test_net.py").write_text(aligned + TESTS)
+    endpoint.play(fence(test := "def test_it():\n    assert net.first([1])"))
+    chat.say("/edit write a test for `first`", changes)
+    assert text(root, "tests/test_net.py").endswith(f"{test}\n")
+
+
+@pytest.mark.parametrize(
+    ("message", "filled", "steps"),
+    [
+        ("j.run(1) is slow", form("j.run: new function"), None),
+        (
+            "The constructor of Job needs a `name`, and Job.run too",
+            form("Job.run: edit", "name: new parameter"),
+            {"Job.__init__ in jobs.py", "Job.run in jobs.py"},
+        ),
+        (
+            "Job needs a loud_count, of the loud ones",
+            form("loud_count: new attribute"),
+            {"Job.__init__ in jobs.py", "Job.run in jobs.py"},
+        ),
+    ],
+)
+def test_methods_that_a_request_only_points_to(chat, root, endpoint, message, filled, steps):
+    (root / "jobs.py").write_text(JOBS)
+    endpoint.play(EDIT, filled)
+    run = chat.say(message)
+    assert {step.place for step in run.plan} == (steps or set())
+    assert steps or "Slow.run in jobs.py" in run.error

@@ -10,6 +10,7 @@ from lessonkit.codemap.pieces import Piece
 Leads = dict[Piece, float]
 NAMED = 5  # Words that only fit give fewer points than this.
 FLAG = re.compile(r"(?<![\w-])--[a-z][\w-]+")
+SETS_UP = re.compile(r"(?i)[ck]onstru|__init__")
 ERROR = re.compile(r"(?m)^[\w.]+(?:Error|Exception): ([^:\n]+)")
 
 
@@ -48,6 +49,8 @@ def _named(places: Places, mentioned: Collection[str]) -> Iterator[tuple[Piece, 
     owners = [piece.name for piece in places.classes]
     for word, pieces in places.meanings.items():
         for piece in pieces:
+            if piece.kind == "class" and SETS_UP.search(places.request):
+                yield from ((maker, 10) for maker in places.constructors(piece))
             if word in places.sure and piece.kind != "class":
                 points = 10 if piece.kind == "function" else 6
             elif piece.kind == "function" and len(word) > 2:

@@ -17,6 +17,7 @@ from lessonkit.errors import LessonkitError
 FILE = re.compile(r"(?<![\w.])[\w./\\-]*\w(?!\w|\()", re.ASCII)
 QUOTED = re.compile(r"""(?<!\w)(["'])[^"'\n]*\1(?!\w)""")
 BUILTINS = {*vars(builtins), *keyword.kwlist}
+STANDARD = sys.stdlib_module_names
 
 
 class Unclear(LessonkitError):
@@ -66,7 +67,7 @@ class Places:
     def _is_known(self, name: str) -> bool:
         """Whether the project or Python has it: as a definition, its plural, or a package."""
         full = next((word for word in self.words if word.endswith(f".{name}")), name)
-        is_standard = "." in full and full.partition(".")[0] in sys.stdlib_module_names
+        is_standard = "." in full and full.partition(".")[0] in STANDARD
         is_package = any(f"/{name}/" in f"/{path}" for path in self._all_files)
         is_plural = name.endswith("s") and name[0].isupper() and bool(self.defined(name[:-1]))
         return name in (*self.meanings, *BUILTINS) or is_standard or is_package or is_plural
@@ -87,7 +88,12 @@ class Places:
 
     def defined(self, name: str) -> list[Piece]:
         """What a name may mean, once the rest of the request has been taken into account."""
-        found = [p for p in self.code.definitions(name) if p.kind not in ("import", "prose")]
+        owner, _, last = name.rpartition(".")
+        found = self.code.definitions(name)
+        is_object = owner and owner.partition(".")[0] not in STANDARD and not self.defined(owner)
+        if not found and is_object and f"{name}(" in self.request:  # as `s` is in s.pop()
+            found = [p for p in self.code.definitions(last) if p.owner]
+        found = [p for p in found if p.kind not in ("import", "prose")]
         # An overload has the name of its function. The longest is the one to change.
         found = [*{str(p): p for p in sorted(found, key=lambda p: len(p.text))}.values()]
         preferences: list[Callable[[Piece], bool]] = [
@@ -96,6 +102,7 @@ class Places:
             lambda p: str(p) in map(str, self.near),
             lambda p: p.path in [each.path for each in self.near if not each.names],
             lambda p: role_of(p.path) == "code",
+            lambda p: p.path.startswith("src/"),  # The others may be built from it.
             lambda p: p.kind != "type",  # It may only declare a function.
             lambda p: p.kind != "constant" or p.names[0] not in p.uses,  # `f = cached(other.f)`
             lambda p: p.kind == "class",  # Its constructor may have its name.

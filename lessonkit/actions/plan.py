@@ -17,22 +17,29 @@ DOCS_WORD = re.compile(r"(?i)\bdo[ck]|[ck]omm?ent|文档|注释")
 NEW = (Role.FUNCTION, Role.CLASS, Role.PROPERTY, Role.CONSTANT, Role.ATTRIBUTE)
 
 
-def plan(places: Places, agent: Agent, run: Run) -> list[PlanStep]:
-    """The steps of a request, or none for a question. A name in doubt raises `Unclear`."""
+def plan(places: Places, agent: Agent, run: Run, is_request: bool) -> list[PlanStep]:
+    """The steps of a request, or none for a question. A name in doubt raises `Unclear`.
+
+    `is_request` is how the message was first read. With the form's two signs, that is three votes.
+    """
     form = read(places, agent, run)
     wants_test = form.mentions_tests and TEST_WORD.search(places.request)
-    only_looks = form.kind == "test" and not (wants_test or form.names(Role.EDIT, *NEW))
-    if form.kind == "question" or only_looks:  # "Check whether" is no order to change anything.
+    only_looks = form.kind == "test" and not (
+        wants_test or form.names(Role.EDIT, *NEW)
+    )  # "Check if"
+    has_work = len(form.roles) - len(form.names(Role.MENTIONED)) > 1
+    if is_request + (form.kind != "question" and not only_looks) + has_work < 2:
         return []
     leads, steps = likely(places, form.names(Role.MENTIONED)), []
     if form.kind == "delete":
         steps = [PlanStep(Verb.DELETE, p) for p in map(places.one, form.names(Role.DELETE)) if p]
-    elif form.kind == "rename" or form.names(Role.RENAME) or RENAME.match(places.request):
+    elif _is_rename(form) or RENAME.match(places.request):
         steps = rename_steps(places, form, [*leads], agent, run)
     if steps:
         return steps
     for name in form.names(Role.EDIT):
-        if name in places.absent and max(leads.values(), default=0) < 2 * NAMED:
+        is_named = max(leads.values(), default=0) >= 2 * NAMED or form.names(*NEW)
+        if name in places.absent and not is_named:
             raise places.missing(name)
     if form.names(*NEW) or not (wants_test and form.kind == "test"):
         steps = _code_steps(places, form, leads)
@@ -41,14 +48,20 @@ def plan(places: Places, agent: Agent, run: Run) -> list[PlanStep]:
     return steps
 
 
+def _is_rename(form: Form) -> bool:
+    """One field may be a slip, so the rest of the form has to fit it."""
+    fits = form.names(Role.NAME) or not form.names(Role.EDIT, Role.PARAMETER, Role.ATTRIBUTE)
+    return form.kind == "rename" or bool(form.names(Role.RENAME) and fits)
+
+
 def _code_steps(places: Places, form: Form, leads: Leads) -> list[PlanStep]:
     """First what is new, then the functions that change, and then the docs."""
     steps, parts = list[PlanStep](), list[str]()
     for name in form.names(*NEW, Role.PARAMETER):
         if step := _new(places, name, Role(form.roles[name]), leads):
             steps.append(step)
-        elif name in places.absent:
-            parts.append(name.rpartition(".")[2])
+        elif name in places.absent and "." not in name:
+            parts.append(name)
     added = [step.new_name for step in steps if step.verb is Verb.ADD]
     to_use = [name for name in form.names(Role.CLASS, Role.CONSTANT) if name in added]
     parts += [name for step in steps if step.verb is Verb.CHANGE for name in step.needs]
@@ -64,9 +77,15 @@ def _code_steps(places: Places, form: Form, leads: Leads) -> list[PlanStep]:
         steps.append(PlanStep(Verb.DOCUMENT if is_docs else verb, place, needs=parts))
     edited = [name for name in form.names(Role.EDIT) if name in places.meanings]
     functions = [places.one(n) for n in edited if places.meanings[n][0].kind == "function"]
+    functions += [
+        p for c in places.classes for p in places.constructors(c) if leads.get(p, 0) >= 2 * NAMED
+    ]
     for place in [p for p in leads if p in functions and p not in [s.place for s in steps]]:
         verb = Verb.DOCUMENT if is_docs else Verb.CHANGE
         steps.append(PlanStep(verb, place, needs=parts or to_use, optional=True))
+    for made in (step for step in steps[:] if step.what and len(steps) == 1):  # Nothing uses it.
+        users = [p for p in leads if p.owner == made.place.owner and p.kind == "function"]
+        steps += [PlanStep(Verb.CHANGE, p, needs=parts, optional=True) for p in users[:1]]
     steps.sort(key=lambda step: step.verb is not Verb.ADD)
     return steps + [PlanStep(Verb.ANY, file) for file in files]
 
@@ -80,15 +99,16 @@ def _new(places: Places, name: str, role: Role, leads: Leads) -> PlanStep | None
     is_taken = name not in places.absent and role in (Role.CLASS, Role.CONSTANT)
     if role is Role.PARAMETER or is_taken:
         return None
-    if role is Role.ATTRIBUTE:
+    is_python = bool(homes) and language_of(homes[0].path) is PYTHON
+    if role is Role.ATTRIBUTE or (role is Role.PROPERTY and not is_python):  # as in JavaScript
         makers = [maker for home in homes[:1] for maker in places.constructors(home) or [home]]
         what = f"give `{last}` its first value"
         return PlanStep(Verb.CHANGE, makers[0], what, needs=[last]) if makers else None
     if homes and role in (Role.FUNCTION, Role.PROPERTY):
-        is_property = role is Role.PROPERTY and language_of(homes[0].path) is PYTHON
-        return PlanStep(Verb.ADD, homes[0], "", last, [last, *["property"] * is_property])
-    if role is Role.PROPERTY or (owner and not named and not places.files):
-        return None  # With no class, a function makes the object.
+        needs = [last, "property"] if role is Role.PROPERTY else [last]
+        return PlanStep(Verb.ADD, homes[0], "", last, needs)
+    if role is Role.PROPERTY or (owner and role is Role.FUNCTION and not places.file(owner)):
+        return None  # With no class, a function makes the object, or a library does.
     code = [file for file in places.files if language_of(file.path)]
     return PlanStep(
         Verb.ADD, whole_file((code or [first(places, leads)])[0].path), "", last, [last]

@@ -7,6 +7,7 @@ just the strings, the comments and the indentation, which our languages have in 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from lessonkit.project.languages import language_of
 
@@ -96,8 +97,8 @@ def statements(rows: Sequence[Row]) -> Iterator[list[Row]]:
 
 def step_of(rows: Sequence[Row]) -> str:
     """One level of indentation, as these rows have it."""
-    margins = [row.margin for row in rows if row.key]
-    pairs = zip(margins, margins[1:], strict=False)
+    code = [row for row in rows if row.key]  # After a comma, a line may be aligned to a bracket.
+    pairs = ((a.margin, b.margin) for a, b in pairwise(code) if a.key[-1] not in (",", "\\"))
     return next((b[len(a) :] for a, b in pairs if b != a and b.startswith(a)), "    ")
 
 

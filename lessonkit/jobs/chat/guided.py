@@ -28,13 +28,14 @@ def change_by_steps(turn: Turn, places: Places, at_once: bool) -> Iterator[Event
         steps = [PlanStep(Verb.ANY, only)]
     elif not steps:
         yield Note("Making a plan", "waiting")
-        steps = plan(places, chat.agent, run)
+        steps = plan(places, chat.agent, run, turn.intent is Intent.EDIT)
     if not steps and at_once:
         raise Unclear("The model found no edit to make.")
     if not steps:  # It was a question after all.
         run.steps, turn.intent = [], Intent.ANSWER
         yield from turn.play()
         return
+    turn.intent = Intent.EDIT
     absent = places.absent  # Looked up before anything is written.
     deadline = chat.agent.time_limit and time.monotonic() + chat.agent.time_limit
     run.plan = [Planned(place=label(step.place)) for step in steps]

@@ -89,12 +89,14 @@ class Chat(ChatState):
             turn.intent = Intent.EDIT
             if not without_model(places):
                 turn.intent = intent_of(run.task, self.model, self.agent.time_limit)
+        # A message that asks nothing, and has a name that is new, gets a second reading.
+        may_be_a_request = not (was_said or {*"?？؟"} & {*run.task}) and places.absent
         if turn.intent is Intent.REPAIR:
             yield from failing_tests.repair(turn)
         elif turn.intent is Intent.DIAGNOSE or self._asks_about_a_test(turn, places):
             yield from failing_tests.explain(turn)
             self.failing = []
-        elif turn.intent is Intent.EDIT and self.strategy == "guided":
+        elif self.strategy == "guided" and (turn.intent is Intent.EDIT or may_be_a_request):
             yield from change_by_steps(turn, places, at_once=was_said)
         else:
             self.subjects = [places.meanings[name][0] for name in places.sure] or self.subjects
