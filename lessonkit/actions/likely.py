@@ -9,6 +9,7 @@ from lessonkit.codemap.pieces import Piece
 
 Leads = dict[Piece, float]
 NAMED = 5  # Words that only fit give fewer points than this.
+SURE = 10  # for a name that is written as code
 FLAG = re.compile(r"(?<![\w-])--[a-z][\w-]+")
 SETS_UP = re.compile(r"(?i)[ck]onstru|__init__")
 ERROR = re.compile(r"(?m)^[\w.]+(?:Error|Exception): ([^:\n]+)")
@@ -29,7 +30,7 @@ def likely(places: Places, mentioned: Collection[str] = ()) -> Leads:
             is_near = piece in called - {*named} or piece.path in paths or piece.owner in owners
             points[piece] += (2.9 + 2 * is_near) * score / max(scores.values())
     for piece in places.near if not (named or owners or paths) else []:
-        points[piece] = NAMED * (2 if piece.names else 1)
+        points[piece] = SURE if piece.names else NAMED
     return dict(sorted(points.items(), key=lambda item: -item[1]))
 
 
@@ -50,12 +51,12 @@ def _named(places: Places, mentioned: Collection[str]) -> Iterator[tuple[Piece, 
     for word, pieces in places.meanings.items():
         for piece in pieces:
             if piece.kind == "class" and SETS_UP.search(places.request):
-                yield from ((maker, 10) for maker in places.constructors(piece))
+                yield from ((maker, SURE) for maker in places.constructors(piece))
             if word in places.sure and piece.kind != "class":
-                points = 10 if piece.kind == "function" else 6
+                points = SURE if piece.kind == "function" else 6
             elif piece.kind == "function" and len(word) > 2:
                 is_likely = piece.owner in owners if piece.owner else len(word) > 4
-                points = 5 if is_likely else 2
+                points = NAMED if is_likely else 2
             else:
                 continue
             yield piece, points * (0.7 if word in mentioned else 1)

@@ -37,9 +37,10 @@ class Places:
         self.request, self.code, self.near = request[:2000], code, near
         self._all_files = code.sandbox.files()
         unquoted = QUOTED.sub("", self.request)  # Text in quotes is only data.
-        found = {word: self.file(word) for word in FILE.findall(self.request)}
         found = {
-            w: p for w, p in found.items() if p and (w in unquoted or p.path in self._all_files)
+            word: file
+            for word in FILE.findall(self.request)
+            if (file := self.file(word)) and (word in unquoted or file.path in self._all_files)
         }
         self.files = list(dict.fromkeys(found.values()))
         text = FILE.sub(lambda word: "" if word[0] in found else word[0], self.request)

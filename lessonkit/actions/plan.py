@@ -3,12 +3,13 @@
 import re
 
 from lessonkit.actions.form import Form, Role, read
-from lessonkit.actions.likely import NAMED, Leads, first, likely
+from lessonkit.actions.likely import NAMED, SURE, Leads, first, likely
 from lessonkit.actions.places import Places, whole_file
 from lessonkit.actions.rename_steps import RENAME, rename_steps
 from lessonkit.actions.steps import PlanStep, Verb
 from lessonkit.agent.loop import Agent
 from lessonkit.agent.run import Run
+from lessonkit.codemap.pieces import Piece
 from lessonkit.project.languages import PYTHON, language_of
 
 # A small model often says that a request is about tests or docs, when it has no word of them.
@@ -17,18 +18,11 @@ DOCS_WORD = re.compile(r"(?i)\bdo[ck]|[ck]omm?ent|文档|注释")
 NEW = (Role.FUNCTION, Role.CLASS, Role.PROPERTY, Role.CONSTANT, Role.ATTRIBUTE)
 
 
-def plan(places: Places, agent: Agent, run: Run, is_request: bool) -> list[PlanStep]:
-    """The steps of a request, or none for a question. A name in doubt raises `Unclear`.
-
-    `is_request` is how the message was first read. With the form's two signs, that is three votes.
-    """
+def plan(places: Places, agent: Agent, run: Run, read_as_request: bool) -> list[PlanStep]:
+    """The steps of a request, or none for a question. A name in doubt raises `Unclear`."""
     form = read(places, agent, run)
-    wants_test = form.mentions_tests and TEST_WORD.search(places.request)
-    only_looks = form.kind == "test" and not (
-        wants_test or form.names(Role.EDIT, *NEW)
-    )  # "Check if"
-    has_work = len(form.roles) - len(form.names(Role.MENTIONED)) > 1
-    if is_request + (form.kind != "question" and not only_looks) + has_work < 2:
+    wants_test = bool(form.mentions_tests and TEST_WORD.search(places.request))
+    if not _is_request(form, wants_test, read_as_request):
         return []
     leads, steps = likely(places, form.names(Role.MENTIONED)), []
     if form.kind == "delete":
@@ -37,15 +31,21 @@ def plan(places: Places, agent: Agent, run: Run, is_request: bool) -> list[PlanS
         steps = rename_steps(places, form, [*leads], agent, run)
     if steps:
         return steps
-    for name in form.names(Role.EDIT):
-        is_named = max(leads.values(), default=0) >= 2 * NAMED or form.names(*NEW)
-        if name in places.absent and not is_named:
-            raise places.missing(name)
+    missing = [name for name in form.names(Role.EDIT) if name in places.absent]
+    if missing and not form.names(*NEW) and max(leads.values(), default=0) < SURE:
+        raise places.missing(missing[0])
     if form.names(*NEW) or not (wants_test and form.kind == "test"):
         steps = _code_steps(places, form, leads)
     if wants_test:
         steps.append(PlanStep(Verb.TEST, steps[0].place if steps else first(places, leads)))
     return steps
+
+
+def _is_request(form: Form, wants_test: bool, read_as_request: bool) -> bool:
+    """Two of three signs must say so: the first reading, the form's kind, and its names."""
+    only_checks = form.kind == "test" and not (wants_test or form.names(Role.EDIT, *NEW))
+    has_work = len(form.roles) - len(form.names(Role.MENTIONED)) > 1
+    return sum([read_as_request, form.kind != "question" and not only_checks, has_work]) >= 2
 
 
 def _is_rename(form: Form) -> bool:
@@ -55,15 +55,14 @@ def _is_rename(form: Form) -> bool:
 
 
 def _code_steps(places: Places, form: Form, leads: Leads) -> list[PlanStep]:
-    """First what is new, then the functions that change, and then the docs."""
-    steps, parts = list[PlanStep](), list[str]()
+    """First what is new, then the likeliest place, then any others, and last the docs."""
+    steps, parts = list[PlanStep](), list[str]()  # `parts` are new names inside functions.
     for name in form.names(*NEW, Role.PARAMETER):
         if step := _new(places, name, Role(form.roles[name]), leads):
             steps.append(step)
         elif name in places.absent and "." not in name:
             parts.append(name)
     added = [step.new_name for step in steps if step.verb is Verb.ADD]
-    to_use = [name for name in form.names(Role.CLASS, Role.CONSTANT) if name in added]
     parts += [name for step in steps if step.verb is Verb.CHANGE for name in step.needs]
     leads = {p: points for p, points in leads.items() if p not in [s.place for s in steps]}
     is_named = max(leads.values(), default=0) >= NAMED
@@ -71,23 +70,28 @@ def _code_steps(places: Places, form: Form, leads: Leads) -> list[PlanStep]:
     files = [p for p in places.files if not language_of(p.path)]
     files = [p for p in files if not is_named or p.path.endswith((".md", ".rst"))]
     is_docs = form.kind == "docs" and DOCS_WORD.search(places.request)
+    verb = Verb.DOCUMENT if is_docs else Verb.CHANGE
     if not added and (is_named or not (steps or files)) and not (files and form.kind == "docs"):
         place = first(places, leads)
-        verb = Verb.CHANGE if place.kind == "function" else Verb.ANY
-        steps.append(PlanStep(Verb.DOCUMENT if is_docs else verb, place, needs=parts))
-    edited = [name for name in form.names(Role.EDIT) if name in places.meanings]
-    functions = [places.one(n) for n in edited if places.meanings[n][0].kind == "function"]
-    functions += [
-        p for c in places.classes for p in places.constructors(c) if leads.get(p, 0) >= 2 * NAMED
-    ]
-    for place in [p for p in leads if p in functions and p not in [s.place for s in steps]]:
-        verb = Verb.DOCUMENT if is_docs else Verb.CHANGE
-        steps.append(PlanStep(verb, place, needs=parts or to_use, optional=True))
-    for made in (step for step in steps[:] if step.what and len(steps) == 1):  # Nothing uses it.
-        users = [p for p in leads if p.owner == made.place.owner and p.kind == "function"]
-        steps += [PlanStep(Verb.CHANGE, p, needs=parts, optional=True) for p in users[:1]]
+        is_plain = is_docs or place.kind == "function"
+        steps.append(PlanStep(verb if is_plain else Verb.ANY, place, needs=parts))
+    needs = parts or [name for name in form.names(Role.CLASS, Role.CONSTANT) if name in added]
+    others = _others(places, form, leads, steps)
+    steps += [PlanStep(verb, place, needs=needs, optional=True) for place in others]
     steps.sort(key=lambda step: step.verb is not Verb.ADD)
     return steps + [PlanStep(Verb.ANY, file) for file in files]
+
+
+def _others(places: Places, form: Form, leads: Leads, steps: list[PlanStep]) -> list[Piece]:
+    """The further functions that may have to change. A new attribute needs one that uses it."""
+    edited = [name for name in form.names(Role.EDIT) if name in places.meanings]
+    named = [places.one(name) for name in edited if places.meanings[name][0].kind == "function"]
+    makers = [maker for each in places.classes for maker in places.constructors(each)]
+    named += [maker for maker in makers if leads.get(maker, 0) >= SURE]
+    found = [p for p in leads if p in named and p not in [step.place for step in steps]]
+    if not found and len(steps) == 1 and steps[0].what:
+        return [p for p in leads if p.owner == steps[0].place.owner and p.kind == "function"][:1]
+    return found
 
 
 def _new(places: Places, name: str, role: Role, leads: Leads) -> PlanStep | None:
@@ -109,7 +113,5 @@ def _new(places: Places, name: str, role: Role, leads: Leads) -> PlanStep | None
         return PlanStep(Verb.ADD, homes[0], "", last, needs)
     if role is Role.PROPERTY or (owner and role is Role.FUNCTION and not places.file(owner)):
         return None  # With no class, a function makes the object, or a library does.
-    code = [file for file in places.files if language_of(file.path)]
-    return PlanStep(
-        Verb.ADD, whole_file((code or [first(places, leads)])[0].path), "", last, [last]
-    )
+    near = next((p for p in places.files if language_of(p.path)), None) or first(places, leads)
+    return PlanStep(Verb.ADD, whole_file(near.path), "", last, [last])
