@@ -108,11 +108,9 @@ def unseen(reply: str, piece: Piece, text: str, shown: str) -> Piece | None:
 def new_names(patch: Patch, path: str) -> str:
     """The lines of earlier steps that define a name, so that the steps agree on their names."""
     removed, added = patch.changed_lines()
-    old = "\n".join(removed)
+    old = "\n".join([*removed, "def __init__"])  # A constructor has no name to agree on.
     lines = [found for line in added if (found := DEFINES.match(line.strip()))]
-    shown = "\n".join(
-        [found.string for found in lines if found[0] not in f"{old} def __init__"][-12:]
-    )
+    shown = "\n".join([found.string for found in lines if found[0] not in old][-12:])
     return shown and f"These lines were added already:\n{fenced(shown, path)}\n\n"
 
 

@@ -11,7 +11,7 @@ from itertools import cycle
 from typing import NamedTuple
 
 from lessonkit.actions.intent import last_reply
-from lessonkit.actions.likely import NAMED, likely
+from lessonkit.actions.likely import likely, named_in
 from lessonkit.actions.places import Places, Unclear
 from lessonkit.agent.loop import Agent
 from lessonkit.agent.run import Run
@@ -93,8 +93,8 @@ The wait argument of fetch would be clearer as timeout. Update the callers
 
 def read(places: Places, agent: Agent, run: Run) -> Form:
     """The form has a field for each definition that the request names, and for each other name."""
-    leads = likely(places)
-    plain = [word for word, found in places.meanings.items() if leads.get(found[0], 0) >= NAMED]
+    named = named_in(likely(places))
+    plain = [word for word, found in places.meanings.items() if found[0] in named]
     old = {places.meanings[name][0]: name for name in [*plain, *places.sure]}
     new = {name.rpartition(".")[2]: name for name in sorted(places.unknown, key=len)}
     fields: dict[str, Sequence[str]] = {"#kind": KINDS, "#tests": ["yes", "no"]}

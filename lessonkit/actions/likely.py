@@ -21,23 +21,28 @@ def likely(places: Places, mentioned: Collection[str] = ()) -> Leads:
     for clues in (_named(places, mentioned), _quoted(places), _options(places)):
         for piece, more in dict(sorted(clues, key=lambda clue: clue[1])).items():
             points[piece] += more
-    named = [piece for piece in points if points[piece] >= NAMED]
+    named = named_in(points)
     called = {each for p in named for name in p.uses for each in places.code.meant_by(name, p)}
+    called -= {*named}
     owners, paths = [p.name for p in places.classes], [p.path for p in places.files]
     scores = places.code.matching(places.request, ["code"], 100)
+    best = max(scores.values(), default=1)
     for piece, score in scores.items():
         if piece.kind == "function" or piece in points:
-            is_near = piece in called - {*named} or piece.path in paths or piece.owner in owners
-            points[piece] += (2.9 + 2 * is_near) * score / max(scores.values())
+            is_near = piece in called or piece.path in paths or piece.owner in owners
+            points[piece] += (2.9 + 2 * is_near) * score / best
     for piece in places.near if not (named or owners or paths) else []:
         points[piece] = SURE if piece.names else NAMED
     return dict(sorted(points.items(), key=lambda item: -item[1]))
 
 
+def named_in(leads: Leads) -> list[Piece]:
+    return [piece for piece, points in leads.items() if points >= NAMED]
+
+
 def first(places: Places, leads: Leads) -> Piece:
     """The likeliest place. A function whose words only fit counts for less than a named class."""
-    named = [piece for piece, points in leads.items() if points >= NAMED]
-    if not (found := [*named, *places.classes, *places.files, *leads]):
+    if not (found := [*named_in(leads), *places.classes, *places.files, *leads]):
         raise Unclear("That names nothing in the project.")
     words = [word for word, pieces in places.meanings.items() if found[0] in pieces]
     if words:  # If even the most exact of them has another meaning, the user is asked.

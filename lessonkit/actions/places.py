@@ -156,6 +156,10 @@ class Places:
         members = [p for p in self.code.pieces(of.path) if p.owner == of.name]
         return [p for p in members if p.kind == "function" and p.names[0] in names]
 
+    def makers(self) -> list[Piece]:
+        """The constructors of the request's classes."""
+        return [maker for each in self.classes for maker in self.constructors(each)]
+
     def missing(self, name: str) -> Unclear:
         """The question for a name that the project doesn't have."""
         last = name.rpartition(".")[2]

@@ -3,7 +3,7 @@
 import re
 
 from lessonkit.actions.form import Form, Role, read
-from lessonkit.actions.likely import NAMED, SURE, Leads, first, likely
+from lessonkit.actions.likely import SURE, Leads, first, likely, named_in
 from lessonkit.actions.places import Places, whole_file
 from lessonkit.actions.rename_steps import RENAME, rename_steps
 from lessonkit.actions.steps import PlanStep, Verb
@@ -65,7 +65,7 @@ def _code_steps(places: Places, form: Form, leads: Leads) -> list[PlanStep]:
     added = [step.new_name for step in steps if step.verb is Verb.ADD]
     parts += [name for step in steps if step.verb is Verb.CHANGE for name in step.needs]
     leads = {p: points for p, points in leads.items() if p not in [s.place for s in steps]}
-    is_named = max(leads.values(), default=0) >= NAMED
+    is_named = bool(named_in(leads))
     # Beside a function's name, a file that is no page of docs is only an example.
     files = [p for p in places.files if not language_of(p.path)]
     files = [p for p in files if not is_named or p.path.endswith((".md", ".rst"))]
@@ -86,8 +86,7 @@ def _others(places: Places, form: Form, leads: Leads, steps: list[PlanStep]) -> 
     """The further functions that may have to change. A new attribute needs one that uses it."""
     edited = [name for name in form.names(Role.EDIT) if name in places.meanings]
     named = [places.one(name) for name in edited if places.meanings[name][0].kind == "function"]
-    makers = [maker for each in places.classes for maker in places.constructors(each)]
-    named += [maker for maker in makers if leads.get(maker, 0) >= SURE]
+    named += [maker for maker in places.makers() if leads.get(maker, 0) >= SURE]
     found = [p for p in leads if p in named and p not in [step.place for step in steps]]
     if not found and len(steps) == 1 and steps[0].what:
         return [p for p in leads if p.owner == steps[0].place.owner and p.kind == "function"][:1]
@@ -97,9 +96,10 @@ def _others(places: Places, form: Form, leads: Leads, steps: list[PlanStep]) -> 
 def _new(places: Places, name: str, role: Role, leads: Leads) -> PlanStep | None:
     """The step that makes a new name. None if that is a part of some other step's function."""
     owner, _, last = name.rpartition(".")
-    named = [piece for piece, points in leads.items() if points >= NAMED]
     homes = [p for p in map(places.class_of, places.defined(owner)) if p.kind in ("class", "type")]
-    homes += places.classes + [home for p in named[:1] for home in places.defined(p.owner)]
+    homes += places.classes + [
+        home for p in named_in(leads)[:1] for home in places.defined(p.owner)
+    ]
     is_taken = name not in places.absent and role in (Role.CLASS, Role.CONSTANT)
     if role is Role.PARAMETER or is_taken:
         return None

@@ -24,9 +24,7 @@ def without_model(places: Places) -> list[PlanStep]:
     """The plan for a request that is no more than "rename X to Y"."""
     if not (found := RENAME.fullmatch(places.request)):
         return []
-    if not (place := places.one(found[1]) or attribute(found[1], places)):
-        raise places.missing(found[1])
-    return [PlanStep(Verb.RENAME, place, new_name=found[2])]
+    return [PlanStep(Verb.RENAME, _place_of(found[1], places), new_name=found[2])]
 
 
 def rename_steps(
@@ -54,10 +52,16 @@ def rename_steps(
     return steps
 
 
-def _meant(name: str, places: Places) -> list[Piece]:
-    """A definition or an attribute. A method takes along a function that only stands in for it."""
+def _place_of(name: str, places: Places) -> Piece:
+    """A definition or an attribute."""
     if not (place := places.one(name) or attribute(name, places)):
         raise places.missing(name)
+    return place
+
+
+def _meant(name: str, places: Places) -> list[Piece]:
+    """A method takes along a function that only stands in for it."""
+    place = _place_of(name, places)
     last = place.names[0]
     shortcuts = [p for p in places.code.definitions(last) if p.only_delegates and last in p.uses]
     return [place, *(p for p in shortcuts if place.owner and not p.owner and name == last)]
@@ -65,8 +69,7 @@ def _meant(name: str, places: Places) -> list[Piece]:
 
 def _parameters_in(places: Places, leads: Sequence[Piece]) -> dict[str, Piece]:
     """The parameters that the request has a word for, of the likeliest function that has any."""
-    makers = [maker for each in places.classes for maker in places.constructors(each)]
-    for function in [*leads[:2], *makers]:
+    for function in [*leads[:2], *places.makers()]:
         if said := {p.names[0]: p for p in parameters(function) if places.has_word(p.names[0])}:
             return said
     return {}

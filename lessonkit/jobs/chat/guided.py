@@ -35,7 +35,6 @@ def change_by_steps(turn: Turn, places: Places, at_once: bool) -> Iterator[Event
         run.steps, turn.intent = [], Intent.ANSWER
         yield from turn.play()
         return
-    turn.intent = Intent.EDIT
     absent = places.absent  # Looked up before anything is written.
     deadline = chat.agent.time_limit and time.monotonic() + chat.agent.time_limit
     run.plan = [Planned(place=label(step.place)) for step in steps]

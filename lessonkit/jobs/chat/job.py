@@ -89,14 +89,12 @@ class Chat(ChatState):
             turn.intent = Intent.EDIT
             if not without_model(places):
                 turn.intent = intent_of(run.task, self.model, self.agent.time_limit)
-        # A message that asks nothing, and has a name that is new, gets a second reading.
-        may_be_a_request = not (was_said or {*"?？؟"} & {*run.task}) and places.absent
         if turn.intent is Intent.REPAIR:
             yield from failing_tests.repair(turn)
         elif turn.intent is Intent.DIAGNOSE or self._asks_about_a_test(turn, places):
             yield from failing_tests.explain(turn)
             self.failing = []
-        elif self.strategy == "guided" and (turn.intent is Intent.EDIT or may_be_a_request):
+        elif self.strategy == "guided" and _may_be_a_request(turn, places, was_said):
             yield from change_by_steps(turn, places, at_once=was_said)
         else:
             self.subjects = [places.meanings[name][0] for name in places.sure] or self.subjects
@@ -125,3 +123,9 @@ class Chat(ChatState):
         if self.conversation.is_over(tokens):
             yield Note("Compacting the conversation", "waiting")
             self.conversation.compact(self.model, tokens)
+
+
+def _may_be_a_request(turn: Turn, places: Places, was_said: bool) -> bool:
+    """A message that asks nothing, and has a name that is new, gets a second reading."""
+    is_question = was_said or {*"?？؟"} & {*turn.run.task}
+    return turn.intent is Intent.EDIT or bool(not is_question and places.absent)

@@ -43,8 +43,12 @@ def until_tests_pass(
             now = yield from turn.offer_tests()
         elif again.whole != change.saved:
             continue
-        if now.failures and not _is_test(change, number) and not _is_better(now, tested, change):
-            confirmed = now.error == tested.error and _is_test(change, found[0])
+        doubts_test = _is_test(change, found[0])
+        # A new test may be wrong, so only the old ones count. A test command names none.
+        has_fewer = len(_broken(now, change)) < len(_broken(tested, change))
+        is_better = has_fewer if tested.failed else not doubts_test
+        if now.failures and not _is_test(change, number) and not is_better:
+            confirmed = now.error == tested.error and doubts_test
         else:
             (change := again).mark_saved()
             tested, confirmed = now, False
@@ -52,13 +56,6 @@ def until_tests_pass(
         yield Note("The last code was no better, so the earlier code comes back.")
         yield from turn.write(written.reversed().then(change.saved))
     return tested
-
-
-def _is_better(now: Tested, before: Tested, change: Change) -> bool:
-    """Of code with which tests still fail. A new test may be wrong, so only the old ones count."""
-    if not before.failed:  # A test command names no test.
-        return not _is_test(change, _suspects(before, change)[0])
-    return len(_broken(now, change)) < len(_broken(before, change))
 
 
 def _broken(tested: Tested, change: Change) -> list[str]:
