@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from lessonkit.actions.rename_python import python_places
@@ -23,7 +23,12 @@ class Renamed(NamedTuple):
 
 
 def rename(
-    sandbox: Sandbox, piece: Piece, old: str, new: str, patch: Patch | None = None
+    sandbox: Sandbox,
+    piece: Piece,
+    old: str,
+    new: str,
+    patch: Patch | None = None,
+    python: Path | None = None,
 ) -> Renamed:
     """`patch`, and then `new` for each `old` that means the definition `piece`.
 
