@@ -18,7 +18,8 @@ from lessonkit import (
     run_pytest,
 )
 from lessonkit.patching.workspace import Workspace
-from lessonkit.project.masking import masked, masked_output, unmasked
+from lessonkit.project.masking import masked, masked_output
+from lessonkit.project.masks import Masks
 from lessonkit.project.repository import git
 from lessonkit.project.secrets import has_secret_name
 
@@ -114,7 +115,7 @@ CREDENTIALS = [
 
 @pytest.mark.parametrize(("path", "line", "value"), CREDENTIALS)
 def test_a_credential_is_masked_and_nothing_else(path, line, value):
-    assert masked(line.format(value), path) == line.format("<masked-1>")
+    assert Masks().put_on(line.format(value), path) == line.format("<masked-1>")
 
 
 ORDINARY = [
@@ -149,10 +150,11 @@ def test_masks_come_off_exactly_after_any_edit_of_whole_lines(seed):
     rows = [f"password: made-up-{chance.randrange(4)}", "host: db", "note: <masked-1>"]
     rows = [chance.choice(rows).replace("up", f"up{n % 3}") for n in range(12)]
     old = "\n".join(rows)
-    shown, order = masked(old, "a.yaml").split("\n"), chance.sample(range(12), 9)
+    masks = Masks()
+    shown, order = masks.put_on(old, "a.yaml").split("\n"), chance.sample(range(12), 9)
     assert "made-up" not in "".join(shown)
     new = "\n".join(shown[n] for n in order)
-    assert unmasked(new, old, "a.yaml") == "\n".join(rows[n] for n in order)
+    assert masks.take_off(new, old, "a.yaml") == "\n".join(rows[n] for n in order)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -249,9 +251,11 @@ def test_a_fix_beside_a_credential(project, endpoint, monkeypatch, strategy):
     test = "import m\ndef test_a():\n    found = m.login(99)\n    assert found[-1] != '?', found"
     root = project({"m.py": code, "test_m.py": test})
     right = code.replace(" + '?'", "")
-    replies = [call("write_file", path="m.py", content=masked(right, "m.py")), call("run_tests")]
+    shown = right.replace(TOKEN, "<masked-1>")
+    write = call("write_file", path="m.py", content=shown)
+    replies = [call("read_file", path="m.py"), write, call("run_tests")]
     if strategy == "guided":
-        replies = [say(f"```python\n{masked(right, 'm.py')}```")]
+        replies = [say(f"```python\n{shown}```")]
     endpoint.play(*replies, say("APPROVE"))
     assert fix(root, endpoint.model(), strategy=strategy, apply=True, review=True).applied
     assert (root / "m.py").read_text() == right and "heron" not in sent(endpoint)

@@ -14,6 +14,7 @@ from lessonkit.confine import Runner
 from lessonkit.patching.checks import checked_bytes
 from lessonkit.patching.patch import Patch
 from lessonkit.project import matching_lines
+from lessonkit.project.masks import Masks
 from lessonkit.tools.commands import command_tool
 
 ADD = "def add(a, b):\n    return a + b\n"
@@ -50,7 +51,7 @@ LONG = "def fresh(x):\n" + "".join(f"    x += {n}\n" for n in range(9))
 )
 def test_a_comment_may_not_stand_in_for_code(path, old, new):
     with pytest.raises(ToolError, match="would replace real lines"):
-        checked_bytes(path, old.encode(), new)
+        checked_bytes(path, old.encode(), new, Masks())
 
 
 @pytest.mark.parametrize(
@@ -75,7 +76,7 @@ def test_a_comment_may_not_stand_in_for_code(path, old, new):
     ],
 )
 def test_an_honest_comment_passes(path, old, new):
-    assert checked_bytes(path, old.encode(), new) == new.encode()
+    assert checked_bytes(path, old.encode(), new, Masks()) == new.encode()
 
 
 @pytest.mark.parametrize(
@@ -94,8 +95,10 @@ def test_an_honest_comment_passes(path, old, new):
 def test_a_file_that_parsed_must_still_parse(path, good, bad):
     for old in (good.encode(), None):
         with pytest.raises(ToolError, match="would not parse"):
-            checked_bytes(path, old, bad)
-    assert checked_bytes(path, None, good) and checked_bytes(path, bad.encode(), f"\n{bad}")
+            checked_bytes(path, old, bad, Masks())
+    assert checked_bytes(path, None, good, Masks()) and checked_bytes(
+        path, bad.encode(), f"\n{bad}", Masks()
+    )
 
 
 def test_the_true_text_is_parsed_and_its_credential_is_not_told(project):
@@ -177,7 +180,7 @@ def test_a_call_that_was_cut_off_is_never_run(project, endpoint):
 
 def test_the_diff_shows_what_would_run():
     with pytest.raises(ToolError, match="carriage return"):
-        checked_bytes("a.sh", None, "echo ok\r# ; rm x\n")
+        checked_bytes("a.sh", None, "echo ok\r# ; rm x\n", Masks())
     diff = Patch({"a.sh": (None, "a\r# ; b\nc\xa0# ; d\ne\u200b\u200d 👩‍💻\n".encode())}).diff()
     assert diff.endswith("+a\\r# ; b\n+c\\xa0# ; d\n+e\\u200b\u200d 👩‍💻\n")
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from lessonkit.errors import ToolError
 from lessonkit.model.chat import Model
+from lessonkit.project.masking import masked
 from lessonkit.project.sandbox import Sandbox
 
 NAMES = ("AGENTS.md", "CLAUDE.md")  # The second stands in where a folder lacks the first.
@@ -24,7 +25,7 @@ def instructions(
         try:
             # It is written for a model, so it opens even where git ignores it.
             reader.named.add(file.relative_to(reader.root).as_posix())
-            texts[name] = reader.shown(file).strip()
+            texts[name] = masked(reader.read(file), name).strip()
         except ToolError as error:
             warnings.append(f"The model was not given the rules in {name}. {error}")
     room, blocks = model.context_tokens // 2, dict.fromkeys(texts, "")

@@ -14,6 +14,7 @@ from lessonkit.codemap.pieces import pieces
 from lessonkit.errors import LessonkitError, ToolError
 from lessonkit.model.chat import Model
 from lessonkit.patching.doubts import side, special_case
+from lessonkit.project.masking import masked
 from lessonkit.project.sandbox import Sandbox
 
 SYSTEM = "You review patches. The tests pass, but a patch can pass them without fixing the bug."
@@ -89,7 +90,7 @@ def _changed_functions(diff: str, sandbox: Sandbox) -> str:
     shown = {*added, *side(diff, " "), ""}
     for path in re.findall(r"(?m)^\+\+\+ b/([^\t\r\n]+)", diff):
         with suppress(ToolError):
-            for piece in pieces(path, sandbox.shown(path)):
+            for piece in pieces(path, masked(sandbox.read(path), path)):
                 lines = {line.strip() for line in piece.text.split("\n")}
                 if lines & added and lines - shown:
                     found.append(piece.text)

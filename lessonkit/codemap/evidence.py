@@ -71,6 +71,7 @@ def evidence(question: str, code: CodeMap, earlier: str = "", size: int = SIZE) 
     files = [clue.place for clue in paths(question, code, 1) if isinstance(clue.place, str)]
     for path in files[:1]:  # A small model can't count.
         summary += f"\n{json.dumps(counts(path, code.sandbox.shown(path)), ensure_ascii=False)}"
+    shown = [code.shown(piece) for piece in shown]
     return Evidence(shown, f"{note} {code.left_out()}".strip(), summary.strip())
 
 

@@ -45,4 +45,4 @@ class Index:
         self._map.update()
         self.skipped = self._map.skipped
         found, self.note = search(query, self._map, prefer_docs=prefer_docs, counted=self._progress)
-        return [each.piece for each in found[:count]]
+        return [self._map.shown(each.piece) for each in found[:count]]

@@ -13,10 +13,10 @@ from lessonkit.codemap.folder import Progress, folder_for, locked, unusable
 from lessonkit.codemap.pieces import Piece
 from lessonkit.codemap.roles import Role, is_mapped, role_of
 from lessonkit.codemap.splitting import split
+from lessonkit.codemap.stored_masks import with_chat_masks, with_stored_masks
 from lessonkit.codemap.tables import COLUMNS, as_piece
 from lessonkit.codemap.words import any_of, phrase
 from lessonkit.errors import LessonkitError, ToolError
-from lessonkit.project.masking import masked
 from lessonkit.project.sandbox import Sandbox
 from lessonkit.project.text import MAX_FILE_BYTES, text_of
 
@@ -70,6 +70,10 @@ class CodeMap:
 
     def pieces(self, path: str) -> list[Piece]:
         return self._pieces("path = ? ORDER BY id", path)
+
+    def shown(self, piece: Piece) -> Piece:
+        """A piece for a model, with masks that an edit of its file can keep."""
+        return with_chat_masks(piece, self.sandbox)
 
     def at(self, path: str, line: int) -> Piece | None:
         """The piece that holds a line."""
@@ -164,7 +168,7 @@ class CodeMap:
                 if digest != old.get(path):
                     if (text := text_of(data)) is None:
                         raise ToolError(f"{path} is a binary file.")
-                    pieces = split(path, masked(text, path))
+                    pieces = split(path, with_stored_masks(text, path))
                     if path in old:
                         tables.remove(database, path)
                     tables.add(database, path, digest, pieces)

@@ -8,7 +8,7 @@ from lessonkit.codemap.pieces import Piece
 from lessonkit.codemap.roles import role_of
 from lessonkit.codemap.words import spaced
 
-FILE = "map-3.sqlite3"  # A new name whenever the tables, the splitter or the masks change.
+FILE = "map-4.sqlite3"  # A new name whenever the tables, the splitter or the masks change.
 COLUMNS = "path, kind, names, start, end, text, owner, remark"
 TABLES = f"""
 PRAGMA synchronous = OFF;

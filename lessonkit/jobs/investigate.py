@@ -61,6 +61,7 @@ def investigate(
     explores, started = strategy_for(model, strategy) == "loop", time.monotonic()
     report = masked_output(without_terminal_codes(report.encode(errors="replace").decode()).strip())
     ranked, notes = suspects(report, code)
+    ranked = [each._replace(piece=code.shown(each.piece)) for each in ranked]
     leads = leads_from(ranked, report)
     code.progress("Waiting for the model, which is reading the leads")
     left = None if time_limit is None else time_limit - (time.monotonic() - started)

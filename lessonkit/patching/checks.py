@@ -13,7 +13,8 @@ import yaml
 from lessonkit.errors import ToolError
 from lessonkit.patching.placeholders import placeholder_in
 from lessonkit.project import notebooks
-from lessonkit.project.masking import credentials_in, masked_output, unmasked
+from lessonkit.project.masking import credentials_in, masked_output
+from lessonkit.project.masks import Masks
 from lessonkit.project.sandbox import plain_text
 from lessonkit.project.saving import saved_like
 from lessonkit.project.syntax import syntax_fault
@@ -29,13 +30,13 @@ PARSERS: dict[str, Callable[[str], object]] = {
 PARSE_ERRORS = (ValueError, SyntaxError, RecursionError, yaml.YAMLError, configparser.Error)
 
 
-def checked_bytes(path: str, old: bytes | None, text: str) -> bytes:
+def checked_bytes(path: str, old: bytes | None, text: str, masks: Masks) -> bytes:
     """The bytes to save for `text`, an edit of what a model was shown of the file."""
     if re.search("\r(?!\n)|\0", text):
         raise ToolError("That has a lone carriage return or a null. Write it as an escape.")
     saved, text = plain_text(old or b"", path), text.removeprefix("\ufeff")
     was, cells = notebooks.as_cells(saved, path), notebooks.as_cells(text, path)
-    new = unmasked(cells, was, path)
+    new = masks.take_off(cells, was, path)
     if line := placeholder_in(was, new, path):
         raise ToolError(
             f"{path} was not changed, because `{_masked(line, new, path)}` would replace real "

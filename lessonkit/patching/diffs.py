@@ -15,16 +15,17 @@ from lessonkit.project.text import decode, printable
 
 def readable_diff(path: str, old: bytes | None, new: bytes | None, masked: bool = False) -> str:
     """The same diff whatever the file's encoding and line ends. None is no file."""
-    sides = (None if data is None else readable_lines(path, data, masked) for data in (old, new))
+    before, after = (None if data is None else readable_lines(path, data) for data in (old, new))
+    diff = _unified(path, before, after, masked)
     otherwise = "new" if old is None else "deleted" if new is None else "changed"
-    return printable(_unified(path, *sides) or f"{path}: {otherwise}, with no lines to show\n")
+    return printable(diff or f"{path}: {otherwise}, with no lines to show\n")
 
 
-def readable_lines(path: str, data: bytes | None, masked: bool = False) -> list[str]:
+def readable_lines(path: str, data: bytes | None) -> list[str]:
     """A lone carriage return stays in its line, where a shell would find it."""
     text = (decode(data or b"") or ("", ""))[0]
     text = as_cells(text.replace("\r\n" if "\n" in text else "\r", "\n"), path)
-    return _lines(masking.masked(text, path) if masked else text)
+    return _lines(text)
 
 
 def file_diff(path: str, old: bytes | None, new: bytes | None, inside: Path = Path()) -> str:
@@ -34,7 +35,7 @@ def file_diff(path: str, old: bytes | None, new: bytes | None, inside: Path = Pa
     except UnicodeDecodeError:
         sides = []
     if any(sides) and b"\0" not in (old or b"") + (new or b""):
-        return _unified(path, *sides)
+        return _unified(path, sides[0], sides[1])
     # A diff is UTF-8 text, so other bytes travel in Git's binary form, under a readable comment.
     comment = "".join(f"# {line.rstrip()}\n" for line in _lines(readable_diff(path, old, new)))
     return comment + _binary((inside / path).as_posix(), old, new)
@@ -45,12 +46,15 @@ def _lines(text: str) -> list[str]:
     return io.StringIO(text, newline="\n").readlines()
 
 
-def _unified(path: str, old: list[str] | None, new: list[str] | None) -> str:
+def _unified(path: str, old: list[str] | None, new: list[str] | None, masked: bool = False) -> str:
     name = f"{path}\t" if " " in path else path
     source = "/dev/null" if old is None else f"a/{name}"
     target = "/dev/null" if new is None else f"b/{name}"
     old, new, rows = old or [], new or [], []
-    for hunk in LineMatcher(old, new).get_grouped_opcodes():
+    hunks = list(LineMatcher(old, new).get_grouped_opcodes())
+    if masked:  # Only now, so that a line whose credential changed is still in the diff.
+        old, new = (_lines(masking.masked("".join(side), path)) for side in (old, new))
+    for hunk in hunks:
         rows.append(
             f"@@ -{_range(hunk[0][1], hunk[-1][2])} +{_range(hunk[0][3], hunk[-1][4])} @@\n"
         )

@@ -9,7 +9,8 @@ from lessonkit.errors import ToolError
 from lessonkit.patching.checks import checked_bytes
 from lessonkit.patching.diffs import file_diff, readable_diff, readable_lines
 from lessonkit.project.matching_lines import LineMatcher
-from lessonkit.project.sandbox import Sandbox, editable_text
+from lessonkit.project.notebooks import as_cells
+from lessonkit.project.sandbox import Sandbox, plain_text
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,8 @@ class Patch:
     def text(self, sandbox: Sandbox, path: str) -> str:
         """The file after this patch, as a model may see it. Empty if there is no such file."""
         name = sandbox.relative(path)
-        return editable_text(self._data(sandbox, name) or b"", name)
+        text = plain_text(self._data(sandbox, name) or b"", name)
+        return sandbox.masks.put_on(as_cells(text, name), name)
 
     def with_text(self, sandbox: Sandbox, path: str, text: str) -> "Patch":
         """This patch, and then the file with an edit of its `text()`.
@@ -42,7 +44,7 @@ class Patch:
         old = self._data(sandbox, name)
         if file.exists() and not os.access(file, os.W_OK):
             raise ToolError(f"{name} is read-only.")
-        return self.then(Patch({name: (old, checked_bytes(name, old, text))}))
+        return self.then(Patch({name: (old, checked_bytes(name, old, text, sandbox.masks))}))
 
     def then(self, later: "Patch") -> "Patch":
         """Both patches as one. A file that ends as it began is left out."""

@@ -63,6 +63,7 @@ def credential_spans(text: str, path: str = "") -> list[Span]:
     """Where the credentials stand in a file's text, in order. None of them spans two lines."""
     lower = text.encode("ascii", "replace").decode().lower()  # It has the text's own length.
     spans = [*_by_form(text, lower), *_by_name(text, lower, PurePosixPath(path.lower()))]
+    spans += _repeats(text, {text[start:end] for start, end in spans})
     ordered = list[Span]()
     for start, end in sorted(spans, key=lambda span: (span[0], -span[1])):
         if not ordered or start >= ordered[-1][1]:
@@ -73,6 +74,13 @@ def credential_spans(text: str, path: str = "") -> list[Span]:
 def is_distinctive(value: str) -> bool:
     """Whether a credential can be told from other text, where its name is not beside it."""
     return len(value) >= (14 if value.isalpha() else 8)
+
+
+def _repeats(text: str, values: set[str]) -> list[Span]:
+    """The same value may also stand in quotes, where no name gives it away."""
+    distinctive = set(filter(is_distinctive, values))
+    strings = re.finditer(r"""(?<=["'])[^"'\n]+(?=["'])""", text) if distinctive else []
+    return [string.span() for string in strings if string[0] in distinctive]
 
 
 def _by_form(text: str, lower: str) -> Iterator[Span]:

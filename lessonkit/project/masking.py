@@ -1,41 +1,56 @@
-"""Put a mask in the place of each credential that a model would see, and take it off to save."""
+"""Put a mask in the place of each credential that a model would see.
 
+The masks here never come off. For those that do, see `masks.py`.
+"""
+
+import json
 import os
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
-from itertools import count
 
 from lessonkit.errors import ToolError
-from lessonkit.project.credentials import credential_spans, is_distinctive
+from lessonkit.project.credentials import Span, credential_spans, is_distinctive
+from lessonkit.project.notebooks import as_cells
 
-MASK = re.compile(r"<masked(?:-\d+)?>")
+MASK = re.compile(r"<masked(?:[-:]\d+)?>")
 KEEP_THE_MASK = "{} stands for a credential that you can't see. Leave it just where it is."
+JSON_STRING = re.compile(r'''"(?:[^"\\]|\\.)*"''')
+
+Values = tuple[str, ...]  # a file's credentials, in the order in which they stand
 
 
 def masked(text: str, path: str) -> str:
-    """A file's text, with `<masked-1>` for its first credential, and so on. No line moves."""
-    return _masked(text, path)[0]
+    """A file's text, with `<masked>` for each credential. No line moves."""
+    return covered(text, path, lambda values: ["<masked>"] * len(values))
 
 
-def unmasked(new: str, old: str, path: str) -> str:
-    """`new`, an edit of the masked `old`, with the true values back in it."""
-    shown, values = _masked(old, path)
-    if added := Counter(MASK.findall(new)) - Counter(MASK.findall(shown)):
-        raise ToolError(KEEP_THE_MASK.format(min(added)))
-    restored = MASK.sub(lambda found: values.get(found[0], found[0]), new)
-    shown_next = masked(restored, path) if values else ""
-    for mask, value in values.items():
-        if shown_next.count(value) > new.count(value):  # It has moved to where it would be seen.
-            raise ToolError(KEEP_THE_MASK.format(mask))
-    return restored
+def covered(text: str, path: str, masks_for: Callable[[Values], Sequence[str]]) -> str:
+    """A file's text, with the masks that `masks_for` gives for its credentials."""
+    cells = as_cells(text, path)
+    spans = credential_spans(cells, path)
+    shown = _replaced(cells, spans, masks_for(values_at(spans, cells)))
+    if cells == text:
+        return shown
+    # The text is a notebook's JSON. Its outputs may hold credentials too.
+    notebook = _with_new_lines(text, dict(zip(cells.split("\n"), shown.split("\n"), strict=True)))
+    spans = credential_spans(notebook, path)
+    return _replaced(notebook, spans, ["<masked>"] * len(spans))
+
+
+def values_at(spans: Sequence[Span], text: str) -> Values:
+    return tuple(text[start:end] for start, end in spans)
+
+
+def without_numbers(text: str) -> str:
+    """For text that was masked in another sandbox, whose numbers stand for other values."""
+    return MASK.sub("<masked>", text)
 
 
 def masked_output(output: str, known: Iterable[str] = ()) -> str:
     """What a program printed, without credentials, the `known` ones and the environment's."""
     variables = "\n".join(f"{name}={value}" for name, value in os.environ.items())
-    output = _covered(output, "", lambda value: "<masked>")
+    output = masked(output, "")
     for value in sorted({*known, *_credentials_of(variables)}, key=len, reverse=True):
         if value[:4] in output or value[-4:] in output:
             output = _without(value, output)
@@ -60,7 +75,7 @@ def refuse_masks(text: str) -> None:
 
 
 def credentials_in(text: str, path: str) -> set[str]:
-    return {text[start:end] for start, end in credential_spans(text, path)}
+    return set(values_at(credential_spans(text, path), text))
 
 
 @lru_cache(maxsize=1)
@@ -68,26 +83,20 @@ def _credentials_of(variables: str) -> set[str]:
     return credentials_in(variables, ".env")
 
 
-def _masked(text: str, path: str) -> tuple[str, dict[str, str]]:
-    """The masked text, and the value behind each mask."""
-    unused = (mask for n in count(1) if (mask := f"<masked-{n}>") not in text)
-    masks: dict[str, str] = {}
-
-    def mask_for(value: str) -> str:
-        masks[value] = masks.get(value) or next(unused)
-        return masks[value]
-
-    shown = _covered(text, path, mask_for)
-    if masks:  # The same value may also stand in quotes, where no name gives it away.
-        again = {value: mask for value, mask in masks.items() if is_distinctive(value)}
-        shown = re.sub(r"""(?<=["'])[^"'\n]+(?=["'])""", lambda s: again.get(s[0], s[0]), shown)
-    return shown, {mask: value for value, mask in masks.items()}
-
-
-def _covered(text: str, path: str, mask_for: Callable[[str], str]) -> str:
-    """The text, with `mask_for(value)` in the place of each credential."""
+def _replaced(text: str, spans: Sequence[Span], masks: Sequence[str]) -> str:
     parts, at = [], 0
-    for start, end in credential_spans(text, path):
-        parts += [text[at:start], mask_for(text[start:end])]
+    for (start, end), mask in zip(spans, masks, strict=True):
+        parts += [text[at:start], mask]
         at = end
     return "".join([*parts, text[at:]])
+
+
+def _with_new_lines(notebook: str, new_lines: dict[str, str]) -> str:
+    """A notebook's JSON, with each line of a string replaced as `new_lines` says."""
+
+    def string(found: re.Match[str]) -> str:
+        old = re.split(r"\r\n?|\n", json.loads(found[0]))
+        new = [new_lines.get(line, line) for line in old]
+        return found[0] if new == old else json.dumps("\n".join(new))
+
+    return JSON_STRING.sub(string, notebook)

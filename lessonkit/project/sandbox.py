@@ -10,7 +10,7 @@ from pathlib import Path
 
 from lessonkit.errors import LessonkitError, ToolError
 from lessonkit.project.ignoring import Ignored
-from lessonkit.project.masking import masked
+from lessonkit.project.masks import Masks
 from lessonkit.project.notebooks import as_cells
 from lessonkit.project.secrets import has_secret_name
 from lessonkit.project.text import MAX_FILE_BYTES, text_of
@@ -30,6 +30,7 @@ class Sandbox:
             )
         self.ignored = Ignored(self.root)
         self.named: set[str] = set()  # files that the user named: git may ignore them
+        self.masks = Masks()
 
     def resolve(self, path: str | Path) -> Path:
         """Where a path really leads, after `..` and links, if a tool may go there."""
@@ -63,11 +64,12 @@ class Sandbox:
 
     def shown(self, path: str | Path) -> str:
         """A text file as a model may see it: with its credentials masked."""
-        return masked(self.read(path), self.relative(path))
+        return self.masks.put_on(self.read(path), self.relative(path))
 
     def editable(self, path: str | Path) -> str:
         """The same, but a notebook comes as its cells."""
-        return editable_text(self.read_bytes(path), self.relative(path))
+        name = self.relative(path)
+        return self.masks.put_on(as_cells(self.read(path), name), name)
 
     def read(self, path: str | Path) -> str:
         """A text file's true contents, with `\\n` line ends."""
@@ -136,10 +138,6 @@ class Sandbox:
         close = [file for file in files if file.rsplit("/", 1)[-1].lower() == base]
         close = close[:3] or get_close_matches(name, files[:2000], n=2)
         return f"Did you mean {' or '.join(close)}?" if close else "Use list_files to find it."
-
-
-def editable_text(data: bytes, name: str) -> str:
-    return masked(as_cells(plain_text(data, name), name), name)
 
 
 def plain_text(data: bytes, name: str) -> str:

@@ -11,6 +11,8 @@ from lessonkit.codemap.map import MAX_BYTES
 from lessonkit.codemap.pieces import pieces
 from lessonkit.errors import ToolError
 from lessonkit.project.languages import language_of
+from lessonkit.project.masking import masked
+from lessonkit.project.notebooks import as_cells
 from lessonkit.project.sandbox import Sandbox
 from lessonkit.project.text import lines
 from lessonkit.tools.tool import Tool, tool
@@ -129,7 +131,10 @@ def _page(rows: list[str], start: int, end: int | None, page: int) -> str:
 def _matches(sandbox: Sandbox, wanted: re.Pattern[str], skipped: set[str]) -> Iterator[Match]:
     for name in sandbox.files():
         try:
-            text = sandbox.editable(name)
+            text = masked(as_cells(sandbox.read(name), name), name)
+            # Only a file that may be shown uses up the numbers of masks.
+            if "<masked>" in text and (wanted.search(text) or "<masked" in wanted.pattern):
+                text = sandbox.editable(name)
         except ToolError:
             skipped.add(name)
             continue

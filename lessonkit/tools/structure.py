@@ -6,6 +6,7 @@ from lessonkit.codemap.map import CodeMap
 from lessonkit.codemap.pieces import Piece
 from lessonkit.codemap.splitting import split
 from lessonkit.errors import ToolError
+from lessonkit.project.masking import masked
 from lessonkit.tools.files import PAGE, first_rows
 from lessonkit.tools.tool import Tool, tool
 
@@ -15,14 +16,15 @@ def structure_tools(code: CodeMap, page: int = PAGE) -> list[Tool]:
 
     def outline_file(path: str) -> str:
         """List the classes, functions or headings of a file, with their lines."""
-        parts = split(code.sandbox.relative(path), code.sandbox.shown(path))
+        name = code.sandbox.relative(path)
+        parts = split(name, masked(code.sandbox.read(path), name))
         rows = [f"{p.start}-{p.end} {p.title}" for p in parts if p.title]
         return first_rows(rows, page, "Use search_code.") or "It has none. Use read_file."
 
     def read_definition(name: str) -> str:
         """Show the code of a function, class or constant, given its name."""
         rows = []
-        for piece in _defining(name, code):
+        for piece in map(code.shown, _defining(name, code)):
             rows += [piece.citation, *piece.lines]
             if piece.kind in ("class", "type"):
                 members = (
@@ -39,7 +41,7 @@ def structure_tools(code: CodeMap, page: int = PAGE) -> list[Tool]:
         """List the functions that call or use a name."""
         code.update()
         rows = (
-            f"{p.path}:{line}: {p.part(line, line).text.strip()[:300]}  [in {p.name}]"
+            f"{p.path}:{line}: {code.shown(p.part(line, line)).text.strip()[:300]}  [in {p.name}]"
             for p, line in code.callers(_plain(name))
         )
         return first_rows(rows, page, "Use search_code.") or f"No code uses {name}."

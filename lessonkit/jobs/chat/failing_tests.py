@@ -11,6 +11,7 @@ from lessonkit.jobs.chat.events import Approval, Event, Note
 from lessonkit.jobs.chat.turn import Asking, Turn
 from lessonkit.jobs.fix.fixer import TIME_LIMIT, fix
 from lessonkit.patching.replies import fenced
+from lessonkit.project.masking import without_numbers
 
 SUSPECTS = 3
 
@@ -43,7 +44,7 @@ def explain(turn: Turn) -> Iterator[Event]:
         if found.failure:
             evidence = {"the test run": found.failure} | _shown(found.suspects[:SUSPECTS])
             chat.to_tell = [text for text in chat.to_tell if not text.startswith("I ran the tests")]
-    yield from turn.play(evidence)
+    yield from turn.play({name: without_numbers(text) for name, text in evidence.items()})
     if evidence:
         turn.run.sources = []
 
