@@ -111,8 +111,8 @@ def test_undo_takes_back_one_turn_at_a_time_byte_for_byte(chat, root, endpoint, 
     chat.say("Add a file.", yes)
     chat.say("A turn with no change.")
     assert "+    return b + a" in chat.command("/diff") and "+X = 1" in chat.command("/diff")
-    assert chat.command("/undo") == "Removed a/b/new.py." and files(root) == second
-    assert chat.command("/undo") == "Restored calc.py." and files(root) == first
+    assert chat.command("/undo").startswith("Removed a/b/new.py.") and files(root) == second
+    assert chat.command("/undo").startswith("Restored calc.py.") and files(root) == first
     assert "nothing" in chat.command("/undo") and "no file" in chat.command("/diff")
     chat.say("And now?")
     assert "Restored calc.py" in last_sent(endpoint)
@@ -295,3 +295,43 @@ def test_ask_changes_nothing(chat, root, endpoint, reply):
     before = files(root)
     endpoint.play(reply)
     assert not chat.say("/ask Is add right?", yes).calls[0].ok and files(root) == before
+
+
+@pytest.mark.parametrize(
+    ("message", "answer"),
+    [
+        ("/ask What does add do?", "It returns True if the file has been modified."),
+        ("/ask What does add print?", "I have updated your order."),
+        ("What does add do?", "It returns True if the file has been modified."),
+        ("Explain add", 'It prints "I have updated your order", and we added that in 2.0.'),
+    ],
+)
+def test_an_answer_about_a_change_is_no_claim(chat, endpoint, message, answer):
+    endpoint.play(say(answer))
+    run = chat.say(message, yes)
+    assert (run.stop, run.answer, len(endpoint.requests)) == ("answered", answer, 1)
+
+
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_what_a_test_writes_is_shown_and_undone(project, home, endpoint, by_hand):
+    root = project({"stock.json": "[41]\n", ".gitignore": "*.log\n", "run.log": "old\n"})
+    before, chat = files(root), Chat(root, endpoint.model())
+    test = "def test_it():\n    for name in ('stock.json', 'run.log'):\n        open(name, 'w')\n"
+    endpoint.play(call("write_file", path="test_it.py", content=test))
+    chat.say("Write a test.", lambda approval: approval.kind == "change" or not by_hand)
+    if by_hand:
+        assert "while the tests ran: run.log, stock.json." in chat.command("/test")
+    assert "-[41]" in chat.command("/diff") and "no diff to show: run.log" in chat.command("/diff")
+    chat.command("/undo")
+    assert {path: data for path, data in files(root).items() if path in before} == before
+
+
+def test_a_turn_does_no_more_searching_late_in_a_long_chat(chat, monkeypatch):
+    searches, search = [], chat.codemap.definitions
+    monkeypatch.setattr(chat.codemap, "definitions", lambda n: searches.append(n) or search(n))
+    counts = []
+    for _ in range(12):
+        chat.say("Bump it")
+        counts.append(len(searches))
+        searches.clear()
+    assert 0 < counts[-1] == counts[3]

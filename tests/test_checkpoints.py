@@ -12,7 +12,7 @@ import pytest
 
 from lessonkit import LessonkitError, Sandbox
 from lessonkit.patching import checkpoints, snapshots
-from lessonkit.patching.checkpoints import ChangedMeanwhile, Checkpoints
+from lessonkit.patching.checkpoints import KEPT, ChangedMeanwhile, Checkpoints
 from lessonkit.patching.patch import Patch
 
 pytestmark = [
@@ -44,6 +44,16 @@ def opened(root):
 def run(log, command):
     with log.recording():
         subprocess.run(command, shell=True, cwd=log.root, check=True)
+
+
+def undone(log):
+    """What undo says of each file."""
+    return [line for line in log.undo() if not line.startswith(KEPT)]
+
+
+def kept(home):
+    files = (file for file in home.glob("undone/*/**/*") if file.is_file())
+    return {"/".join(file.relative_to(home).parts[2:]): file.read_text() for file in files}
 
 
 def killed(root, code):
@@ -85,9 +95,9 @@ def test_turns_are_undone_one_by_one_and_an_empty_one_is_no_turn(root):
         run(log, command)
     assert not log.turn_patch()
     assert log.chat_patch().files == {**BOTH.files, "a.txt": (b"a\n", b"x\n")}
-    assert log.undo() == ["Restored .env.", "Restored a.txt."]
+    assert undone(log) == ["Restored .env.", "Restored a.txt."]
     assert tree(root) == between
-    assert log.undo() == ["Restored a.txt.", "Restored b.txt.", "Removed new/d.txt."]
+    assert undone(log) == ["Restored a.txt.", "Restored b.txt.", "Removed new/d.txt."]
     assert tree(root) == before and not log.chat_patch()
 
 
@@ -115,28 +125,111 @@ def test_an_edit_of_the_user_in_the_middle_of_a_turn_is_not_undone(root):
 def test_what_the_user_did_to_other_files_modes_and_logs_stays(root):
     run(log := opened(root), "echo x > a.txt; echo ran >> run.log; mkdir new; touch new/x")
     subprocess.run("chmod 700 a.txt; echo mine | tee run.log b.txt new/y", shell=True, cwd=root)
-    assert log.undo()[-1] == "Left run.log as it is: it has changed since."
+    assert undone(log)[-1] == "Left run.log as it is: it has changed since."
     assert (root / "a.txt").read_text() == "a\n" and (root / "a.txt").stat().st_mode == 0o100700
     assert {(root / name).read_text() for name in ("run.log", "b.txt", "new/y")} == {"mine\n"}
 
 
-def test_a_file_that_a_command_moved_in_is_not_lost(root, home):
-    (only := root.parent / "thesis.txt").write_text("the only copy")
-    os.utime(only, (1000, 1000))
-    run(log := opened(root), "mv ../thesis.txt .")
-    assert "came from elsewhere" in log.undo()[-1]
-    assert [file.read_text() for file in home.rglob("thesis.txt")] == ["the only copy"]
+def test_all_that_undo_removes_or_overwrites_is_kept_and_it_says_where(root, home):
+    (root.parent / "thesis.txt").write_text("the only copy")
+    with (log := opened(root)).recording():
+        subprocess.run("mv ../thesis.txt .; echo new > .env", shell=True, cwd=root)
+        (root / "a.txt").write_text("saved meanwhile")
+    place = Path(log.undo()[-1].removeprefix(KEPT).strip())
+    assert kept(home) == {
+        "thesis.txt": "the only copy",
+        "a.txt": "saved meanwhile",
+        ".env": "new\n",
+    }
+    assert (place / "a.txt").exists() and place.parent.stat().st_mode & 0o077 == 0
 
 
-def test_a_file_too_large_to_copy_stops_undo_only_if_it_was_changed(root, monkeypatch):
-    monkeypatch.setattr(snapshots, "ROOM", 1000)
-    (root / "big.dat").write_bytes(b"x" * 2000)
-    run(log := opened(root), "rm a.txt; cp big.dat copy.dat")
-    assert log.undo() == ["Restored a.txt.", "Removed copy.dat."]
-    run(log, "rm a.txt; mv big.dat moved.dat")
-    with pytest.raises(LessonkitError, match=r"big\.dat was too large"):
+def test_nothing_is_undone_if_no_copy_can_be_kept(root, home):
+    run(log := opened(root), "echo x > a.txt; echo y > new.txt")
+    (home / "undone").write_text("in the way")
+    before = tree(root)
+    with pytest.raises(LessonkitError, match="Could not write"):
         log.undo()
-    assert (root / "moved.dat").exists() and not (root / "a.txt").exists()
+    assert tree(root) == before
+
+
+@pytest.fixture
+def large(root, monkeypatch):
+    """Files that are too large to copy, a repository inside the project, and an environment."""
+    monkeypatch.setattr(snapshots, "ROOM", 1000)
+    files = {"big.dat": "x" * 2000, "data/big.log": "y" * 2000, "web/app.js": "1"}
+    files |= {"web/.git/HEAD": "main", "web/node_modules/a.js": "2", "env/pyvenv.cfg": ""}
+    for name, text in (files | {"env/lib.py": "3"}).items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text)
+
+
+@pytest.mark.parametrize(
+    "commands",
+    [
+        ["rm a.txt; cp big.dat copy.dat"],
+        ["rm a.txt; mv big.dat moved.dat; mv data old"],
+        ["chmod 700 web", "mv web front"],
+        ["mv web front; echo 5 > front/app.js", "mkdir apps; mv front apps/ui"],
+        ["mv web/.git web/git.bak; mv env env2"],
+        ["cp -r web front"],
+    ],
+)
+def test_what_has_no_copy_is_moved_back(root, large, commands):
+    log, before = opened(root), tree(root)
+    for command in commands:
+        run(log, command)
+    log.undo()
+    assert tree(root) == before
+
+
+def test_a_repository_that_was_moved_in_stays_in_one_piece(root, large, home):
+    (root / "web").rename(root.parent / "web")
+    run(log := opened(root), "mv ../web .")
+    log.undo()
+    assert kept(home).keys() == {"web/app.js", "web/.git/HEAD", "web/node_modules/a.js"}
+
+
+@pytest.mark.parametrize(
+    "command", ["rm big.dat; mv web front", "mv data old; cp -r web front; rm -r web"]
+)
+def test_a_loss_that_undo_cannot_mend_stops_it_and_nothing_moves(root, large, command):
+    run(log := opened(root), command)
+    before = tree(root)
+    with pytest.raises(LessonkitError, match="Nothing was undone"):
+        log.undo()
+    assert tree(root) == before
+
+
+def test_an_archive_of_ignored_data_outlives_undo(root, large, home):
+    run(log := opened(root), "tar cf data.tar data && rm -r data")
+    assert "data/big.log is gone, with no copy." in log.undo()
+    assert "y" * 2000 in kept(home)["data.tar"]
+
+
+def test_undo_does_not_reach_into_git_or_an_environment(root, large):
+    run(log := opened(root), "mkdir .git; touch .git/HEAD new.txt; rm env/pyvenv.cfg")
+    assert undone(log)[0] == "Removed new.txt."
+    assert (root / ".git/HEAD").exists() and (root / "env/lib.py").exists()
+
+
+def test_a_chat_takes_back_only_its_own_turns(root):
+    def write(log, name):
+        log.begin_turn()
+        log.apply(Patch({name: (None, b"x")}))
+        return log
+
+    write(opened(root), "earlier.txt")
+    first, idle = write(opened(root), "first.txt"), opened(root)
+    write(opened(root), "second.txt")
+    assert [undone(first), undone(first)] == [["Removed first.txt."], []]
+    opened(root).apply(Patch({"fixed.txt": (None, b"x")}))  # as `fix --apply` does
+    assert [undone(idle) for _ in range(3)] == [
+        ["Removed fixed.txt."],
+        ["Removed earlier.txt."],
+        [],
+    ]
+    assert (root / "second.txt").exists()
 
 
 def test_the_oldest_checkpoints_make_room(root, monkeypatch):
@@ -145,7 +238,7 @@ def test_the_oldest_checkpoints_make_room(root, monkeypatch):
     for number in range(5):
         log.begin_turn()
         log.apply(Patch({f"{number}.txt": (None, b"x" * 1000)}))
-    assert [log.undo() for _ in range(3)] == [["Removed 4.txt."], ["Removed 3.txt."], []]
+    assert [undone(log) for _ in range(3)] == [["Removed 4.txt."], ["Removed 3.txt."], []]
 
 
 def test_a_secret_that_no_command_changes_is_never_copied(root, home):
@@ -206,7 +299,7 @@ def test_a_killed_command_is_undone_and_what_the_user_did_afterwards_stays(root)
         assert time.time() < deadline
         time.sleep(0.02)
     (root / "mine.txt").write_text("mine")
-    assert log.undo() == ["Restored a.txt.", "Restored b.txt."]
+    assert undone(log) == ["Restored a.txt.", "Restored b.txt."]
     assert (root / "mine.txt").exists()
 
 
@@ -235,10 +328,11 @@ def test_a_whole_file_is_not_written_over_an_edit_that_the_model_has_not_seen(ro
         log.require_seen("a.txt")
 
 
-def test_the_stored_checkpoint_is_undone(project):
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_stored_checkpoint_is_undone(project, version):
     log = opened(root := project({"a.txt": "A\n", "new/d.txt": "d\n"}))
     log.folder.mkdir(parents=True)
-    shutil.copy(STORED / "checkpoint-1.json", log.folder / "1.json")
+    shutil.copy(STORED / f"checkpoint-{version}.json", log.folder / "1.json")
     log.undo()
     assert {file.name: file.read_text() for file in root.iterdir()} == {
         "a.txt": "a\n",

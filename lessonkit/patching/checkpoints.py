@@ -6,12 +6,12 @@ holds `writing.json` too, and while a command runs, `command.json`. `recover` lo
 
 import hashlib
 import os
-import shutil
 import stat
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import reduce
 from itertools import accumulate
 from pathlib import Path
@@ -23,6 +23,7 @@ from lessonkit.errors import LessonkitError, ToolError
 from lessonkit.patching.checkpoint_record import BY_HAND, Checkpoint
 from lessonkit.patching.patch import Patch
 from lessonkit.patching.snapshots import Changes, State, restore, same, snapshot, state_of
+from lessonkit.patching.undoing import keep_copies, moved_back, remove_sealed, way_back
 from lessonkit.paths import DRAFTS, home
 from lessonkit.process import in_case_we_are_killed
 from lessonkit.project.ignoring import Ignored
@@ -32,6 +33,7 @@ from lessonkit.project.walking import is_left_out, walk
 
 MOST_KEPT = 200_000_000  # bytes, for all projects together
 LONGEST_COMMAND = 120  # seconds
+KEPT = "What was removed or overwritten is kept in"
 
 
 class ChangedMeanwhile(ToolError):
@@ -52,11 +54,12 @@ class Checkpoints:
         self.sandbox, self.root = sandbox, sandbox.root
         self.folder = home() / "checkpoints" / hashlib.sha256(bytes(self.root)).hexdigest()[:16]
         self._turns = [Checkpoint()]
+        self._has_changed_files = False
         self._seen: dict[str, State | None] = {}  # each file as the model last saw it
         self._began = time.time_ns()
 
     def begin_turn(self) -> None:
-        self._turns.append(Checkpoint())
+        self._turns.append(Checkpoint(in_a_chat=True))
 
     def turn_patch(self) -> Patch:
         return self._turns[-1].patch()
@@ -64,6 +67,13 @@ class Checkpoints:
     def chat_patch(self) -> Patch:
         """All that these turns have changed and not undone."""
         return reduce(Patch.then, (turn.patch() for turn in self._turns))
+
+    def not_in_the_patch(self) -> list[str]:
+        """The other files that they have changed: ignored, secret or too large, and links."""
+        paths = set[str]()
+        for turn in self._turns:
+            paths |= set(turn.changed_files()) - set(turn.patch().paths)
+        return sorted(paths)
 
     def saw(self, path: str) -> None:
         """Note that the model is being shown this file."""
@@ -92,43 +102,60 @@ class Checkpoints:
             self._seen |= {path: changes[path][1] for path in known}
 
     @contextmanager
-    def recording(self) -> Iterator[None]:
-        """Add to the turn's checkpoint whatever changes in the project during the block."""
-        turn, file = self._turns[-1], self.folder / "command.json"
+    def recording(self) -> Iterator[Checkpoint]:
+        """Add to the turn whatever changes during the block. Afterwards the result holds that."""
+        turn, file, step = self._turns[-1], self.folder / "command.json", Checkpoint()
         with self._locked():
             before, private = self._snapshot()
             # A private file is copied to the disk only once it has changed.
             unwritten = {p: before[p]._replace(data=None) for p in private if before[p].is_file}
             files: Changes = {path: (state, None) for path, state in (before | unwritten).items()}
-            Checkpoint(files, private, turn.began).save(file)
+            replace(turn, files=files, private=private).save(file)
             # After a kill, this file's time says when the command was ended.
             os.utime(file, (latest := time.time() + LONGEST_COMMAND, latest))
             try:
                 with in_case_we_are_killed("touch", str(file)):
-                    yield
+                    yield step
             finally:
                 os.utime(file)
-                self._record(turn, self._since(before, private))
+                step.add(self._since(before, private))
+                self._record(turn, step)
                 file.unlink()
 
     def undo(self) -> list[str]:
         """Take back all of the last turn that changed anything. Returns a line about each file."""
+        kept = home() / "undone" / datetime.now().strftime("%Y-%m-%d-%H%M%S-%f")
         with self._locked():
-            if not (file := max(self.folder.glob("[0-9]*.json"), default=None)):
+            if not (file := self._last_turn()):
                 return []
             turn = Checkpoint.load(file)
-            changes, remarks = turn.way_back(self.root)
-            remarks += self._rescue(turn, changes)
-            with self._writing(changes):
-                file.unlink()
-        self._turns = [each for each in self._turns if each.began != turn.began] or [Checkpoint()]
+            with moved_back(turn, self.root) as said:
+                changes, remarks = way_back(turn, self.root)
+                keep_copies(self.root, changes, kept)
+                with self._writing(changes):
+                    file.unlink()
+            remove_sealed(self.root, changes)
+        self._turns = [each for each in self._turns if each.began != turn.began]
+        self._turns = self._turns or [Checkpoint(in_a_chat=True)]
         self._seen |= {path: old for path, (_, old) in changes.items()}
-        said = [
-            f"Restored {path}." if old else f"Removed {path}."
-            for path, (now, old) in changes.items()
-            if any(state and state.kind != stat.S_IFDIR for state in (now, old))
-        ]
+        for path, (now, old) in changes.items():
+            if any(state and not state.is_folder for state in (now, old)):
+                said.append(f"Restored {path}." if old else f"Removed {path}.")
+        if kept.exists():
+            remarks.append(f"{KEPT} {kept}")
         return [*said, *remarks] or ["That turn is undone. No file had to change."]
+
+    def _last_turn(self) -> Path | None:
+        """This chat's own. If it has changed nothing, that of an earlier chat or of a `fix`."""
+        own = {turn.began for turn in self._turns}
+        for file in sorted(self.folder.glob("[0-9]*.json"), reverse=True):
+            if int(file.stem) in own:
+                return file
+            if not self._has_changed_files and (
+                int(file.stem) < self._began or not Checkpoint.load(file).in_a_chat
+            ):
+                return file
+        return None
 
     def recover(self) -> list[str]:
         """Finish what a kill cut short. Returns the files that had to be put back."""
@@ -156,23 +183,27 @@ class Checkpoints:
             if new and max((s := (self.root / path).lstat()).st_mtime, s.st_ctime) > ended:
                 del done.files[path]  # That is the user's work, after the kill.
         file = self.folder / f"{start.began}.json"
-        self._record(
-            Checkpoint.load(file) if file.exists() else Checkpoint(began=start.began), done
-        )
+        turn = Checkpoint.load(file) if file.exists() else replace(start, files={}, private=[])
+        self._record(turn, done)
 
     def _snapshot(self, earlier: Iterable[str] = ()) -> tuple[dict[str, State], list[str]]:
         """The whole project, and which of its paths are ignored or secret."""
-        ignored, paths = Ignored(self.root), set(walk(self.root))
+        ignored, paths = Ignored(self.root), set(walk(self.root, name_the_rest=True))
         # A folder that has become an environment is no longer walked, but its files are there.
         paths |= {p for p in set(earlier) - paths if is_left_out(self.root, self.root / p)}
         if (ours := home().resolve()).is_relative_to(self.root):
             paths = {path for path in paths if not (self.root / path).is_relative_to(ours)}
         private = {path for path in paths if has_secret_name(path) or path in ignored}
         states = snapshot(self.root, paths - private, private)
+        private |= {path for path, state in states.items() if state.is_sealed}
         return states, sorted(private & states.keys())
 
     def _since(self, before: dict[str, State], private: list[str]) -> Checkpoint:
         after, private_now = self._snapshot(before)
+        # An environment that has been damaged is walked now, but its files are not new.
+        opened = [p for p, old in before.items() if old.is_sealed and p in after]
+        inside = tuple(f"{path}/" for path in opened if not after[path].is_sealed)
+        after = {path: state for path, state in after.items() if not path.startswith(inside)}
         changed = Checkpoint()
         changed.add(
             Checkpoint(
@@ -190,6 +221,7 @@ class Checkpoints:
         else:
             file.unlink(missing_ok=True)
         turn.files, turn.private = grown.files, grown.private
+        self._has_changed_files |= bool(turn.files) and turn in self._turns
         with suppress(OSError):  # Another chat may be dropping them too.
             kept = sorted(self.folder.parent.glob("*/[0-9]*.json"), key=lambda f: f.name)[::-1]
             for each, total in zip(kept, accumulate(f.stat().st_size for f in kept), strict=True):
@@ -220,17 +252,6 @@ class Checkpoints:
                 back[path] = now, old
         restore(self.root, back)
         return [path for path, sides in sorted(back.items()) if any(s and s.is_file for s in sides)]
-
-    def _rescue(self, turn: Checkpoint, changes: Changes) -> list[str]:
-        """Copy the files that the turn moved in from elsewhere. They may be the only copies."""
-        restored = {old.data for _, old in changes.values() if old}
-        place = home() / "undone" / str(turn.began)
-        for path, (now, old) in changes.items():
-            is_older = now and now.is_file and now.modified < turn.began - 10**9
-            if now and is_older and not old and (now.data is None or now.data not in restored):
-                (place / path).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy2(self.root / path, place / path)
-        return [f"Files that came from elsewhere are now in {place}."] if place.exists() else []
 
     def _is_stale(self, path: str) -> bool:
         now = state_of(self.root / path)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from pydantic import Base64Bytes
 
 from lessonkit.paths import overwrite
+from lessonkit.project.walking import CACHES, is_passed_over
 
 ROOM = 50_000_000  # bytes of contents in one snapshot
 
@@ -21,6 +22,7 @@ class State(NamedTuple):
     size: int = 0
     modified: int = 0  # in nanoseconds
     links: int = 1
+    inode: int = 0  # A move keeps it.
 
     @property
     def kind(self) -> int:
@@ -29,6 +31,15 @@ class State(NamedTuple):
     @property
     def is_file(self) -> bool:
         return self.kind == stat.S_IFREG
+
+    @property
+    def is_folder(self) -> bool:
+        return self.kind == stat.S_IFDIR
+
+    @property
+    def is_sealed(self) -> bool:
+        """Whether it is a folder that no snapshot looks into, such as `.git` or `node_modules`."""
+        return self.is_folder and self.data is None
 
 
 Changes = dict[str, tuple[State | None, State | None]]  # before and after. None is nothing there.
@@ -50,7 +61,8 @@ def _state(file: Path, room: int) -> State | None:
             data = os.fsencode(os.readlink(file))  # noqa: PTH115  (Path would tidy it)
         elif stat.S_ISREG(status.st_mode) and status.st_size <= room:
             data = file.read_bytes()
-    return State(status.st_mode, data, status.st_size, status.st_mtime_ns, status.st_nlink)
+    size, modified = status.st_size, status.st_mtime_ns
+    return State(status.st_mode, data, size, modified, status.st_nlink, status.st_ino)
 
 
 def snapshot(root: Path, *groups: Iterable[str]) -> dict[str, State]:
@@ -62,6 +74,8 @@ def snapshot(root: Path, *groups: Iterable[str]) -> dict[str, State]:
             if state.is_file and state.size <= room:
                 with suppress(OSError):
                     state, room = state._replace(data=(root / path).read_bytes()), room - state.size
+            elif state.is_folder and is_passed_over(root / path):
+                state = state._replace(data=None)
             states[path] = state
     return states
 
@@ -70,6 +84,8 @@ def same(one: State | None, other: State | None) -> bool:
     """Whether they hold the same. Where there is no copy to compare, the size and time decide."""
     if not (one and other):
         return one is other
+    if one.is_folder or other.is_folder:
+        return one.kind == other.kind
     if one.data is None or other.data is None:
         return (one.kind, one.size, one.modified) == (other.kind, other.size, other.modified)
     return (one.kind, one.data) == (other.kind, other.data)
@@ -78,9 +94,10 @@ def same(one: State | None, other: State | None) -> bool:
 def restore(root: Path, changes: Changes) -> None:
     """Take each path from its first state to its second."""
     for path, (now, wanted) in sorted(changes.items(), reverse=True):  # a folder after its files
-        if now and now.kind == stat.S_IFDIR:
-            if not (wanted and wanted.kind == now.kind):
-                shutil.rmtree(root / path / "__pycache__", ignore_errors=True)
+        if now and now.is_folder:
+            if not (wanted and wanted.is_folder):
+                for cache in CACHES:
+                    shutil.rmtree(root / path / cache, ignore_errors=True)
                 with suppress(OSError):  # A folder that holds anything else stays.
                     (root / path).rmdir()
         elif now and not (wanted and _is_same_file(now, wanted)):

@@ -5,28 +5,32 @@ from collections.abc import Iterator
 from pathlib import Path
 
 MAX_FILES = 100_000
-LEFT_OUT = {
-    *(".git", ".hg", ".svn", ".tox", ".nox", "node_modules", "__pycache__"),
-    *(".pytest_cache", ".mypy_cache", ".ruff_cache", ".ipynb_checkpoints"),
-}
+CACHES = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"}
+LEFT_OUT = CACHES | {".git", ".hg", ".svn", ".tox", ".nox", "node_modules", ".ipynb_checkpoints"}
 
 
-def walk(root: Path, everything: bool = False) -> Iterator[str]:
-    """Folders come before their files. Links are listed and not followed."""
+def walk(root: Path, everything: bool = False, name_the_rest: bool = False) -> Iterator[str]:
+    """Folders come before their files. Links are listed and not followed.
+
+    With `name_the_rest`, a folder such as `.git` is listed, but not entered. Caches never are.
+    """
     for folder, folders, files in os.walk(root):
-        here = Path(folder)
+        here, rest = Path(folder), set[str]()
         if not everything:
-            folders[:] = [f for f in folders if f not in LEFT_OUT and not is_environment(here / f)]
-            files = [name for name in files if name not in LEFT_OUT]
+            rest = {name for name in folders if is_passed_over(here / name)} | LEFT_OUT
+        unlisted = CACHES if name_the_rest else rest
         prefix = "" if here == root else f"{here.relative_to(root).as_posix()}/"
-        yield from (prefix + name for name in [*folders, *files])
-        folders[:] = [name for name in folders if not is_link(here / name)]
+        yield from (prefix + name for name in [*folders, *files] if name not in unlisted)
+        folders[:] = [name for name in folders if name not in rest and not is_link(here / name)]
 
 
 def is_left_out(root: Path, path: Path) -> bool:
     """Whether `walk` passes over this path below `root`."""
-    steps = (step for step in (path, *path.parents) if root in step.parents)
-    return any(step.name in LEFT_OUT or is_environment(step) for step in steps)
+    return any(is_passed_over(step) for step in (path, *path.parents) if root in step.parents)
+
+
+def is_passed_over(folder: Path) -> bool:
+    return folder.name in LEFT_OUT or is_environment(folder)
 
 
 def is_environment(folder: Path) -> bool:

@@ -7,6 +7,7 @@ from lessonkit.actions.intent import Intent, intent_of
 from lessonkit.actions.places import Places, Unclear, whole_file
 from lessonkit.actions.rename_steps import without_model
 from lessonkit.agent.run import Run, Stop
+from lessonkit.codemap.evidence import follows_on
 from lessonkit.errors import LessonkitError, ToolError
 from lessonkit.jobs.chat import failing_tests, slash
 from lessonkit.jobs.chat.events import Approval, Event, Note
@@ -64,6 +65,8 @@ class Chat(ChatState):
         self.proposals.clear()
         try:
             yield from self._work(Turn(self, run, intent))
+            if not follows_on(run.task[-2000:], self.codemap):
+                self.topic = run.task
         except Unclear as question:
             run.stop, run.error = Stop.UNCLEAR, str(question)
             request = f"/edit {run.task}" if intent else run.task

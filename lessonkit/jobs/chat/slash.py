@@ -9,6 +9,7 @@ from lessonkit.confine import Level
 from lessonkit.errors import ToolError
 from lessonkit.jobs.chat.events import Note
 from lessonkit.jobs.chat.state import ChatState
+from lessonkit.patching.checkpoints import KEPT
 from lessonkit.tools.commands import command_tool
 
 INTENTS = {"/ask": Intent.ANSWER, "/edit": Intent.EDIT, "/fix": Intent.REPAIR}
@@ -59,14 +60,21 @@ def add(chat: ChatState, path: str) -> Iterator[Note]:
 
 def diff(chat: ChatState, _: str) -> Iterator[Note]:
     """/diff: Show all that this chat has changed."""
-    changed = chat.changes.chat_patch().diff()
-    yield Note(changed, "diff") if changed else Note("This chat has changed no file.", "result")
+    changed, others = chat.changes.chat_patch().diff(), chat.changes.not_in_the_patch()
+    if changed:
+        yield Note(changed, "diff")
+    if others:
+        more = f", and {len(others) - 20} more" if others[20:] else ""
+        yield Note(f"Changed, with no diff to show: {', '.join(others[:20])}{more}.", "result")
+    if not (changed or others):
+        yield Note("This chat has changed no file.", "result")
 
 
 def undo(chat: ChatState, _: str) -> Iterator[Note]:
-    """/undo: Take back the last turn's changes to files, its commands' work included."""
+    """/undo: Take back this chat's last changes to files, with its commands' and tests' work."""
     if said := chat.changes.undo():
-        chat.to_tell.append(f"I undid the last change. {' '.join(said)}")
+        files = [line for line in said if not line.startswith(KEPT)]
+        chat.to_tell.append(f"I undid the last change. {' '.join(files[:20])}")
     yield Note("\n".join(said) or "There is nothing to undo.", "result")
 
 
@@ -75,8 +83,7 @@ def test(chat: ChatState, target: str) -> Iterator[Note]:
     yield Note("Running the tests", "waiting")
     runners = chat.runners  # A shell can't be confined by the guard, and the user typed this one.
     can_confine = not (runners.test_command and runners.confinement.level == Level.GUARD)
-    tested = runners.run_tests(runners.wrote_unread and can_confine, target=target)
-    chat.failing = list(tested.failed)
+    tested = chat.run_tests(runners.wrote_unread and can_confine, target=target)
     if tested.failures:
         chat.to_tell.append(f"I ran the tests.\n{tested.failures}")
     yield Note(tested.summary, "result")
@@ -96,7 +103,7 @@ def run(chat: ChatState, command: str) -> Iterator[Note]:
 
 def clear(chat: ChatState, _: str) -> Iterator[Note]:
     """/clear: Start a new conversation. The files stay as they are, and /undo still works."""
-    chat.conversation, chat.choices = Conversation(), {}
+    chat.conversation, chat.choices, chat.topic = Conversation(), {}, ""
     chat.added, chat.to_tell, chat.subjects, chat.failing = [], [], [], []
     yield Note("The conversation is cleared.", "result")
 

@@ -14,7 +14,7 @@ from lessonkit.codemap.pieces import Piece
 from lessonkit.confine import Confinement
 from lessonkit.errors import LessonkitError
 from lessonkit.jobs.chat.events import Permissions
-from lessonkit.jobs.chat.runners import Runners
+from lessonkit.jobs.chat.runners import Runners, Tested
 from lessonkit.model.chat import Model
 from lessonkit.model.choosing import real_model
 from lessonkit.patching.checkpoints import Checkpoints
@@ -60,13 +60,25 @@ class ChatState:
         )
         self.memory, self.permissions = memory, Permissions()
         self.conversation = Conversation(memory.recall(self.model) if memory else [])
+        self.sandbox.masks.reserve(str(self.conversation.messages))  # from an earlier process
         self.runs: list[Run] = []  # one for each message that the model or the fixer worked on
         self.added: list[str] = []  # files that the model is always shown
         self.to_tell: list[str] = []  # what it is told with the next message
         self.subjects: list[Piece] = []  # what "it" means
         self.choices: dict[str, tuple[str, Piece]] = {}  # by number: a request, and its place
         self.failing: list[str] = []  # the tests that have just failed
+        self.topic = ""  # the last message that did not lean on the one before
         self.ended = False
+
+    def run_tests(self, confined: bool, changes: Patch | None = None, target: str = "") -> Tested:
+        """A test may write anything, so its run is recorded for /undo, like any command."""
+        with self.changes.recording() as step:
+            tested = self.runners.run_tests(confined, changes, target)
+        self.failing = list(tested.failed)
+        if spoiled := [path for path in step.changed_files() if step.files[path][0]]:
+            said = f"These changed while the tests ran: {', '.join(spoiled[:10])}."
+            return tested._replace(summary=f"{tested.summary}\n{said}")
+        return tested
 
     def _tools(self, extra: Sequence[Tool]) -> dict[str, Tool]:
         # These only propose a patch. `Turn` shows it, asks, and writes.

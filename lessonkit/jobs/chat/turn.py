@@ -18,10 +18,10 @@ from lessonkit.patching.patch import Patch
 from lessonkit.tools.commands import check_command
 
 WAITING = Note("Waiting for the model", "waiting")
-CLAIM = re.compile(
-    r"(?i)\b(I|we|(has|have)( now)? been)('ve| have| just| now| also| successfully)* "
-    r"(edited|changed|updated|modified|added|fixed|renamed|removed|replaced|implemented|made the)\b"
-)
+DONE = "edited|changed|updated|modified|added|fixed|renamed|removed|replaced|implemented|made the"
+HAVE = "('ve| have| just| now| also| successfully)*"
+CLAIM = re.compile(rf"(?im)(^|[.!,] )I{HAVE} ({DONE})\b")
+MAY_BE_A_CLAIM = re.compile(rf"(?i)\b(I|we|(has|have)( now)? been){HAVE} ({DONE})\b")
 NOTHING_CHANGED = "No file has changed. Make the change with a tool, or say that you did not."
 Asking = Generator[Event, None, bool]  # It ends with whether the user agreed.
 
@@ -66,7 +66,7 @@ class Turn:
         files = {path: chat.tools["read_file"].run({"path": path}).text for path in chat.added}
         for path in files:
             chat.changes.saw(path)
-        earlier = [each.task for each in chat.runs[:-1]]
+        earlier = [*filter(None, [chat.topic]), *(each.task for each in chat.runs[-2:-1])]
         prepare(run, chat.codemap, chat.model, evidence or files, earlier)
         run.preface = "".join(f"{text}\n\n" for text in chat.to_tell) + run.preface
         if chat.strategy == "guided":
@@ -114,6 +114,8 @@ class Turn:
         """An answer goes back to the model if it claims a change in vain, or if tests now fail."""
         if not self.claims_in_vain(step.text):
             yield step
+            if MAY_BE_A_CLAIM.search(step.text) and self.has_done_nothing():
+                yield Note("This turn changed no file.")
             if failures := (yield from self.offer_tests()).failures:
                 step.feedback = f"{failures}\nCorrect that."
         elif self.chat.changes.chat_patch() and not self.is_for_a_change():
@@ -126,7 +128,13 @@ class Turn:
             yield Note("The model says that it changed something, but it did not. It is told so.")
 
     def claims_in_vain(self, text: str) -> bool:
-        return bool(CLAIM.search(text)) and not (self.acted or self.chat.changes.turn_patch())
+        """An answer to a question is never a claim, whatever its words."""
+        if self.intent is Intent.EDIT:
+            return bool(MAY_BE_A_CLAIM.search(text)) and self.has_done_nothing()
+        return not self.intent and bool(CLAIM.search(text)) and self.has_done_nothing()
+
+    def has_done_nothing(self) -> bool:
+        return not (self.acted or self.chat.changes.turn_patch())
 
     def is_for_a_change(self) -> bool:
         if self.intent:
@@ -162,8 +170,7 @@ class Turn:
             return Tested("")
         yield Note("Running the tests", "waiting")
         confined = (approval.unread or runners.wrote_unread) and not approval.must_be_read
-        tested = runners.run_tests(confined, self.chat.changes.turn_patch())
-        self.chat.failing = list(tested.failed)
+        tested = self.chat.run_tests(confined, self.chat.changes.turn_patch())
         yield Note(tested.summary, "result")
         return tested
 
