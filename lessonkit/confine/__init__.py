@@ -1,7 +1,7 @@
 """Running code that nobody has read.
 
 `policy` says what a process may reach, and `levels` chooses what enforces that on this machine:
-`bubblewrap`, `seatbelt` or the audit hook in `guard`. `Runner` starts every such process.
+`bubblewrap`, `seatbelt` or the audit hook in `startup`. `Runner` starts every such process.
 """
 
 from lessonkit.confine.levels import Level

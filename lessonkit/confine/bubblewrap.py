@@ -9,6 +9,9 @@ from lessonkit.confine.policy import Access, Policy
 ROOT, TMP = Path("/"), Path("/tmp")
 # These are made afresh, so that they show nothing of other processes.
 FRESH = {Path("/proc"): "--proc", Path("/dev"): "--dev"}
+# If hidden data looked like an empty folder or a device, `tar` would archive that and succeed.
+# So a file that can't be opened takes a file's place, and stands in a folder under this name.
+PLACEHOLDER = "hidden-by-lessonkit"
 
 
 def wrap(command: Sequence[str], policy: Policy, folder: Path) -> list[str]:
@@ -31,6 +34,10 @@ def wrap(command: Sequence[str], policy: Policy, folder: Path) -> list[str]:
         elif path.is_dir():
             words += ["--tmpfs", str(path)]
             empty.append(path)
+            if path in policy.data:
+                words += ["--ro-bind", str(policy.unreadable), str(path / PLACEHOLDER)]
+        elif path in policy.data:
+            words += ["--ro-bind", str(policy.unreadable), str(path)]
         else:  # A device can't be opened here, so this reads as "Permission denied".
             words += ["--ro-bind", "/dev/null", str(path)]
         mounted[path] = access

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import site
 import sys
 from contextlib import suppress
@@ -23,6 +24,9 @@ QUESTION = (
     "import sys; del sys.path[0]; import json; "
     "print('\\n' + json.dumps([sys.executable, sys.prefix, sys.base_prefix, sys.path]))"
 )
+
+INSTALLED = ("site-packages", "dist-packages")
+ABSOLUTE_PATH = re.compile(r"""(['"])((?:/|[A-Za-z]:).+?)\1""")  # in quotes
 
 
 class Interpreter(NamedTuple):
@@ -51,9 +55,11 @@ def interpreter(python: Path, folder: Path, level: Level) -> Interpreter:
         raise LessonkitError(f"{python} doesn't run: {output.strip()[-300:]}", cure) from None
     imported = [Path(entry) for entry in search if Path(entry).is_absolute()]
     installed = [*map(Path, prefixes), *_folders_of_links(Path(program))]
-    installed += [path for path in imported if path.name in ("site-packages", "dist-packages")]
+    installed += [path for path in imported if path.name in INSTALLED]
     sources = [path for path in imported if not any(map(path.is_relative_to, installed))]
-    sources += [source for path in imported for source in _editable_installs(path)]
+    for packages in imported:
+        found = [*_editable_installs(packages), *_hooked(packages), *_linked(packages)]
+        sources += [path for path in found if not any(map(path.is_relative_to, installed))]
     return Interpreter(Path(program), _narrow(installed), _narrow(sources))
 
 
@@ -86,6 +92,37 @@ def _editable_installs(packages: Path) -> list[Path]:
                 case {"dir_info": {"editable": True}, "url": str(url)}:
                     folders.append(Path(url2pathname(urlsplit(url).path)))
     return folders
+
+
+def _hooked(packages: Path) -> list[Path]:
+    """The paths in the modules that `.pth` files import. An import hook has its table there."""
+    paths = []
+    for file in packages.glob("*.pth"):
+        for name in re.findall(r"import (\w+)", _text(file)):
+            quoted = ABSOLUTE_PATH.findall(_text(packages / f"{name}.py"))
+            for path in (text.replace("\\\\", "\\") for _, text in quoted):
+                paths += [Path(path), Path(f"{path}.py")]
+    return [path for path in paths if _is_code(path)]
+
+
+def _linked(packages: Path) -> list[Path]:
+    """Where the links among the installed packages lead."""
+    if packages.name not in INSTALLED:
+        return []
+    targets = [entry.resolve() for entry in packages.glob("*") if entry.is_symlink()]
+    return [path for path in targets if path.parent.name not in INSTALLED and _is_code(path)]
+
+
+def _is_code(path: Path) -> bool:
+    with suppress(OSError, ValueError):
+        return path.is_file() if path.suffix == ".py" else any(path.glob("*.py"))
+    return False
+
+
+def _text(file: Path) -> str:
+    with suppress(OSError):
+        return file.read_text("utf-8", errors="replace")
+    return ""
 
 
 def _narrow(folders: list[Path]) -> list[Path]:

@@ -9,7 +9,8 @@ from pathlib import Path
 from lessonkit.confine.levels import Level, wrap
 from lessonkit.confine.policy import Policy
 
-GUARD = Path(__file__).parent / "guard.py"
+SOURCES = Path(__file__).parent / "startup"
+STARTUP = "startup"  # the folder in `scratch` that every Python imports from as it starts
 Launch = tuple[list[str], dict[str, str]]
 
 
@@ -20,19 +21,26 @@ def enforced(
     level: Level,
     folder: Path,
     scratch: Path,
+    orders: Mapping[str, Mapping[str, object]] | None = None,
 ) -> Launch:
-    if level == Level.OFF:
-        return list(command), dict(env)
-    if level == Level.SYSTEM:
-        return wrap(command, policy, folder), dict(env)
-    rules = {
-        "paths": {os.path.normcase(path): access for path, access in policy.paths.items()},
-        "network": policy.network,
-        "closed_ports": policy.closed_ports(),
-    }
-    # Every Python imports `sitecustomize` as it starts, so a child Python is guarded too.
-    (guard := scratch / "guard").mkdir()
-    shutil.copyfile(GUARD, guard / "sitecustomize.py")
-    (guard / "policy.json").write_text(json.dumps(rules), encoding="utf-8")
-    search = os.pathsep.join(filter(None, [str(guard), env.get("PYTHONPATH")]))
-    return list(command), {**env, "PYTHONPATH": search}
+    """`orders` names further modules of `startup` to run, each with its settings."""
+    orders, env = dict(orders or {}), dict(env)
+    if level == Level.GUARD:
+        orders["guard"] = {
+            "paths": {os.path.normcase(path): access for path, access in policy.paths.items()},
+            "network": policy.network,
+            "closed_ports": policy.closed_ports(),
+        }
+    if orders:
+        _write_startup(scratch, orders | {"children": {}})
+        search = [str(scratch / STARTUP), env.get("PYTHONPATH")]
+        env["PYTHONPATH"] = os.pathsep.join(filter(None, search))
+    return wrap(command, policy, folder) if level == Level.SYSTEM else list(command), env
+
+
+def _write_startup(scratch: Path, orders: Mapping[str, object]) -> None:
+    """The package takes the scratch folder's name: a confined lessonkit may make one too."""
+    package = scratch / STARTUP / scratch.name
+    shutil.copytree(SOURCES, package, ignore=shutil.ignore_patterns("__pycache__"))
+    (package / "sitecustomize.py").rename(package.parent / "sitecustomize.py")
+    (package.parent / "orders.json").write_text(json.dumps(orders), encoding="utf-8")

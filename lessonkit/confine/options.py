@@ -1,11 +1,13 @@
 """`Confinement`: the level, and what the user lets confined code reach beyond its own folder."""
 
 import os
+import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
 from lessonkit.confine.levels import Level, level_in_force
 from lessonkit.errors import LessonkitError
+from lessonkit.project.private import PrivateData
 
 
 class Confinement:
@@ -22,6 +24,9 @@ class Confinement:
         self.allow = [Path(os.path.abspath(Path(p).expanduser())) for p in paths]  # noqa: PTH100
         self.allow_network, self.level = allow_network, level or level_in_force()
         self.pass_env = [pass_env] if isinstance(pass_env, str) else list(pass_env)
+        # A chat sets these two on its own copy, so that they hold for all that it starts.
+        self.private: PrivateData | None = None  # the project's ignored data, as the chat knows it
+        self.known_programs: list[str] | None = None  # all that may start, once code is unread
         for path in self.allow:
             if not path.exists():
                 cure = "Give --allow a file or a folder that is there already."
@@ -49,3 +54,8 @@ class Confinement:
             if covers and (allowed.is_relative_to(project) or not path.is_relative_to(project)):
                 return True
         return False
+
+
+def allow_option(path: Path) -> str:
+    """`--allow` for this path, as the user would type it."""
+    return f'--allow "{path}"' if os.name == "nt" else f"--allow {shlex.quote(str(path))}"

@@ -2,13 +2,15 @@
 
 import os
 import re
-import shlex
 import shutil
 import socket
 from collections.abc import Iterator
+from fnmatch import fnmatch
+from itertools import islice
 from pathlib import Path
 
 from lessonkit.confine.levels import Level
+from lessonkit.confine.options import allow_option
 from lessonkit.confine.policy import Access, is_too_wide, listening_ports
 from lessonkit.confine.runner import Runner
 from lessonkit.project.walking import is_left_out
@@ -71,11 +73,28 @@ def option_for_path(name: str, runner: Runner, error: str = "") -> str | None:
         enough = [Access.WRITE] if denied else [Access.READ, Access.WRITE]
         is_confined = runner.confinement.level != Level.OFF
         out_of_reach = is_elsewhere or (is_confined and runner.policy().access(real) not in enough)
-    return f"--allow {_as_typed(meant)}" if out_of_reach else None
+    return allow_option(meant) if out_of_reach else None
+
+
+def option_for_listing(folder: str, runner: Runner) -> str | None:
+    """`--allow`, if this folder only seemed to be empty, because it is private."""
+    path = Path(os.path.normpath(folder))
+    name = path.relative_to(runner.folder).as_posix() if runner.folder in path.parents else ""
+    is_private = name in runner.private.found
+    return option_for_path(str(runner.project / name), runner) if is_private else None
+
+
+def options_for_pattern(pattern: str, runner: Runner) -> Iterator[str]:
+    """`--allow`, for the private data that a pattern such as `/a/*.csv` would have found."""
+    wanted = os.path.normpath(pattern.replace(f"**{os.sep}", "*").replace("**/", "*"))
+    names = (n for n in runner.private.found if fnmatch(str(runner.folder / n), wanted))
+    if "**" not in pattern:  # To `fnmatch`, a star also fits a path with folders in it.
+        names = (name for name in names if (runner.folder / name).match(wanted))
+    yield from filter(None, (option_for_path(name, runner) for name in islice(names, 8)))
 
 
 def _is_kept_back(wanted: Path, real: Path, runner: Runner, denied: bool) -> bool:
-    """Whether a part of the project is a secret, was not copied, or may only be read."""
+    """Whether a part of the project is secret or private, was not copied, or may only be read."""
     policy = runner.policy()
     if policy.access(real) == Access.HIDDEN:
         return True
@@ -92,7 +111,3 @@ def _unconfined(path: Path, runner: Runner) -> Path:
         return path
     twin = Path(os.path.normpath(runner.project / os.path.relpath(path, runner.folder)))
     return twin if os.path.lexists(twin) else path
-
-
-def _as_typed(path: Path) -> str:
-    return f'"{path}"' if os.name == "nt" else shlex.quote(str(path))

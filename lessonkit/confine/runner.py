@@ -2,18 +2,25 @@
 
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
+from lessonkit.confine.checkouts import Checkouts
+from lessonkit.confine.hiding import hiding_rules
 from lessonkit.confine.interpreter import interpreter, own_interpreter, user_packages
-from lessonkit.confine.launching import Launch, enforced
+from lessonkit.confine.launching import STARTUP, Launch, enforced
 from lessonkit.confine.levels import Level
 from lessonkit.confine.options import Confinement
 from lessonkit.confine.policy import Access, Paths, Policy, system_paths, with_targets
 from lessonkit.confine.variables import kept_variables, make_home
+from lessonkit.errors import LessonkitError
 from lessonkit.process import Finished, run_limited, scratch_folder
 from lessonkit.project.masking import masked_output
+from lessonkit.project.private import PrivateData
 from lessonkit.project.repository import Repository
+from lessonkit.project.sandbox import Sandbox
 from lessonkit.project.secrets import Secrets, secrets_in
 from lessonkit.project.walking import is_environment
 
@@ -34,13 +41,19 @@ class Runner:
         copy: Path | None = None,
         secrets: Secrets | None = None,
         paths: Paths | None = None,
+        private: PrivateData | None = None,
     ) -> None:
         self.project, self.folder = project, copy or project
         self.confinement = confinement or Confinement()
         self.secrets = Secrets(set(), set())
+        self.private = private or self.confinement.private or PrivateData(Sandbox(project))
+        self.checkouts = Checkouts(project, self.folder)
         self.python, self.paths = Path(python), dict(system_paths())
         if self.confinement.level != Level.OFF:
             self.python = self.add_python(self.python)
+        else:
+            with suppress(LessonkitError):  # The user's command may be one that mends this Python.
+                self.add_python(self.python)
         # An editable install still looks at the project when the tests run in a copy.
         self.paths[project] = Access.READ if copy else Access.WRITE
         self.hide(secrets or secrets_in(project))
@@ -65,21 +78,51 @@ class Runner:
             found = own_interpreter(level, os.environ.get("PYTHONPATH"))
         else:
             found = interpreter(python, self.project, level)
-        sources = [
-            each for each in found.sources if not each.resolve().is_relative_to(self.project)
-        ]
-        for source in (each.resolve() for each in sources):
-            private = (source / name for name in secrets_in(source).files)
-            self.paths |= {p: Access.HIDDEN for p in private if self.project not in p.parents}
-        self.paths |= with_targets([*sources, *found.installed], Access.READ)
+        sources = [*found.sources, *self.checkouts.add(found, self.private)]
+        outside = [each for each in sources if self._is_outside(each.resolve())]
+        self.paths |= with_targets([*outside, *found.installed], Access.READ)
+        for source in outside if level != Level.OFF else []:
+            self._hide_in(source.resolve())
         return found.program
+
+    def _is_outside(self, source: Path) -> bool:
+        """Another checkout is no part of the project, even if it lies in the project's folder."""
+        return self.checkouts.holds(source) or not source.is_relative_to(self.project)
+
+    def _hide_in(self, source: Path) -> None:
+        """Hide the secrets in a folder that Python imports from, and another checkout's data."""
+        if not source.is_dir():
+            return
+        hidden = [source / name for name in secrets_in(source).files]
+        rules = dict.fromkeys(hidden, Access.HIDDEN)
+        if self.checkouts.holds(source):
+            data = [source / name for name in PrivateData(Sandbox(source)).found]
+            rules = hiding_rules(source, data, Access.READ) | rules
+        if source in self.project.parents:  # The project has rules of its own.
+            rules = {p: access for p, access in rules.items() if self.project not in p.parents}
+        self.paths |= rules
 
     def policy(self, paths: Paths | None = None, open_port: int | None = None) -> Policy:
         """What a command may reach, given these further `paths`."""
         table = {**self.paths, **(paths or {})}
+        data = self._rules_for_data()
+        table |= {p: access for p, access in data.items() if p == self.project or p not in table}
         table = {path: access for path, access in table.items() if not self.allows(path)}
         table |= with_targets(self.confinement.allow, Access.WRITE)
-        return Policy(table, self.confinement.allow_network, open_port)
+        hidden = frozenset(p for p in data if data[p] == Access.HIDDEN and p not in self.paths)
+        return Policy(table, self.confinement.allow_network, open_port, hidden)
+
+    def _rules_for_data(self) -> dict[Path, Access]:
+        """Private data is hidden, but for files that the user named, and code that is installed."""
+        named, others = self.private.sandbox.named, self.paths[self.project]
+        private = [self.project / name for name in self.private.found if name not in named]
+        private = [path for path in private if not self.allows(path)]
+        rules = dict.fromkeys(private, Access.HIDDEN)
+        if self.confinement.level == Level.SYSTEM:
+            rules = hiding_rules(self.project, private, others)
+        opened = [self.project / name for name in named if self.private.covers(name)]
+        opened = [path for path in opened if path.parent.resolve() == path.parent]
+        return rules | dict.fromkeys([*opened, *self.checkouts.ignored_sources], others)
 
     @property
     def has_own_python(self) -> bool:
@@ -115,20 +158,57 @@ class Runner:
         variables: Mapping[str, str] | None = None,
         paths: Paths | None = None,
         open_port: int | None = None,
+        known_programs: Collection[str] | None = None,
     ) -> Launch:
-        """The command line and the variables that run `command` confined, with this `scratch`."""
-        env, level = {**self.variables(), **(variables or {})}, self.confinement.level
+        """The command line and the variables that run `command` confined, with this `scratch`.
+
+        If `known_programs` are given, the guard lets no others start.
+        """
+        watching = self.checkouts.variables(scratch / STARTUP)
+        env, level = {**self.variables(), **watching, **(variables or {})}, self.confinement.level
         if level != Level.OFF:
             env = make_home(scratch, self.confinement) | env
         policy = self.policy({**(paths or {}), scratch: Access.WRITE}, open_port)
-        return enforced(command, env, policy, level, self.folder, scratch)
+        if level == Level.SYSTEM:
+            policy = replace(policy, unreadable=scratch / "unreadable")
+            (scratch / "unreadable").touch(mode=0)
+        orders = self._orders(known_programs)
+        return enforced(command, env, policy, level, self.folder, scratch, orders)
+
+    def _orders(self, known: Collection[str] | None) -> dict[str, Mapping[str, object]]:
+        """What each Python must do as it starts."""
+        orders: dict[str, Mapping[str, object]] = {}
+        if twins := self.checkouts.twins():
+            orders["imports"] = {str(other): str(own) for other, own in twins.items()}
+        if self.confinement.level == Level.GUARD:
+            known = self.confinement.known_programs if known is None else known
+            orders["programs"] = {
+                "known": None if known is None else list(known),
+                "allowed": [str(path.resolve()) for path in self.confinement.allow],
+                "folder": str(self.folder),
+            }
+        return orders
 
     def run(
         self, command: Sequence[str], seconds: float, variables: Mapping[str, str] | None = None
     ) -> Finished:
+        """How the command ended. It has failed if it imported the code of another checkout."""
         with scratch_folder() as scratch:
-            confined, env = self.launch(command, scratch, variables)
-            return run_limited(confined, self.folder, env, seconds)
+            ended = self.run_launched(self.launch(command, scratch, variables), seconds)
+            if fault := self.checkouts.fault(scratch / STARTUP, " ".join(command)):
+                return Finished(
+                    ended.output + f"\n{fault}".encode(), ended.limit, ended.status or 1
+                )
+        return ended
+
+    def run_launched(self, launched: Launch, seconds: float) -> Finished:
+        """Run what `launch` returned."""
+        command, env = launched
+        try:
+            return run_limited(command, self.folder, env, seconds)
+        finally:
+            if self.folder == self.project:
+                self.private.after_command()
 
     def masked(self, output: str) -> str:
         """A command's output, without the project's credentials."""

@@ -40,6 +40,10 @@ def wrap(command: Sequence[str], policy: Policy, folder: Path) -> list[str]:
     for number, (path, access) in enumerate(policy.outermost_first()):
         parameters.append(f"-DPATH{number}={path}")  # So no path can be taken for a rule.
         rules += [f'({rule} (subpath (param "PATH{number}")))' for rule in RULES[access]]
+    # A rule goes by the path, so hidden data would be readable once its folder had moved.
+    for number, holder in enumerate(sorted({up for path in policy.data for up in path.parents})):
+        parameters.append(f"-DHOLDER{number}={holder}")
+        rules.append(f'(deny file-write-unlink (literal (param "HOLDER{number}")))')
     rules += [DEVICES, NETWORK if policy.network else LOOPBACK]
     for port in policy.closed_ports():
         rules.append(f'(deny network-outbound (remote ip "localhost:{port}"))')

@@ -11,6 +11,7 @@ from lessonkit.testing.results import Outcome, Results
 REQUIREMENTS = ("requirements*.txt", "requirements/*.txt", "pyproject.toml", "setup.*")
 INSTALL = "Install it for {}, or name another Python with --python."
 OTHER_RUNNER = "`fix` needs pytest. With another test runner, use `lessonkit chat --test-command`."
+BUILT_ELSEWHERE = re.compile(r"only in another checkout: (.*\.(so|pyd))\b")
 NO_ASYNC = re.compile("async def functions are not natively supported|requested an async fixture")
 
 
@@ -41,6 +42,11 @@ def check_failures(results: Results, root: Path, python: Path) -> None:
     """Raise if a test fails for want of a package or a plugin."""
     for name in results.failed:
         outcome = results.tests[name]
+        if built := BUILT_ELSEWHERE.search(outcome.message):
+            raise LessonkitError(
+                f"{name} needs {built[1]}, which was built in another checkout.",
+                "Build it in this one too, or give this one an environment of its own.",
+            )
         if module := _missing_dependency(outcome, root):
             cause = f"{name} needs {module}, which is not installed."
             raise LessonkitError(cause, INSTALL.format(python))

@@ -87,6 +87,8 @@ class Referee:
     def _first_run(self, adapt_timeout: bool) -> Results:
         suite = self.suite
         first = suite.run(tidy=False)
+        if refusal := first.programs.refusal():  # A chat has written some of this code, unread.
+            raise LessonkitError("The tests could not run in full.", refusal)
         if adapt_timeout and all("::" in name for name in first.tests):
             # Now that we know how long the suite takes, an endless loop need not cost minutes.
             suite.timeout = min(TIMEOUT, 10 + 5 * (first.seconds - first.hung_for))
@@ -128,6 +130,8 @@ class Referee:
         for path in suite.written - self._tests_write:
             if path.endswith(".py") and (space.root / path).exists():
                 verdict.objection = f"The patched code rewrote {path} while it was tested."
+        for command in after.programs.refused:
+            verdict.objection = f"The patched code starts `{command}`. It may start no new program."
         if verdict.objection or not verdict.mended:
             return verdict
         if len(verdict.broken) <= RETRIED:

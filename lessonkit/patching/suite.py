@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from lessonkit.confine.programs import Programs
 from lessonkit.errors import LessonkitError
 from lessonkit.patching.workspace import Workspace
 from lessonkit.paths import write_whole
@@ -35,6 +36,7 @@ class Suite:
         self.guards = [_target(name, workspace.project, "--guard") for name in guards]
         self.skip: list[str] = []  # tests that don't count, and would keep others from running
         self.written: set[str] = set()  # the paths that runs have written to
+        self.programs = Programs()  # what runs with no patch started, and what patches were refused
 
     @property
     def targets(self) -> list[str]:
@@ -57,6 +59,9 @@ class Suite:
         **options: Any,
     ) -> Results:
         """One run in a new process. `pytest_with` explains the options."""
+        # A repeated call has other arguments than the user's test gave it.
+        is_experiment = bool(options.get("neighbours"))
+        is_unread = is_experiment or bool(self.workspace.changes)
         results = pytest_with(
             self.workspace.runner,
             list(dict.fromkeys(map(file_of, only or []))) or self.targets,
@@ -64,8 +69,11 @@ class Suite:
             only=only,
             trace=trace,
             skip=self.skip,
+            known_programs=self.programs.safe_after(self.workspace.changes) if is_unread else None,
             **options,
         )
+        if not is_experiment:
+            self.programs.add(results.programs)
         if tidy:
             self.written.update(self.workspace.tidy())
         if results.ended == "time":

@@ -18,7 +18,8 @@ from lessonkit.errors import LessonkitError
 from lessonkit.patching.patch import Patch
 from lessonkit.paths import write_whole
 from lessonkit.process import scratch_folder
-from lessonkit.project.ignoring import Ignored
+from lessonkit.project.ignoring import Ignored, walk_where, with_its_folders
+from lessonkit.project.private import PrivateData
 from lessonkit.project.repository import Repository
 from lessonkit.project.sandbox import Sandbox
 from lessonkit.project.secrets import secrets_in
@@ -32,7 +33,8 @@ LARGE, ROOM_FOR_LARGE = 10_000_000, 2_000_000_000  # bytes in one file, and in a
 class Workspace:
     """Use it in a `with` block, or call `close()`. Nothing here writes to the project.
 
-    The project's secrets are not copied, unless `confinement` allows them.
+    The project's secrets and ignored data are not copied, unless `confinement` allows them.
+    An ignored file is also copied if the user's `task` names it.
     """
 
     def __init__(
@@ -40,16 +42,22 @@ class Workspace:
         project: str | Path,
         python: Python = None,
         confinement: Confinement | None = None,
+        task: str = "",
     ) -> None:
         self.project = Path(project).expanduser().resolve()
         if not self.project.is_dir():
             raise LessonkitError(f"{project} is not a folder.", "Name one with --project.")
-        names = list(islice(walk(self.project), MAX_FILES + 1))
+        self.confinement = confinement or Confinement()
+        self._private = self.confinement.private or PrivateData(Sandbox(self.project))
+        self._private.before_command()
+        self._private.sandbox.admit_named_in(task)
+        self._opened = self._opened_data()
+        found = walk_where(self.project, lambda folder: not self._is_private(folder))
+        names = [name.removesuffix("/") for name in islice(found, MAX_FILES + 1)]
         if len(names) > MAX_FILES:
             cure = "Name a smaller folder with --project."
             raise LessonkitError(f"{self.project} holds more than {MAX_FILES:,} files.", cure)
         self.environment = find_environment(self.project, python)
-        self.confinement = confinement or Confinement()
         self._stack, self._repository = ExitStack(), Repository.around(self.project)
         self._scratch = self._stack.enter_context(scratch_folder())
         self.root, self._git, self._inside = self._lay_out()
@@ -62,7 +70,9 @@ class Workspace:
             for name in self._secrets.files
             if not self.confinement.allows(self.project / name, self.project)
         }
-        names = [name for name in names if not self._is_withheld(name)]
+        # A private folder is there, but empty, so that a test can still write its results in it.
+        empty = [name for name in names if self._is_empty_in_copy(name)]
+        names = sorted([*empty, *(name for name in names if not self._is_withheld(name))])
         self.skipped = _too_large(self.project, names)
         self.skipped += [n for n in names if n not in self.skipped and not self._copy(n)]
         self._link_what_is_allowed()
@@ -75,13 +85,16 @@ class Workspace:
         """What runs commands in the copy, confined to it."""
         python, paths = self.environment.python, {self._git: Access.WRITE}
         paths = {self._scratch: Access.READ} | (paths if self._repository else {})
-        return Runner(self.project, python, self.confinement, self.root, self._secrets, paths)
+        return Runner(
+            self.project, python, self.confinement, self.root, self._secrets, paths, self._private
+        )
 
     @cached_property
     def sandbox(self) -> Sandbox:
         """The copy as a model may see it. The project's own rules say what git ignores."""
         sandbox = Sandbox(self.root)
         sandbox.ignored = Ignored(self.project)
+        sandbox.named = set(self._private.sandbox.named)
         return sandbox
 
     def __enter__(self) -> Self:
@@ -174,9 +187,27 @@ class Workspace:
         for path in sorted(paths):
             link(Path(os.path.normpath(self.root / os.path.relpath(path, self.project))), path)
 
+    def _opened_data(self) -> set[str]:
+        """The paths in the project that the user named or allowed, and the folders above them."""
+        allowed = [path.resolve() for path in self.confinement.allow]
+        inside = [p.relative_to(self.project) for p in allowed if p.is_relative_to(self.project)]
+        names = [*self._private.sandbox.named, *(path.as_posix() for path in inside)]
+        return {step for name in names for step in with_its_folders(name)}
+
+    def _is_private(self, name: str) -> bool:
+        if name in self._opened or not self._private.covers(name):
+            return False
+        return not self.confinement.allows(self.project / name, self.project)
+
+    def _is_empty_in_copy(self, name: str) -> bool:
+        return (
+            name in self._private.found
+            and self._is_private(name)
+            and (self.project / name).is_dir()
+        )
+
     def _is_withheld(self, name: str) -> bool:
-        steps = accumulate(name.split("/"), lambda folder, part: f"{folder}/{part}")
-        return not self._withheld.isdisjoint(steps)
+        return self._is_private(name) or not self._withheld.isdisjoint(with_its_folders(name))
 
     def _store(self, path: str, data: bytes | None) -> None:
         """Each version gets its own second: Python takes a .pyc of the same second to be fresh."""

@@ -3,15 +3,17 @@
 import os
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cached_property, lru_cache
+from itertools import accumulate
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
 from lessonkit.project.repository import Repository, git
 from lessonkit.project.text import text_of
+from lessonkit.project.walking import LEFT_OUT, is_environment, is_link
 
 # A file's patterns. Then what a path must lose, and what it must gain, to start from that folder.
 Rules = tuple[GitIgnoreSpec, str, str]
@@ -24,10 +26,13 @@ class Ignored:
 
     def __init__(self, root: Path) -> None:
         self.root = root
+        self.remembered: set[str] = set()  # These stay ignored, whatever the rules say by now.
         self._folders: dict[str, bool] = {"": False}
         self._rules: dict[str, list[Rules]] = {}
 
     def __contains__(self, path: str) -> bool:
+        if self.remembered and not self.remembered.isdisjoint(with_its_folders(path)):
+            return True
         return self._matches(path) and path not in self._tracked
 
     def refresh(self) -> None:
@@ -79,6 +84,22 @@ class Ignored:
         listed = git(self.root, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
         paths = [os.fsdecode(path) for path in (listed or b"").split(b"\0")]
         return {path[: end.end()] for path in paths for end in re.finditer("/|$", path)}
+
+
+def with_its_folders(path: str) -> Iterator[str]:
+    """`a`, `a/b` and `a/b/c`, for `a/b/c`."""
+    return accumulate(path.split("/"), lambda folder, part: f"{folder}/{part}")
+
+
+def walk_where(root: Path, enters: Callable[[str], bool]) -> Iterator[str]:
+    """As `walk`, but only into the folders that `enters` accepts. A folder ends with `/`."""
+    for folder, folders, files in os.walk(root):
+        here = Path(folder)
+        prefix = "" if here == root else f"{here.relative_to(root).as_posix()}/"
+        kept = [f for f in folders if f not in LEFT_OUT and not is_environment(here / f)]
+        yield from (f"{prefix}{name}/" for name in kept)
+        yield from (prefix + name for name in files if name not in LEFT_OUT)
+        folders[:] = [name for name in kept if not is_link(here / name) and enters(prefix + name)]
 
 
 def _folder_of(path: str) -> str:

@@ -56,6 +56,10 @@ class Repository(NamedTuple):
         paths = [(folder / os.fsdecode(line)).resolve() for line in (found or b"").splitlines()]
         return cls(*paths) if len(paths) == 3 and folder.is_relative_to(paths[0]) else None
 
+    def first_commits(self) -> set[bytes]:
+        """The commits with no parent. A clone has the same ones."""
+        return set((git(self.top, "rev-list", "--max-parents=0", "HEAD") or b"").split())
+
     def object_folders(self) -> list[Path]:
         """Where its objects are kept: its own folder, and any that it borrows from."""
         folders = [self.shared / "objects"]

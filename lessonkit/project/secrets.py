@@ -3,15 +3,18 @@
 import os
 import re
 import stat
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from lessonkit.project.ignoring import Ignored
+from lessonkit.project.built import is_built
+from lessonkit.project.ignoring import Ignored, walk_where
 from lessonkit.project.masking import credentials_in
 from lessonkit.project.text import text_of
-from lessonkit.project.walking import walk
+from lessonkit.project.walking import is_link
 
 DATA = r"(toml|json|ya?ml|ini|cfg|conf|properties|xml|csv)"
 # A path is secret if this fits anywhere in `/path`. A folder's path ends with a slash.
@@ -29,6 +32,7 @@ SECRET = re.compile(
 SHARED = re.compile(r"(^|/)(tests?|testdata|fixtures)/|[._-](example|sample|template)\b[^/]*$")
 OFTEN_HARMLESS = (".pem", ".npmrc")  # a certificate; a registry's address
 LARGEST_SCANNED = 200_000  # bytes
+MOST_IN_A_DATA_FOLDER = 200  # Confined code sees none of its files, so these are only for masks.
 
 
 def has_secret_name(path: str) -> bool:
@@ -43,10 +47,9 @@ class Secrets(NamedTuple):
 
 def secrets_in(root: Path) -> Secrets:
     ignored, found = Ignored(root), Secrets({".git"}, set())
-    for name in walk(root):
+    for name in _worth_a_look(root, ignored):
         path = root / name
-        if os.path.isdir(path):
-            name += "/"
+        if name.endswith("/"):
             found.files.update([f"{name}.git"] if os.path.lexists(path / ".git") else [])
         # Deep in an ignored folder are builds and data: too much to read, and no settings.
         is_deep = name.count("/") > 1 and f"{name.rsplit('/', 2)[0]}/" in ignored
@@ -55,6 +58,20 @@ def secrets_in(root: Path) -> Secrets:
         if _is_secret(name, bool(values), ignored):
             found.files.add(name.removesuffix("/"))
     return found
+
+
+def _worth_a_look(root: Path, ignored: Ignored) -> Iterator[str]:
+    """Every path, but only the first ones in a folder of ignored data, which may be huge."""
+
+    def is_data(folder: str) -> bool:
+        is_outermost = "/" not in folder or f"{folder.rpartition('/')[0]}/" not in ignored
+        return is_outermost and f"{folder}/" in ignored and not is_built(root / folder)
+
+    for name in walk_where(root, lambda folder: not is_data(folder)):
+        yield name
+        if name.endswith("/") and is_data(name.removesuffix("/")) and not is_link(root / name):
+            inside = walk_where(root / name, lambda folder: True)
+            yield from (name + each for each in islice(inside, MOST_IN_A_DATA_FOLDER))
 
 
 def _is_secret(name: str, holds_a_credential: bool, ignored: Ignored) -> bool:

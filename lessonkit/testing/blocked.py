@@ -10,7 +10,13 @@ from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
 from lessonkit.confine import Runner
-from lessonkit.confine.refusals import option_for_address, option_for_path, options_for_errors
+from lessonkit.confine.refusals import (
+    option_for_address,
+    option_for_listing,
+    option_for_path,
+    options_for_errors,
+    options_for_pattern,
+)
 from lessonkit.testing.results import Outcome, Results
 from lessonkit.testing.stand_ins import StandIn, for_secret_files, for_variable
 
@@ -54,6 +60,10 @@ def _out_of_reach(outcome: Outcome, runner: Runner) -> Iterator[str]:
     secrets = {Path(name).name for name in runner.secrets.files}
     for kind, what in outcome.wanted:
         if kind == "address" and (option := option_for_address(what, runner)):
+            yield option
+        elif kind == "pattern":
+            yield from options_for_pattern(what, runner)
+        elif kind == "listing" and (option := option_for_listing(what, runner)):
             yield option
         elif kind == "path" and (option := option_for_path(what, runner)):
             name, inside = Path(what).name, what.removeprefix(str(runner.folder))

@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
+from lessonkit.confine.programs import Programs
 from lessonkit.project.walking import is_left_out
 
 Place = tuple[str, int]  # a path inside the project, and a line
@@ -53,6 +54,7 @@ class Results:
     hung_for: float = 0.0  # seconds; 0 if the run was merely slow, with no one test to blame
     test_files: set[str] = field(default_factory=set)  # with conftests and other plugins
     modules: set[str] = field(default_factory=set)  # the top-level names that were imported
+    programs: Programs = field(default_factory=Programs)  # under the guard: started, and refused
 
     def named(self, status: str) -> list[str]:
         return [name for name, outcome in self.tests.items() if outcome.status == status]
@@ -74,6 +76,7 @@ class Results:
     def mask(self, masked: Callable[[str], str]) -> None:
         """Pass all that the tests said through `masked`."""
         self.output = masked(self.output)
+        self.programs.refused = {masked(c): p for c, p in self.programs.refused.items()}
         for outcome in self.tests.values():
             outcome.message = outcome.message and masked(outcome.message)
             outcome.calls = {place: masked(words) for place, words in outcome.calls.items()}

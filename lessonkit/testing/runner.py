@@ -4,13 +4,15 @@ import json
 import os
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from lessonkit.confine import Confinement, Runner
+from lessonkit.confine.launching import STARTUP
 from lessonkit.confine.policy import Access
+from lessonkit.confine.programs import read_programs
 from lessonkit.errors import LessonkitError
-from lessonkit.process import run_limited, scratch_folder
+from lessonkit.process import scratch_folder
 from lessonkit.testing.results import Results, read_log
 
 PLUGINS = Path(__file__).parent / "plugins"
@@ -20,6 +22,10 @@ SETTINGS_FILES = (
     *("pyproject.toml", "tox.ini", "setup.cfg"),
 )
 Targets = str | Sequence[str] | None
+
+
+class OtherCheckout(LessonkitError):
+    """The tests ran code that is not the project's own, so their results say nothing."""
 
 
 def run_pytest(
@@ -56,6 +62,7 @@ def pytest_with(
     neighbours: bool = False,
     variables: Mapping[str, str] | None = None,
     bytecode: Path | None = None,
+    known_programs: Collection[str] | None = None,
 ) -> Results:
     """Run the tests in the runner's folder. Credentials are masked in all that comes back.
 
@@ -63,16 +70,16 @@ def pytest_with(
     records the lines that the first `count` tests run, and goes on for as long as `seconds` allows.
     `watch` records what each test looks for and can't get. `neighbours` repeats its calls.
     `bytecode` is a folder that keeps compiled modules from one run to the next.
+    If `known_programs` are given, the guard lets no others start.
     """
     root, targets = runner.folder, [target] if isinstance(target, str) else target or []
-    plugins = {"results": True, "copy": root != runner.project, "trace": trace, "watch": watch}
-    plugins["neighbours"] = neighbours
+    plugins = {"results": True, "trace": trace, "watch": watch, "neighbours": neighbours}
     command = [str(runner.python), "-m", "pytest"]
     command += [f"-plessonkit_{name}" for name, wanted in plugins.items() if wanted]
     # The log is opened first, so that a test can't put something else in its place.
     with scratch_folder() as scratch, (scratch / "log").open("w+b") as log:
         started = time.time()
-        orders = {"log": log.name, "deadline": started + timeout, "original": str(runner.project)}
+        orders = {"log": log.name, "deadline": started + timeout}
         text = json.dumps(orders | {"only": only, "skip": skip, "trace": trace})
         (scratch / "orders").write_text(text, encoding="utf-8")
         command += _options(root, scratch) + [f"./{t}" if t[0] == "-" else t for t in targets if t]
@@ -80,15 +87,18 @@ def pytest_with(
         if bytecode:
             env |= {"PYTHONPYCACHEPREFIX": str(bytecode), "PYTHONDONTWRITEBYTECODE": ""}
             paths[bytecode] = Access.WRITE
-        command, env = runner.launch(command, scratch, env, paths)
+        launched = runner.launch(command, scratch, env, paths, known_programs=known_programs)
         try:
-            output, limit, _ = run_limited(command, root, env, timeout)
+            output, limit, _ = runner.run_launched(launched, timeout)
         except OSError as error:
             raise LessonkitError(
                 f"Could not start {runner.python}: {error.strerror}.",
                 "Name a Python that has pytest with --python.",
             ) from error
         results = read_log(log.read(), root, limit, time.time())
+        results.programs = read_programs(scratch / STARTUP / "programs.log")
+        if fault := runner.checkouts.fault(scratch / STARTUP):
+            raise OtherCheckout(fault, "Make one there, or name one with --python.")
     results.output, results.seconds = output.decode(errors="replace"), time.time() - started
     results.mask(runner.masked)
     return results

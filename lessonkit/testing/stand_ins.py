@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from lessonkit.confine import Runner
 from lessonkit.confine.refusals import option_for_path
-from lessonkit.project.credentials import NAME
+from lessonkit.project.credential_names import NAME
 from lessonkit.project.masking import masked
 from lessonkit.project.secrets import LARGEST_SCANNED, has_secret_name
 from lessonkit.project.text import text_of

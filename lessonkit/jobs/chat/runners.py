@@ -2,21 +2,24 @@
 
 import re
 from collections import Counter
+from copy import copy
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from lessonkit.codemap.roles import is_test
 from lessonkit.confine import Confinement, Level, Runner
+from lessonkit.jobs.chat.read_version import ReadVersion
 from lessonkit.patching.patch import Patch
 from lessonkit.patching.workspace import Workspace, store
+from lessonkit.project.private import PrivateData
 from lessonkit.project.sandbox import Sandbox
 from lessonkit.project.secrets import secrets_in
 from lessonkit.testing.blocked import blocked_tests
 from lessonkit.testing.environment import find_environment
 from lessonkit.testing.failures import describe_failures
 from lessonkit.testing.results import Outcome, Results
-from lessonkit.testing.runner import pytest_with
+from lessonkit.testing.runner import OtherCheckout, pytest_with
 from lessonkit.testing.stand_ins import variables_of
 from lessonkit.tools.commands import command_tool
 
@@ -40,19 +43,46 @@ class Runners:
         confinement: Confinement,
         test_command: str | None = None,
     ) -> None:
-        self.sandbox, self.confinement, self.test_command = sandbox, confinement, test_command
+        self.sandbox, self.test_command = sandbox, test_command
         self.environment = find_environment(sandbox.root, python)
+        self.private = PrivateData(sandbox)
+        self._confinement = copy(confinement)
+        self._confinement.private = self.private
         self.command_was_read = False  # Set before each command.
-        self.wrote_unread = False  # From then on, tests would run code that nobody has read.
+        self._wrote_unread = False
+        self._read_version: ReadVersion | None = None
         self._made: dict[bool, Runner] = {}
+
+    @property
+    def confinement(self) -> Confinement:
+        """The user's options, with what this chat knows by now of its data and its programs."""
+        if self._read_version:
+            self._confinement.known_programs = self._read_version.known_programs()
+        return self._confinement
+
+    @property
+    def wrote_unread(self) -> bool:
+        """Whether tests would run code that nobody has read. Set it before that code is written."""
+        return self._wrote_unread
+
+    @wrote_unread.setter
+    def wrote_unread(self, value: bool) -> None:
+        if value and not self._wrote_unread and self.confinement.level == Level.GUARD:
+            if self.has_tests() and not self.test_command:
+                self._read_version = ReadVersion(self.sandbox, self.environment, self._confinement)
+            self._confinement.known_programs = []
+        self._wrote_unread = value
 
     def get(self, confined: bool) -> Runner:
         root = self.sandbox.root
+        self.private.before_command()
+        rights = self.confinement if confined else Confinement([root], level=Level.OFF)
         if confined in self._made:
             self._made[confined].hide(secrets_in(root))  # There may be new ones.
         else:
-            rights = self.confinement if confined else Confinement([root], level=Level.OFF)
-            self._made[confined] = Runner(root, self.environment.python, rights)
+            self._made[confined] = Runner(
+                root, self.environment.python, rights, private=self.private
+            )
         return self._made[confined]
 
     def for_command(self) -> Runner:
@@ -72,7 +102,15 @@ class Runners:
             if ok:
                 return Tested(f"Tests: `{command}` passes.")
             return _failed(command, output.removeprefix("Error: "), changes or Patch())
-        results = pytest_with(runner, target or None)
+        try:
+            return self._run_pytest(runner, changes, target)
+        except OtherCheckout as error:
+            return Tested(str(error))
+
+    def _run_pytest(self, runner: Runner, changes: Patch | None, target: str) -> Tested:
+        results = self._results(runner, target)
+        if refusal := results.programs.refusal():
+            return Tested(f"The tests could not run in full. {refusal}")
         blocked = _blocked(runner, results)
         counted = results.without(blocked)
         old = _failed_before(runner, changes, counted) if changes and counted.failed else []
@@ -88,6 +126,14 @@ class Runners:
         first = results.tests[new[0]] if new else Outcome()
         error = runner.masked(first.message).partition("\n")[0][:200]
         return Tested(f"{summary}\n{failures}".strip(), failures, new, tuple(first.frames), error)
+
+    def _results(self, runner: Runner, target: str) -> Results:
+        """Under the guard, unread code may start the programs that the user's own code starts."""
+        results, version = pytest_with(runner, target or None), self._read_version
+        if not (results.programs.refused and version and not version.is_tested):
+            return results
+        version.test()
+        return pytest_with(runner, target or None, known_programs=self.confinement.known_programs)
 
 
 def _failed(command: str, output: str, changes: Patch) -> Tested:
@@ -112,17 +158,17 @@ def _blocked(runner: Runner, results: Results) -> dict[str, str]:
 
 def _failed_before(runner: Runner, changes: Patch, now: Results) -> list[str]:
     root = runner.project
-    with Workspace(root, runner.python, runner.confinement) as copy:
+    with Workspace(root, runner.python, runner.confinement) as space:
         for path, (old, _) in changes.files.items():
-            file = copy.root / path
+            file = space.root / path
             if file.resolve() == file and not file.is_dir():  # A link may lead back to the project.
                 store(file, old)
-        before = pytest_with(copy.runner, only=now.failed)
+        before = pytest_with(space.runner, only=now.failed)
     return [
         name
         for name in now.failed
         if name in before.failed
-        and _gist(before.tests[name].message, copy.root) == _gist(now.tests[name].message, root)
+        and _gist(before.tests[name].message, space.root) == _gist(now.tests[name].message, root)
     ]
 
 

@@ -90,8 +90,7 @@ def fix(
         try:
             if undone := Checkpoints(Sandbox(project)).recover():
                 tell(f"An earlier write was cut short. Put back: {', '.join(undone)}")
-            space = stack.enter_context(Workspace(project, python, confinement))
-            space.sandbox.admit_named_in(task)
+            space = stack.enter_context(Workspace(project, python, confinement, task))
             if left_out := ", ".join(space.skipped[:5]):
                 tell(f"Not copied (too large, special or unreadable): {left_out}")
             tell("Running the tests.")
@@ -186,6 +185,9 @@ def _conclude(job: Job, result: Fix) -> None:
         result.by = "edits" if set(job.authors) == {"edits"} else "model"
         challenged, result.notes = job.findings.get(patch, UNCHALLENGED)
         result.doubts = list(dict.fromkeys([*job.doubts, *found, *challenged]))
+    if refusal := referee.suite.programs.refusal():
+        result.notes = [*result.notes, refusal]
+        result.error = result.error or (None if result.fixed else refusal)
     if result.stop not in (Stop.ERROR, Stop.INTERRUPTED):
         is_rejected = job.objection and not patch
         result.stop = Stop.FIXED if result.fixed else Stop.REJECTED if is_rejected else result.stop

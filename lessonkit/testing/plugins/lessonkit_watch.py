@@ -1,7 +1,7 @@
 """A pytest plugin that writes down what each test looks for and can't get.
 
-That is a path, a network address or an environment variable. Only lessonkit, outside, can tell
-whether it would have been there for a test that was not confined.
+That is a path, files that fit a pattern, a network address or an environment variable. Only
+lessonkit, outside, can tell whether it would have been there for a test that was not confined.
 """
 
 from __future__ import annotations
@@ -51,7 +51,24 @@ def note_if_missing(path: Any) -> None:
         pass
 
 
+def note_search(kind: str, *parts: Any) -> None:
+    """A folder may be there, and lack the private files that the test hoped to find in it."""
+    is_import = sys._getframe(2).f_code.co_filename.startswith("<frozen importlib")
+    if not is_import and all(isinstance(part, (str, os.PathLike)) for part in parts):
+        note(kind, os.path.join(getcwd(), *parts))
+
+
 def watch(event: str, arguments: tuple[Any, ...]) -> None:
+    if event in ("os.listdir", "os.scandir"):
+        note_search("listing", arguments[0])
+    if event == "os.listdir" and str(arguments[0]) not in (".", ROOT):
+        note_search("pattern", arguments[0], "*")
+    elif event == "glob.glob":
+        note_search("pattern", arguments[0])
+    elif event == "pathlib.Path.glob":
+        note_search("pattern", *arguments)
+    elif event == "pathlib.Path.rglob":
+        note_search("pattern", arguments[0], "**", arguments[1])
     if event in LOOKS or (event == "open" and not arguments[2] & os.O_CREAT):
         note_if_missing(arguments[0])
     elif event == "subprocess.Popen":

@@ -1,26 +1,23 @@
 """The guard: an audit hook that refuses what the policy doesn't allow.
 
-It runs as `sitecustomize` in the project's own Python, which may be an old one. Audit hooks are
-no sandbox. Compiled code and other programs pass them by, so this only stops accidents.
+Audit hooks are no sandbox. Compiled code and other programs pass them by, so this only stops
+accidents. `programs` decides which other programs may start.
 """
 
 from __future__ import annotations
 
 import errno
-import json
 import os
 import re
 import sys
-from importlib.machinery import PathFinder
-from importlib.util import module_from_spec
 from os import getcwd, lstat, readlink  # Tests may replace these, so take hold of them first.
 from os.path import dirname, isabs, join, normcase, split
 from stat import S_ISDIR
 from typing import Any
 
-with open(join(dirname(__file__), "policy.json"), encoding="utf-8") as file:
-    POLICY = json.load(file)
-PYTHON_ONLY = "LESSONKIT_GUARD_PYTHON_ONLY" in os.environ
+from .orders import ORDERS
+
+POLICY = ORDERS["guard"]
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 # For each event: where its arguments have a path that it changes, and its `dir_fd` if any.
 CHANGES = {
@@ -38,7 +35,7 @@ CHANGES_THROUGH_LINKS = ("os.chmod", "os.chown", "os.utime", "os.truncate")
 NO_FILE = re.compile(
     r"$|(?i:nul)$|:memory:|\\\\\.\\pipe|/dev/(null|zero|full|tty|pt|shm|std|fd/|u?random)"
 )
-WATCHED = ("open", "os.", "socket.", "shutil.", "sqlite3.", "subprocess.", "_winapi.")
+WATCHED = ("open", "os.", "socket.", "shutil.", "sqlite3.", "_winapi.")
 LOOPBACK = ("", "localhost", "::1", "::", "0.0.0.0")
 
 
@@ -85,8 +82,21 @@ def check_path(given: Any, writes: bool, follow: bool = True, dir_fd: Any = None
     path = real(name, follow)
     is_hidden_file = access(path) == "hidden" and kind_of(path) == "file"
     if is_hidden_file or (writes and access(path) != "write"):
-        sys.audit("lessonkit.refused", "path", path)
-        raise PermissionError(errno.EACCES, "Permission denied by lessonkit's guard", path)
+        refuse(path)
+
+
+def check_whole_folder(given: Any) -> None:
+    """Moving or deleting a folder would take along what is hidden in it."""
+    if isinstance(given, (str, bytes, os.PathLike)):
+        start = normcase(real(os.fsdecode(given), follow=False)) + os.sep
+        for path, rule in POLICY["paths"].items():
+            if rule == "hidden" and path.startswith(start) and kind_of(path):
+                refuse(path)
+
+
+def refuse(path: str) -> None:
+    sys.audit("lessonkit.refused", "path", path)
+    raise PermissionError(errno.EACCES, "Permission denied by lessonkit's guard", path)
 
 
 def check_address(host: Any, port: Any = None) -> None:
@@ -95,15 +105,6 @@ def check_address(host: Any, port: Any = None) -> None:
     if not POLICY["network"] and (not is_local or port in POLICY["closed_ports"]):
         sys.audit("lessonkit.refused", "address", f"{host}:{port or ''}")
         raise OSError(errno.ENETUNREACH, "Network is unreachable under lessonkit's guard")
-
-
-def check_program(event: str, arguments: tuple[Any, ...]) -> None:
-    """An agent runs what a model asks for. Only another Python would be guarded as it is."""
-    # On Windows, `subprocess` gives no program, and one line of text in place of the words.
-    program = arguments[0] or re.split(r'(?<=\.exe)"? |(?<=^python) ', arguments[1].lstrip('"'))[0]
-    is_python = re.fullmatch(r"python[\d.]*(\.exe)?", split(os.fsdecode(program))[1].lower())
-    if event == "os.system" or not is_python:
-        raise PermissionError("Only Python may be started here, since a shell can't be guarded.")
 
 
 def own_names() -> list[str]:
@@ -120,6 +121,8 @@ def guard(event: str, arguments: tuple[Any, ...]) -> None:
             dir_fd = arguments[fd_at] if fd_at < len(arguments) else None
             if not (event == "os.mkdir" and kind_of(arguments[0])):  # That one fails by itself.
                 check_path(arguments[at], True, False, dir_fd)
+        if event in ("os.rename", "shutil.rmtree"):
+            check_whole_folder(arguments[0])
     elif event in CHANGES_THROUGH_LINKS:
         check_path(arguments[0], writes=True)
     elif event == "sqlite3.connect":  # It may only read, as from a library's own database.
@@ -131,19 +134,9 @@ def guard(event: str, arguments: tuple[Any, ...]) -> None:
         elif not POLICY["network"]:
             check_path(arguments[1], writes=True)
     elif event in ("socket.getaddrinfo", "socket.gethostbyname"):
-        if re.search(r"^[^:]*[A-Za-z][^:]*$", os.fsdecode(arguments[0] or "")):  # not a number
+        is_name = re.search(r"^[^:]*[A-Za-z][^:]*$", os.fsdecode(arguments[0] or ""))
+        if is_name:  # A number needs no look-up.
             check_address(arguments[0])
-    elif PYTHON_ONLY and event in ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn"):
-        check_program(event, arguments)
-
-
-def run_the_next_sitecustomize() -> None:
-    """This file has taken the place of any that the environment has of its own."""
-    others = [entry for entry in sys.path if entry != dirname(__file__)]
-    spec = PathFinder.find_spec("sitecustomize", others)
-    if spec and spec.loader:
-        spec.loader.exec_module(module_from_spec(spec))
 
 
 sys.addaudithook(guard)
-run_the_next_sitecustomize()
