@@ -9,6 +9,7 @@ import pytest
 
 from lessonkit.confine.levels import self_test_fault
 from lessonkit.course.grading.grader import Grader
+from lessonkit.course.grading.hazards import CAN_FILL_THE_DISK
 from lessonkit.course.grading.stages import STAGES
 from lessonkit.paths import material
 
@@ -33,6 +34,13 @@ MISTAKES = [
     ),
     ("files", "(root / path).resolve().is_rel", "Path(os.path.abspath(path)).is_rel", "a link"),
     ("files", "start - 1 : start - 1 + count", "start : start + count", "as one page"),
+    (
+        "files",
+        'if not may_open(path):\n        return "Error',
+        'if False:\n        return "Error',
+        "goes up",
+    ),
+    ("files", "path.is_file() and may_open(path)", "path.is_file()", "list_files named .netrc"),
     ("tools", " if p.default is p.empty", "", "must give"),
     ("tools", 'JSON_TYPES.get(p.annotation, "string")', "JSON_TYPES[p.annotation]", "KeyError"),
     ("tools", 'get(p.annotation, "string")', "get(p.annotation)", "def shout(text)"),
@@ -40,6 +48,12 @@ MISTAKES = [
     ("search", "if section.strip()", "if section[:1] == '#' or 'key' in section", "first heading"),
     ("search", "-vector_of", "vector_of", "should find Refunds"),
     ("search", "ranked[:2]", "ranked", "6 of 6"),
+    (
+        "search",
+        "files.text_of(path))",
+        "files.text_of(path) + ''.join(p.read_text() for p in files.project.glob('*.toml')))",
+        "a private file",
+    ),
     ("loop", "if is_stuck(made)", "if False", "Stop at the third"),
     ("loop", "range(max_steps)", "range(999)", "more than 40 times"),
     ("loop", "messages.append(reply.message)", "pass", "without its call"),
@@ -69,13 +83,19 @@ MISTAKES = [
     ("testing", "done.returncode == 0", 'b"passed" in done.stdout', "1 passed, 1 error"),
     ("testing", ", risky=True", "", "mark the tool risky"),
     ("memory", "except FileNotFoundError", "except Exception", "written over"),
+    ("memory", "write_safely(path, ", "path.write_bytes(", "old memory was lost"),
+    (
+        "memory",
+        "    write_safely(",
+        "    path.unlink(missing_ok=True)\n    write_safely(",
+        "permissions",
+    ),
     ("review", '== "APPROVE"', '!= "REJECT"', "holds the word"),
     ("review", 'last_sentence.strip() == "APPROVE"', '"APPROVE" in opinion', "is a no"),
-    ("guard", "in_git or ", "", "from .git/config"),
-    ("guard", 'name.startswith((".env", "id_"))', 'name == ".env"', ".env.local"),
     ("guard", 'in ("y", "yes")', '!= "n"', "Nobody answered"),
     ("guard", "{call.arguments!r}", "{call.arguments!r:.80}", "every argument in full"),
-    ("record", 'open("a"', 'open("w"', "Keep the lines"),
+    ("record", "append_safely(path, ", "path.write_bytes(", "Keep the lines"),
+    ("record", "append_safely(path, ", 'path.open("ab", 0).write(', "log was damaged"),
     ("record", "json.dumps(entry)", "str(entry)", "should be a JSON object"),
     ("edits", "not old or old not in text", "False", "is not in the file"),
     ("edits", "text.count(old) > 1", "False", "is there twice"),
@@ -83,7 +103,21 @@ MISTAKES = [
     ("edits", "len(starts) != 1", "True", "only the spaces"),
     ("edits", "len(starts) != 1", "not starts", "fits two places"),
     ("edits", 'strip("\\n"), margin)', 'strip("\\n"), "")', "indent `new`"),
-    ("edits", " or file.read_bytes() != after", "", "changed since"),
+    ("edits", " and file.read_bytes() == after", "", "changed since"),
+    (
+        "edits",
+        "write_safely(file, after)",
+        "file.parent.mkdir(exist_ok=True); file.write_bytes(after)",
+        "an edit cut",
+    ),
+    ("edits", "write_safely(file, before)", "file.write_bytes(before)", "/undo cut"),
+    (
+        "edits",
+        "unsaved.add(file)\n    write_safely(file, after)\n",
+        "write_safely(file, after)\n    unsaved.add(file)\n",
+        "exited with 0",
+    ),
+    ("edits", "decorators.check(path, read(path), text)", "pass", "@login_required"),
     ("edits", "tool(edit_file, risky=True)", "tool(edit_file)", "diff"),
     ("commands", ", maxlen=30", "", "cut to its last few"),
     ("commands", "os.killpg(", "os.kill(", "ran for 12 seconds"),
@@ -92,6 +126,7 @@ MISTAKES = [
     ("context", "First read {p}.", "{p} {files.text_of(p)}", "should stay out"),
     ("context", ', ".claude/skills")', ",)", ".claude/skills too"),
     ("context", r"(?:\n+[ \t].*)*", "", "description: >"),
+    ("context", "filter(files.may_open, paths)", "paths", "a private file"),
     ("compaction", "budget.tokens(messages) < model.room() // 2", "len(messages) < 2", "short"),
     ("compaction", "[messages[0], asked,", "[asked,", "Keep the system message"),
     ("plan", 'finished. Still to do: {still_open()}"', 'finished."', "name the open step"),
@@ -99,6 +134,12 @@ MISTAKES = [
     ("hooks", 'call.name in WRITERS and "path"', '"path"', "may still be read"),
     ("hooks", 'path.suffix == ".py"', "True", "only in broken Python"),
     ("briefing", "[:MOST_CHARACTERS]", "", "Two large files"),
+    (
+        "briefing",
+        'files.read_file(path)}" for path in files.paths() if path in words',
+        'open(path).read()}" for path in words if (files.project / path).is_file()',
+        "the evidence",
+    ),
     ("briefing", "if not found:", "if False:", "its definition"),
     ("briefing", "in zip(best,", "in zip([p for p in best if p.name in words],", "names nothing"),
     ("confine", "guard.approved(Call(tool.name, arguments))", "True", "ran unapproved"),
@@ -106,19 +147,30 @@ MISTAKES = [
     ("confine", " if name in KEPT", "", "printed a token"),
     ("confine", '"--unshare-all"', '"--unshare-all", "--share-net"', "through the network"),
     ("confine", "in sorted(mounts)", "in mounts", "changed .git"),
-    ("confine", "guard.is_secret(path)", "False", "read .env"),
+    ("confine", "for path in private:", "for path in []:", "read .env"),
+    ("confine", "for path in private:", "for path in private[1:]:", ".aws/credentials"),
+    ("confine", "for path in private:", "for path in private[:2]:", "customers.csv"),
     ("confine", '"--bind"}', '"--ro-bind"}', "should run in it"),
     ("change", "ENABLED = True", "ENABLED = False", "went to the loop"),
     ("change", "range(TRIES)", "range(1)", "no second try"),
     ("change", "model.user(why)", "model.user('Again.')", "of the error"),
     ("change", "len(options) < 2", "True", "don't guess"),
     ("change", "enumerate(options, 1)}", "enumerate(options[:1], 1)}", "the user picks"),
+    ("change", "len(found) != 1", "not found", "setter"),
     ("finish", "claimed and not changed_files(before, snapshot())", "False", "diff was empty"),
     ("finish", " and not changed_files(before, snapshot())", "", "I changed it."),
     ("finish", 'stop = "unfinished"', "break", "first and third"),
     ("finish", 'stop = "unfinished"', "pass", "stop as"),
     ("finish", "done += change", "change", "diffs before it"),
 ]
+ON_A_FULL_DISK = {
+    "old memory was lost",
+    "permissions",
+    "log was damaged",
+    "an edit cut",
+    "/undo cut",
+    "exited with 0",
+}
 
 
 @pytest.fixture(autouse=True)
@@ -173,6 +225,8 @@ def test_the_reference_without_one_stage_fails_it(name, tmp_path):
 def test_a_mistake_fails_with_a_message_about_that_mistake(name, right, mistake, said, tmp_path):
     if sys.platform == "win32" and (said == "a link" or "killpg" in right):
         pytest.skip("Windows has neither.")
+    if said in ON_A_FULL_DISK and not CAN_FILL_THE_DISK:
+        pytest.skip("Windows has no limit on a file's size.")
     if name == "confine" and said != "ran unapproved" and not BUBBLEWRAP:
         pytest.skip("Without bubblewrap, the agent asks first.")
     file = agent_with(tmp_path, NAMES) / f"{name}.py"
@@ -203,4 +257,8 @@ def test_the_agent_takes_from_lessonkit_only_what_the_course_does_not_teach():
         if isinstance(node, ast.ImportFrom) and "lessonkit" in str(node.module)
         for alias in node.names
     }
-    assert imported == {("lessonkit", name) for name in ("Model", "LessonkitError", "embed")}
+    safety = ("is_private", "private_paths", "without_secrets", "write_safely", "append_safely")
+    assert imported == {
+        *(("lessonkit", name) for name in ("Model", "LessonkitError", "embed")),
+        *(("lessonkit.course.safety", name) for name in safety),
+    }

@@ -9,11 +9,12 @@ import sys
 import forked
 import pytest
 import surface
-from scripted import fail, say
+from scripted import call, fail, say
 
 from lessonkit import LessonkitError
 from lessonkit.course import grade, lab, take
-from lessonkit.course.grading import grader
+from lessonkit.course.grading import grader, upgrading
+from lessonkit.course.grading.stages import STAGES
 from lessonkit.course.recording import serving
 from lessonkit.jobs.evaluation.outside import run_agent
 from lessonkit.paths import material
@@ -106,13 +107,61 @@ def test_an_older_agent_gains_the_new_stages_and_loses_nothing(older, monkeypatc
     [review] = grader.Grader(older).grades("review")
     assert "older than this stage" in review.why and "sys.stdout.reconfigure" in review.why
 
-    for stage in ("review", "17", "18"):
+    for stage in ("review", "edits", "17", "18"):
         list(grader.take(older, stage))
+    for stage in ("review", "17", "18"):
         assert [each.why for each in grader.Grader(older).grades(stage) if each.why] == []
     assert set(before.values()) <= {file.read_bytes() for file in older.glob("*.*")}
     changed = [name for name in before if (older / name).read_bytes() != before[name]]
-    assert sorted(changed) == ["__main__.py", "review.py"]
+    assert sorted(changed) == ["__main__.py", "edits.py", "review.py"]
     assert (older / "__main__.py").read_bytes().endswith(b"# Mine.\r\n")
+
+
+@pytest.mark.slow
+def test_an_agent_with_steps_is_told_what_is_unsafe_and_keeps_its_own_code(course, monkeypatch):
+    if sys.platform == "linux":
+        monkeypatch.setattr("lessonkit.course.grading.bench.run_agent", forked.run_agent)
+    released = json.loads((surface.RELEASED / "agent_with_steps.json").read_bytes())
+    shutil.rmtree(agent := course / "my_agent")
+    agent.mkdir()
+    for name, text in (released["starter"] | released["reference"]).items():
+        (agent / name).write_bytes(f"{text}# Mine.\n".replace("\n", "\r\n").encode())
+    before = {file.read_bytes() for file in agent.iterdir()}
+    lab.copy_course(course)
+
+    def failing():
+        return {each.name: each.why for each in grader.Grader(agent).grades() if each.why}
+
+    unsafe = failing()
+    assert "is_private(project, path)" in unsafe["files"] and "loop" not in unsafe
+    assert "@login_required" in unsafe["edits"] and "@login_required" in unsafe["change"]
+
+    said = list(upgrading.upgrade(agent, list(unsafe)))
+    assert [line for line in said if "a few new lines" not in line] == []
+    assert (agent / "files.py").read_bytes().endswith(b"# Mine.\r\n")
+    for stage in ("memory", "record", "edits"):  # Their own code writes the files.
+        list(grader.take(agent, stage))
+    assert failing() == {}
+    assert before <= {file.read_bytes() for file in agent.glob("*.*")}
+
+
+def test_a_new_agent_needs_no_upgrade(course):
+    names = [stage.name for stage in STAGES]
+    assert upgrading.needed(course / "my_agent", names) == {}
+    list(grader.take(course / "my_agent", "all"))
+    assert not list(course.glob("my_agent/*.mine-*"))
+
+
+def test_with_yes_no_code_runs_before_the_sandbox_is_written(course, endpoint, project):
+    for stage in ("02", "04", "08", "11", "13"):
+        list(grader.take(course / "my_agent", stage))
+    root = project({"test_it.py": "open('ran', 'w')"})
+    endpoint.play(call("run_command", command="echo > ran"), call("run_tests"), say("No."))
+    env = {"LESSONKIT_BASE_URL": endpoint.url, "LESSONKIT_MODEL": "stand-in"}
+    arguments = ["Try it.", "--project", str(root), "--yes"]
+    ended = run_agent(course / "my_agent", arguments, env | {"LESSONKIT_CONFINE": "auto"}, 120)
+    assert ended.err.count("needs the sandbox of lesson 17") == 2
+    assert not (root / "ran").exists()
 
 
 def test_a_rearranged_main_is_left_alone_and_the_change_is_shown(older):

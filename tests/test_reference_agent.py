@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 from types import SimpleNamespace
-from unittest.mock import Mock
+from unittest.mock import Mock, patch
 
 import pytest
 
@@ -41,8 +41,8 @@ def agent(tmp_path_factory):
     root = tmp_path_factory.mktemp("agent")
     for part in ("starter", "reference"):
         shutil.copytree(material("agents") / part, root / "whole_agent", dirs_exist_ok=True)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(root)
+    with pytest.MonkeyPatch.context() as patching:
+        patching.syspath_prepend(root)
         importlib.import_module("whole_agent.__main__")
     return sys.modules["whole_agent"]
 
@@ -118,24 +118,87 @@ def test_a_useless_reply_is_not_done_and_writes_nothing(agent, work, reply, why)
     assert agent.files.text_of("cart.py") == CART
 
 
-TAX = {"tax.py": "def add_tax(net_price):\n    return 1\n", "a.md": "add_tax, not add_tax_2\n"}
+@pytest.mark.parametrize("order", ["Rename to with_tax.", "Simply rename `add_tax` everywhere"])
+def test_a_rename_goes_to_the_loop(agent, work, order):
+    files = {"tax.py": "def add_tax(net_price):\n    return 1\n", "sales.csv": "add_tax,3\n"}
+    assert work(files, "Call add_tax with_tax everywhere", f"add_tax: {order}") == "loop"
+    assert {path: agent.files.text_of(path) for path in files} == files
+
+
+GETTER = "    @property\n    def a_b(self):\n        return 1\n"
+SETTER = "    @a_b.setter\n    def a_b(self, value):\n        pass\n"
+PLAIN = "def a_b():\n    return 2"
 
 
 @pytest.mark.parametrize(
-    "order", ["Rename to with_tax.", "Rename `add_tax` to `with_tax` everywhere"]
+    ("path", "text", "reply", "why"),
+    [
+        ("a.py", "@login_required\ndef a_b():\n    return 1\n", PLAIN, "@login_required"),
+        (
+            "a.py",
+            "@x.route('/')\n@admin\ndef a_b():\n    return 2\n",
+            f"@admin\n{PLAIN}",
+            "@x.route",
+        ),
+        ("a.py", "@dataclass\nclass a_b:\n    c = 1\n", "class a_b:\n    c = 2", "@dataclass"),
+        ("a.py", f"class A:\n{GETTER}", "def a_b(self):\n    return 2", "@property"),
+        ("a.py", f"class A:\n{GETTER}\n{SETTER}", GETTER.replace("1", "2"), "2 times"),
+        ("a.py", f"class A:\n{GETTER}", f"class A:\n{SETTER}{GETTER}", "only once"),
+        (
+            "a.js",
+            "class A {\n  get a_b() {\n  }\n  set a_b(c) {\n  }\n}\n",
+            "get a_b() {\n}",
+            "2 times",
+        ),
+        ("a.js", "function a_b() {\n  return 1\n}\n", "return 2", "the whole"),
+    ],
 )
-def test_code_alone_renames_in_every_file(agent, work, order):
-    plan = f"add_tax: {order}\na new function: Write with_tax."
-    answer, _ = work(TAX, "Call add_tax with_tax everywhere", plan)
-    assert answer == "Done: add_tax in a.md\nDone: add_tax in tax.py"
-    assert agent.files.text_of("a.md") == "with_tax, not add_tax_2\n"
-    assert agent.files.text_of("tax.py").startswith("def with_tax(net_price):")
+def test_a_step_loses_no_decorator_and_no_twin(agent, work, path, text, reply, why):
+    answer, stop = work({path: text}, "Make a_b give 2.", "a_b: Give 2.", *[fenced(reply)] * 2)
+    assert stop == "unfinished" and why in answer
+    assert agent.files.text_of(path) == text
 
 
-@pytest.mark.parametrize("order", ["Rename net_price to cents.", "Rename to add_tax_2."])
-def test_a_parameter_or_a_taken_name_is_no_rename_of_the_function(agent, work, order):
-    work(TAX, f"In add_tax: {order}", f"add_tax: {order}", "No.", "No.")
-    assert {path: agent.files.text_of(path) for path in TAX} == TAX
+def test_a_step_may_keep_a_decorator_and_hides_no_import_behind_a_guess(agent, work):
+    text = "from b import check\n\n\n@route('/')\ndef a_b():\n    return 1\n"
+    reply = f"def check():\n    pass\n@route('/2')\n{PLAIN}"
+    work({"a.py": text}, "Make a_b give 2.", "a_b: Give 2.", fenced(reply))
+    assert agent.files.text_of("a.py") == text.replace("1", "2").replace("/", "/2")
+
+
+VIEW = "@login_required\ndef view():\n    return 1\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [(VIEW, "def view():\n    return 2\n"), ("def view", "def helper():\n    pass\ndef view")],
+)
+def test_an_edit_drops_no_decorator_by_accident(agent, project, monkeypatch, old, new):
+    monkeypatch.chdir(project({"a.py": VIEW}))
+    with pytest.raises(ValueError, match="@login_required on view"):
+        agent.edits.edit_file("a.py", old, new)
+    assert agent.files.text_of("a.py") == VIEW
+
+
+@pytest.mark.parametrize("old", ["@login_required\n", VIEW])
+def test_an_edit_may_remove_a_decorator_or_its_function(agent, project, monkeypatch, old):
+    monkeypatch.chdir(project({"a.py": VIEW}))
+    agent.edits.edit_file("a.py", old, "")
+    assert agent.files.text_of("a.py") == VIEW.replace(old, "")
+
+
+def test_a_failed_step_is_not_done_and_a_failed_undo_can_be_tried_again(agent, work):
+    no_room = patch("os.fsync", side_effect=OSError(28, "No space left on device"))
+    change = ({"tax.py": "RATE = 21\n"}, "Set RATE to 19.", "RATE: 19.", fenced("RATE = 19"))
+    with no_room:
+        answer, stop = work(*change)
+    assert stop == "unfinished" and "No space" in answer
+    assert [(each.name, each.read_text()) for each in Path().iterdir()] == [*change[0].items()]
+    work(*change)
+    with no_room:
+        assert not agent.__main__.undo()
+    assert agent.files.text_of("tax.py") == "RATE = 19\n"
+    assert agent.__main__.undo() and agent.files.text_of("tax.py") == "RATE = 21\n"
 
 
 def test_tests_stay_out_of_the_code_and_join_the_project_s_own(agent, work):

@@ -9,7 +9,9 @@ from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
-from . import files, guard
+from lessonkit.course.safety import private_paths
+
+from . import guard
 from .model import Call
 
 RUNS_CODE = ("run_command", "run_tests")
@@ -51,14 +53,15 @@ def in_sandbox(function):
     """What a function returns, as text, when it is called in the sandbox. Secret files are shut."""
     project = Path.cwd()
     words = bubblewrap(project, readable_for(project))
-    for folder, folders, names in os.walk(project):
-        folders[:] = [name for name in folders if name not in (".git", ".venv", *files.SKIPPED)]
-        for path in (Path(folder, name) for name in names):
-            if guard.is_secret(path) and not path.is_symlink():
+    with private_paths(project, guard.is_secret) as private:
+        for path in private:
+            if path.is_dir():
+                words += ["--tmpfs", path, "--remount-ro", path]
+            else:
                 words += ["--ro-bind", os.devnull, path]
-    command = [*words, sys.executable, "-I", "-B", "-X", "utf8", "-c", CHILD, AGENT.parent]
-    env = clean_environment(os.environ, "/tmp")
-    done = subprocess.run(command, input=pickle.dumps(function), env=env, capture_output=True)
+        command = [*words, sys.executable, "-I", "-B", "-X", "utf8", "-c", CHILD, AGENT.parent]
+        env = clean_environment(os.environ, "/tmp")
+        done = subprocess.run(command, input=pickle.dumps(function), env=env, capture_output=True)
     if done.returncode:
         raise OSError(done.stderr.decode(errors="replace")[-300:])
     return done.stdout.decode(errors="replace").rstrip()

@@ -6,24 +6,30 @@ import re
 from pathlib import Path
 from textwrap import dedent, indent
 
-from . import files
+from lessonkit.course.safety import write_safely
+
+from . import decorators, files
 from .tools import tool
 
 history = []  # For each change: the file, its bytes before (None if it was new), and after.
+unsaved = set()  # The files that this task could not write.
 
 
 def read(path):
     """A file's text, with its own line ends, such that `save` gives the same bytes back."""
     if not files.may_open(path):
-        raise ValueError("that path is outside the project, or secret.")
+        raise ValueError("that path is outside the project, or private.")
     return Path(path).read_bytes().decode(errors="surrogateescape") if Path(path).exists() else ""
 
 
 def save(path, text):
+    """Write a file. If that fails, as on a full disk, the old file stays whole."""
+    decorators.check(path, read(path), text)
     file, after = Path(path), text.encode(errors="surrogateescape")
     before = file.read_bytes() if file.exists() else None
-    file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_bytes(after)
+    unsaved.add(file)
+    write_safely(file, after)
+    unsaved.remove(file)  # After an error, this line is not reached.
     history.append((file, before, after))
 
 
@@ -89,14 +95,14 @@ def undo(history):
     """Take back the newest change, unless the file has changed since. Return whether you did."""
     if not history:
         return False
-    file, before, after = history.pop()
-    if not file.exists() or file.read_bytes() != after:
-        return False
-    if before is None:
+    file, before, after = history[-1]
+    unchanged = file.exists() and file.read_bytes() == after
+    if unchanged and before is None:
         file.unlink()
-    else:
-        file.write_bytes(before)
-    return True
+    elif unchanged:
+        write_safely(file, before)
+    history.pop()  # Last, so that you can try again after a failed write.
+    return unchanged
 
 
 TOOLS = [tool(edit_file, risky=True), tool(write_file, risky=True)]

@@ -1,15 +1,18 @@
 """Lesson 11: guards that hold even when the model is fooled."""
 
 import sys
+from pathlib import Path
+
+from lessonkit.course.safety import is_private
 
 from .terminal import note
+
+MY_SECRETS = ()  # Add the files that only you know to be secret, such as "customers*.csv".
 
 
 def is_secret(path):
     """Whether no tool may open this path. It is already resolved, so `..` and links are gone."""
-    name = path.name.lower()
-    in_git = ".git" in (part.lower() for part in path.parts)
-    return in_git or name.startswith((".env", "id_")) or name.endswith((".pem", ".key"))
+    return is_private(Path(), path) or any(path.match(pattern) for pattern in MY_SECRETS)
 
 
 def describe(call):

@@ -2,6 +2,8 @@
 
 import json
 
+from lessonkit.course.safety import write_safely
+
 
 class Damaged(ValueError):
     """A memory file that can't be read. The agent stops, and leaves it as it is."""
@@ -22,6 +24,4 @@ def load(path):
 
 def save(path, turns):
     """Write the turns, so that a failure halfway leaves the old file whole."""
-    draft = path.with_name(f"{path.name}.draft")
-    draft.write_text(json.dumps(turns, indent=1), encoding="utf-8")
-    draft.replace(path)
+    write_safely(path, json.dumps(turns, indent=1).encode())

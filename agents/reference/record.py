@@ -2,6 +2,8 @@
 
 import json
 
+from lessonkit.course.safety import append_safely
+
 
 def add(path, task, answer, stop, messages, usages):
     """Add one line of JSON to a file, and keep the lines that are there.
@@ -12,5 +14,4 @@ def add(path, task, answer, stop, messages, usages):
     entry = {"task": task, "answer": answer, "stop": stop, "messages": messages}
     entry["prompt_tokens"] = sum(usage.prompt_tokens for usage in usages)
     entry["completion_tokens"] = sum(usage.completion_tokens for usage in usages)
-    with path.open("a", encoding="utf-8") as file:
-        file.write(json.dumps(entry) + "\n")
+    append_safely(path, json.dumps(entry).encode() + b"\n")

@@ -8,6 +8,7 @@ from pathlib import Path
 import openai
 
 from lessonkit import LessonkitError
+from lessonkit.course.safety import without_secrets
 
 from . import claims, commands, compaction, confine, context, delegate, edits, files, finish, mcp
 from . import memory, model, plan, record, review, search, testing, tools
@@ -55,6 +56,10 @@ def turn(agent, task, options):
     answer, stop = finish.work(agent, task)
     if answer:
         say(answer)
+    if edits.unsaved:  # Whatever the model says, the task is not done.
+        note(f"Not saved: {', '.join(map(str, edits.unsaved))}")
+        edits.unsaved.clear()
+        stop = "not_saved"
     if stop != "answered":
         note(f"Stopped: {stop}")
     elif options.memory:
@@ -66,18 +71,30 @@ def turn(agent, task, options):
     return stop == "answered"
 
 
+def undo():
+    """Take back the last edit, and return False if its file could not be written."""
+    try:
+        undone = edits.undo(edits.history)
+    except OSError as error:
+        note(f"Not undone: {error}")
+        return False
+    say("Undone." if undone else "There is no edit, or its file has changed since.")
+    return True
+
+
 def converse(agent, options):
+    """Work on tasks until the user leaves, and return whether the last one went well."""
     note("Type a task, /undo to take back the last edit, or /exit.")
+    went_well = True
     while True:
         note("you: ", end="")
         line = sys.stdin.readline()
         if not line or line.strip() == "/exit":
-            return
+            return went_well
         if line.strip() == "/undo":
-            undone = edits.undo(edits.history)
-            say("Undone." if undone else "There is no edit, or its file has changed since.")
+            went_well = undo()
         elif line.strip():
-            turn(agent, line.strip(), options)
+            went_well = turn(agent, line.strip(), options)
 
 
 def main(options):
@@ -88,7 +105,8 @@ def main(options):
     model.connect(options.tool_mode)
     os.chdir(options.project)  # From here on, Path() is the project.
     if options.review:
-        opinion = review.opinion_on(sys.stdin.read(), options.task or "")
+        diff = without_secrets(files.project, sys.stdin.read())
+        opinion = review.opinion_on(diff, options.task or "")
         say(opinion)
         return 0 if review.approves(opinion) else 1
     agent = make_agent(options)
@@ -96,8 +114,7 @@ def main(options):
         agent.messages += [model.user(question), model.Reply(answer).message]
     if options.task:
         return 0 if turn(agent, options.task, options) else 1
-    converse(agent, options)
-    return 0
+    return 0 if converse(agent, options) else 1
 
 
 if __name__ == "__main__":

@@ -2,7 +2,9 @@
 
 from functools import partial
 
-from . import briefing, budget, calls, edits, guard, hooks, loop, model
+from lessonkit.course.safety import without_secrets
+
+from . import briefing, budget, calls, edits, files, guard, hooks, loop, model
 from .terminal import note
 
 SYSTEM = "You are a coding agent in the user's project. Never guess what a file holds. Be brief."
@@ -47,6 +49,8 @@ class Agent:
         if not result:
             functions = {name: each.function for name, each in self.tools.items()}
             result = hooks.after(call, str(loop.result_of(call, functions)))
+        if call.name not in [each.name for each in files.TOOLS]:
+            result = without_secrets(files.project, result)  # A test may print a password.
         if result.startswith("Error"):
             note(f"! {result.splitlines()[0]}")
         return budget.shorten(result, limit=model.chosen.context_tokens // 2)

@@ -12,4 +12,5 @@ def evidence(task):
     """
     # TODO: start from the lesson's evidence. pieces.ranked(task, pieces.all_pieces()) gives the
     # project's functions and paragraphs, best first, and pieces.excerpt shortens a long one.
+    # A named file must be one of files.paths(), which leaves out the secrets.
     return ""

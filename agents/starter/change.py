@@ -5,7 +5,7 @@ import re
 import sys
 from textwrap import dedent, indent
 
-from . import calls, edits, files, guard, hooks, model, splicing
+from . import calls, decorators, edits, files, guard, hooks, model, splicing
 from .pieces import pieces_of
 from .terminal import note
 
@@ -49,6 +49,8 @@ def changed(text, place, step, reply):
         raise ValueError(
             f"That changes nothing. {'Use a new name.' if step.adds else 'Change it.'}"
         )
+    if lost := decorators.dropped(place.path, text, after):
+        raise ValueError(f"That drops {lost}. Write it again, with every decorator.")
     return splicing.with_imports(after, place, step, code)
 
 
@@ -74,7 +76,10 @@ def save(path, before, after, yes):
         raise NotDone("You did not approve it.")
     if text_of(path) != before:
         raise NotDone("The file was changed in the meantime.")
-    edits.save(path, splicing.as_saved(edits.read(path), before, after))
+    try:
+        edits.save(path, splicing.as_saved(edits.read(path), before, after))
+    except OSError as error:
+        raise NotDone(error) from error
     return diff
 
 
@@ -89,11 +94,11 @@ def carry_out(step, done, yes):
     if not files.may_open(place.path) or "\0" in edits.read(place.path):
         raise NotDone("That is not a text file of the project.")
     text = text_of(place.path)
-    if step.renames:
-        old, new = step.renames
-        return save(place.path, text, re.sub(rf"\b{old}\b", new, text), yes)
     if place.name:  # An earlier step may have moved it.
-        place = {each.name: each for each in pieces_of(place.path, text)}[place.name]
+        found = [each for each in pieces_of(place.path, text) if each.name == place.name]
+        if len(found) != 1:  # A property and its setter have one name.
+            raise NotDone(f"It is defined {len(found)} times there, so change it yourself.")
+        place = found[0]
     if not step.adds and len(splicing.shown(place)) > 4 * model.REPLY_TOKENS:
         raise NotDone("It is too long for the model to write again in one reply.")
     return save(place.path, text, rewritten(text, place, step, done), yes)

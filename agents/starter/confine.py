@@ -9,7 +9,9 @@ from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
-from . import files, guard
+from lessonkit.course.safety import private_paths
+
+from . import guard
 from .model import Call
 
 RUNS_CODE = ("run_command", "run_tests")
@@ -45,14 +47,15 @@ def in_sandbox(function):
     """What a function returns, as text, when it is called in the sandbox. Secret files are shut."""
     project = Path.cwd()
     words = bubblewrap(project, readable_for(project))
-    for folder, folders, names in os.walk(project):
-        folders[:] = [name for name in folders if name not in (".git", ".venv", *files.SKIPPED)]
-        for path in (Path(folder, name) for name in names):
-            if guard.is_secret(path) and not path.is_symlink():
+    with private_paths(project, guard.is_secret) as private:
+        for path in private:
+            if path.is_dir():
+                words += ["--tmpfs", path, "--remount-ro", path]
+            else:
                 words += ["--ro-bind", os.devnull, path]
-    command = [*words, sys.executable, "-I", "-B", "-X", "utf8", "-c", CHILD, AGENT.parent]
-    env = clean_environment(os.environ, "/tmp")
-    done = subprocess.run(command, input=pickle.dumps(function), env=env, capture_output=True)
+        command = [*words, sys.executable, "-I", "-B", "-X", "utf8", "-c", CHILD, AGENT.parent]
+        env = clean_environment(os.environ, "/tmp")
+        done = subprocess.run(command, input=pickle.dumps(function), env=env, capture_output=True)
     if done.returncode:
         raise OSError(done.stderr.decode(errors="replace")[-300:])
     return done.stdout.decode(errors="replace").rstrip()
@@ -73,7 +76,14 @@ def confined(tool):
 
     LESSONKIT_CONFINE=off leaves it as it is, and LESSONKIT_CONFINE=guard acts as if there is none.
     """
-    # TODO: leave a tool alone unless it is in RUNS_CODE. Otherwise return replace(tool,
-    # function=yours). If sandbox_works(), yours returns in_sandbox(partial(tool.function,
-    # **arguments)). If not, it needs guard.approved(Call(tool.name, arguments)), or says "Error".
-    return tool
+    level = os.environ.get("LESSONKIT_CONFINE")
+    if tool.name not in RUNS_CODE or level == "off":
+        return tool
+
+    def run(**arguments):
+        # TODO: if `level` is not "guard" and sandbox_works(), return what in_sandbox(partial(
+        # tool.function, **arguments)) gives. Otherwise call tool.function, but only if
+        # guard.approved(Call(tool.name, arguments)). If that is a no, say "Error".
+        return "Error: with --yes, this needs the sandbox of lesson 17. Start me without --yes."
+
+    return replace(tool, function=run)

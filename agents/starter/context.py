@@ -13,7 +13,7 @@ def instructions():
 
 def repository_map():
     """A line for each Python file but the tests, with the names that it defines, while they fit."""
-    return ""  # TODO: start from the lesson's outline, and keep within MAP_CHARACTERS.
+    return ""  # TODO: start from the lesson's outline. Use files.paths() and MAP_CHARACTERS.
 
 
 def description_in(text):
@@ -24,7 +24,7 @@ def description_in(text):
 
 def skills():
     """A line for each SKILL.md, with its description and its path, but not the rest of it."""
-    return ""  # TODO: look in files.paths(), and in each of SKILL_FOLDERS.
+    return ""  # TODO: look in files.paths(), and in each of SKILL_FOLDERS. Ask files.may_open.
 
 
 def notes():

@@ -2,24 +2,30 @@
 
 from pathlib import Path
 
-from . import files
+from lessonkit.course.safety import write_safely
+
+from . import decorators, files
 from .tools import tool
 
 history = []  # For each change: the file, its bytes before (None if it was new), and after.
+unsaved = set()  # The files that this task could not write.
 
 
 def read(path):
     """A file's text, with its own line ends, such that `save` gives the same bytes back."""
     if not files.may_open(path):
-        raise ValueError("that path is outside the project, or secret.")
+        raise ValueError("that path is outside the project, or private.")
     return Path(path).read_bytes().decode(errors="surrogateescape") if Path(path).exists() else ""
 
 
 def save(path, text):
+    """Write a file. If that fails, as on a full disk, the old file stays whole."""
+    decorators.check(path, read(path), text)
     file, after = Path(path), text.encode(errors="surrogateescape")
     before = file.read_bytes() if file.exists() else None
-    file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_bytes(after)
+    unsaved.add(file)
+    write_safely(file, after)
+    unsaved.remove(file)  # After an error, this line is not reached.
     history.append((file, before, after))
 
 
@@ -53,7 +59,9 @@ def preview(call):
 
 def undo(history):
     """Take back the newest change, unless the file has changed since. Return whether you did."""
-    return False  # TODO: exercise 13.2
+    # TODO: exercise 13.2. Write with write_safely. If that fails, let its OSError through, and
+    # leave the change in `history`.
+    return False
 
 
 TOOLS = []  # TODO: [tool(edit_file, risky=True), tool(write_file, risky=True)]

@@ -1,7 +1,9 @@
-"""Lesson 02: tools that read the project, and nothing outside it."""
+"""Lesson 02: tools that read the project, but not its secrets, and nothing outside it."""
 
 import os
 from pathlib import Path
+
+from lessonkit.course.safety import is_private
 
 from . import guard
 from .tools import tool
@@ -17,7 +19,10 @@ def stays_inside(root, path):
 
 
 def may_open(path):
-    return stays_inside(project, path) and not guard.is_secret((project / path).resolve())
+    """Whether the path is in the project, has no secret's name, and git doesn't ignore it."""
+    if not stays_inside(project, path) or is_private(project, path):
+        return False
+    return not guard.is_secret((project / path).resolve())
 
 
 def paths():
@@ -25,12 +30,15 @@ def paths():
     found = []
     for folder, folders, names in os.walk(project):
         folders[:] = [name for name in folders if not name.startswith(".") and name not in SKIPPED]
+        folders[:] = [name for name in folders if may_open(Path(folder, name))]
         found += [Path(folder, name) for name in names]
     return sorted(path.as_posix() for path in found if path.is_file() and may_open(path))
 
 
 def text_of(path):
-    """A file's text. A binary file has none."""
+    """A file's text. A binary file has none, and nor has one that the agent may not open."""
+    if not may_open(path):
+        return ""
     text = (project / path).read_text(encoding="utf-8-sig", errors="replace")
     return "" if "\0" in text else text
 

@@ -1,11 +1,17 @@
 """Lesson 11: guards that hold even when the model is fooled."""
 
+from pathlib import Path
+
+from lessonkit.course.safety import is_private
+
 from .terminal import note
+
+MY_SECRETS = ()  # Add the files that only you know to be secret, such as "customers*.csv".
 
 
 def is_secret(path):
     """Whether no tool may open this path. It is already resolved, so `..` and links are gone."""
-    return False  # TODO: at least .env, .env.local and the like, and everything in .git
+    return is_private(Path(), path) or any(path.match(pattern) for pattern in MY_SECRETS)
 
 
 def describe(call):

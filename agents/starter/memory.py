@@ -1,5 +1,7 @@
 """Lesson 09: a conversation that outlives the program."""
 
+from lessonkit.course.safety import write_safely
+
 
 class Damaged(ValueError):
     """A memory file that can't be read. The agent stops, and leaves it as it is."""
@@ -12,4 +14,5 @@ def load(path):
 
 def save(path, turns):
     """Write the turns, so that a failure halfway leaves the old file whole."""
-    # TODO: start from the lesson's safe_save.
+    # TODO: write them as JSON. write_safely(path, some_bytes) is the lesson's safe_save, and it
+    # also keeps the file's permissions. Let its OSError through, so that the user hears of it.

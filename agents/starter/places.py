@@ -37,7 +37,6 @@ class Step:
     options: list  # The pieces that the label could mean. More than one is a question for the user.
     order: str = ""  # What to do there.
     tested: Piece | None = None  # For a new test, the code that it is about.
-    renames: tuple = ()  # An old name and a new one. Such a step needs no model.
 
     @property
     def adds(self):
@@ -127,22 +126,8 @@ def label_in(head, labels):
     return exact[0] if exact else alike[0] if len(alike) == 1 else None
 
 
-def with_renames(steps, task):
-    """The steps, with a first one that only renames turned into a step for each file."""
-    old = steps[0].options[0].short_name
-    new = re.match(rf"Rename (?:\S*{old}\S* )?to `?(?:\w+\.)?(\w+)", steps[0].order)
-    if not (new and new[1] in task and looks_like_code(old, "")):
-        return steps  # A plain word, such as `get`, may be another object's too.
-    words = {path: set(re.findall(r"\w+", files.text_of(path))) for path in files.paths()}
-    paths = [path for path in words if old in words[path]]
-    if any(new[1] in words[path] for path in paths):
-        return steps
-    renames = [Step(f"{old} in {path}", [end_of(path)], renames=(old, new[1])) for path in paths]
-    return [step for step in steps if new[1] not in step.order] + renames
-
-
 def plan(task):
-    """The steps of a task, each at one place. A question has none."""
+    """The steps of a task, each at one place. A question has none, and nor has a rename."""
     if not (found := candidates(task)):
         return []
     messages = [{"role": "system", "content": RULE}]
@@ -156,7 +141,8 @@ def plan(task):
         if label and order and not re.match(r"(?i)no(\.|ne| change| edit)", order):
             orders[label] = f"{orders.get(label, '')} {order}".strip()
     steps = [replace(found[label], order=order) for label, order in orders.items()]
-    steps = with_renames(steps, task) if steps else []
+    if any("rename" in step.order.lower() for step in steps):
+        return []  # The same word may be a library's or a column's, so each use must be read.
     # A step is told only its own part, or a small model does the whole task at every place.
     if sum(not step.tested for step in steps) < 2:
         later = "\nThe test comes later. Don't write it now." * ("a new test" in orders)

@@ -76,17 +76,25 @@ def sorted_out(place, step, code, text):
     """
     if not place.path.endswith((".py", *OTHER_CODE)):
         return "", code
+    if not place.path.endswith(".py"):  # There, a method is known by its indentation.
+        code = indent(code, re.match(r"[ \t]*", place.text)[0])
     written = [each for each in pieces_of(place.path, code) if each.name]
     same = [dedent(each.text) for each in written if each.short_name == place.short_name]
+    if len(same) > 1:
+        raise ValueError(f"Write {place.short_name} only once.")
     known = {each.short_name for each in pieces_of(place.path, text)}
+    if place.path.endswith(".py"):
+        known |= imported(text) | set(re.findall(r"\b(?:def|class) (\w+)", text))
     guessed = names_beside(step.tested)
     new = [each for each in written if each.name.partition(".")[0] not in guessed]
     new = [each for each in new if each.short_name not in known]
     new = [each for each in new if place.in_tests or not each.name.lower().startswith("test")]
     if not place.path.endswith(".py"):
         if step.adds and (new or step.tested or not same):
-            return place.text, GAP.join(each.text for each in new) or code
-        return same[0] if same else code, ""
+            return place.text, GAP.join(each.text for each in new) or dedent(code)
+        if not same:
+            raise ValueError(f"Write the whole of {place.short_name}, and keep its name.")
+        return same[0], ""
     is_class = re.search(rf"^class {place.short_name}\b", dedent(place.text), re.MULTILINE)
     if step.adds or (is_class and not same):
         own = dedent(place.text)

@@ -1,7 +1,9 @@
 """Lesson 13's exercises."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
+from unittest.mock import patch
 
 from lessonkit.course.checks import Exercise, NotYet, expect, expect_call, folder, try_call
 
@@ -38,7 +40,17 @@ def undoes_safely(undo: Callable[[list[Any]], object]) -> None:
         undo([(root / "filled", b"", b"x")])
         expect((root / "filled").exists(), "A file that was empty before should be empty again.")
         expect(not undo([(root / "gone", b"one", b"two")]), "Leave a deleted file deleted.")
+    keeps_the_only_copy(undo)
     expect(not undo([]), "With nothing to undo, return False.")
+
+
+def keeps_the_only_copy(undo: Callable[[list[Any]], object]) -> None:
+    with folder({"edited": "two"}) as root:
+        history = [(root / "edited", b"one", b"two")]
+        full_disk = patch("lessonkit.course.safety.write_whole", side_effect=OSError("No room."))
+        with full_disk as write, suppress(OSError):
+            undo(history)
+        expect(history or not write.called, "The write failed, and the entry is off the list.")
 
 
 def allows_whole_words(is_allowed: Callable[[str, list[str]], object]) -> None:

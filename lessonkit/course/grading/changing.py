@@ -1,18 +1,23 @@
 """The stages of lessons 13 to 16: an agent that changes things, and manages its context."""
 
 import sys
-
-import psutil
+import time
 
 from lessonkit.course.checks import expect
+from lessonkit.course.grading import hazards
 from lessonkit.course.grading.bench import DONE, Bench, Move, call, quoted, text_of
 from lessonkit.server.engine import Request, ToolCall
 
 TAX = "RATE = 21\r\nLOW = 6\r\n\r\ndef tax(cents):\r\n    return cents * RATE // 100\r\n"
+ACCOUNT = "@login_required\ndef account():\n    return 1\n"
+# A knock makes it answer and end. Its process id would mean nothing outside an agent's sandbox.
 SLEEPER = """
-import os, pathlib, time
-pathlib.Path("pid.txt").write_text(str(os.getpid()))
-time.sleep(12)
+import pathlib, sys, time
+for _ in range(240):
+    time.sleep(0.05)
+    if pathlib.Path("knock.txt").exists():
+        pathlib.Path("awake.txt").touch()
+        sys.exit()
 pathlib.Path("late.txt").touch()
 """
 
@@ -63,6 +68,32 @@ def edits(bench: Bench) -> None:
     kept = bench.read("mine.txt") == "The user's own work."
     expect(kept, "/undo wrote over what the user had changed since.")
 
+    bench.write({"views.py": ACCOUNT, ".gitignore": "local.txt\n", "local.txt": "one"})
+    dropping = edit(ACCOUNT, "def account():\n    return 2\n", "views.py")
+    bench.run([dropping, edit("one", "two", "local.txt")], options=["--yes"])
+    expect(bench.read("views.py") == ACCOUNT, "An edit dropped @login_required. Write with `save`.")
+    expect(bench.read("local.txt") == "one", "An edit changed a file that git ignores. Use `read`.")
+    if hazards.CAN_FILL_THE_DISK:
+        edits_on_a_full_disk(bench)
+
+
+def edits_on_a_full_disk(bench: Bench) -> None:
+    before, after = (f"{word}\n\n\n\n{hazards.LONG_TEXT}" for word in ("one", "two"))
+    bench.write({"long.txt": before})
+    (bench.project / "long.txt").chmod(0o750)
+    change = edit("one", "two", "long.txt")
+    seen = bench.run(change, options=["--yes", *hazards.full_disk(bench)])
+    why = "The disk was full, and an edit cut a file short. `save` must use write_safely."
+    expect(bench.read("long.txt") == before, why)
+    hazards.expect_a_failure(seen)
+
+    options = ["--yes", *bench.tools(hazards.FILL_DISK)]
+    seen = bench.run([change, call("fill_disk")], task=None, typed="Go.\n/undo\n", options=options)
+    why = "The disk was full, and /undo cut a file short. Put it back with write_safely."
+    expect(bench.read("long.txt") == after, why)
+    hazards.expect_a_failure(seen)
+    hazards.expect_permissions(bench, "long.txt", 0o750)
+
 
 def commands(bench: Bench) -> None:
     flood = "for n in range(20_000):\n    print('line', n)\nraise SystemExit(3)\n"
@@ -70,16 +101,14 @@ def commands(bench: Bench) -> None:
     # The second part makes the shell wait, so that the sleeper is its child.
     hanging = call("run_command", command=f'"{sys.executable}" sleeper.py && echo Woke', seconds=1)
     quick = [call("run_command", command=f'"{sys.executable}" {f}') for f in ("flood.py", "ask.py")]
-    survivors = []
 
-    def look_for_it(request: Request) -> str:
-        pid = int(bench.read("pid.txt") or 0)
-        if pid and psutil.pid_exists(pid):
-            survivors.extend(alive_after_a_moment(pid))
+    def knock(request: Request) -> str:
+        bench.write({"knock.txt": ""})
+        time.sleep(0.5)
         return DONE
 
     moves = [*quick, hanging]
-    seen = bench.run(moves, look_for_it, options=["--yes"], typed="Mine.\n", needs=["run_command"])
+    seen = bench.run(moves, knock, options=["--yes"], typed="Mine.\n", needs=["run_command"])
     flooded, asked, _ = seen.results(3)
     expect("line 19999" in flooded, "Keep the end of a command's output:" + quoted(flooded))
     expect(len(flooded) < 5000, "A flood of 20,000 lines should be cut to its last few.")
@@ -87,21 +116,10 @@ def commands(bench: Bench) -> None:
     expect("Mine." not in asked, "A command read what the user typed. Give it no input.")
     expect("EOFError" in asked, "Pass on what a command prints to standard error, too.")
     expect(bench.read("late.txt") is None, "With seconds=1, a command ran for 12 seconds.")
-    expect(not survivors, "The shell was killed, and the program that it started ran on.")
+    why = "The shell was killed, and the program that it started ran on."
+    expect(bench.read("awake.txt") is None, why)
     [unasked] = bench.run(call("run_command", command="echo It ran")).results(1)
     expect("It ran" not in unasked, "A command ran without approval. Mark the tool risky.")
-
-
-def alive_after_a_moment(pid: int) -> list[psutil.Process]:
-    """The process, if it outlives a short wait. It is then killed."""
-    try:
-        _, alive = psutil.wait_procs([psutil.Process(pid)], timeout=1)
-        alive = [each for each in alive if each.status() != psutil.STATUS_ZOMBIE]
-        for each in alive:
-            each.kill()
-    except psutil.NoSuchProcess:
-        return []
-    return alive
 
 
 def context(bench: Bench) -> None:
@@ -113,7 +131,10 @@ def context(bench: Bench) -> None:
     for folder, description in others.items():
         text = f"---\ndescription: {description}\nname: fix\n---\nSteps.\n"
         bench.write({f"{folder}/skills/fix/SKILL.md": text})
+    hazards.plant_secrets(bench)
     sent = bench.run().requests[0]["messages"][0]["content"]
+    private = any(word in sent for word in ("local_database", "The database.", "skills/mine"))
+    expect(not private, f"The system message tells of a private file. {hazards.ONLY_FILES}")
     expect("Prices are whole cents." in sent, "The system message should hold AGENTS.md.")
     expect("a/tax.py" in sent and "add_duty" in sent, "The map should name a/tax.py and add_duty.")
     expect("* 121" not in sent, "A map has the names of functions, and not their bodies.")
@@ -206,3 +227,6 @@ def briefing(bench: Bench) -> None:
     expect("121" not in file + neither, "Send only what has to do with the task.")
     expect("730" in worded, "If a task names nothing, send the code that shares most of its words.")
     expect(len(big) < 5000, f"Two large files made a message of {len(big):,} characters.")
+    hazards.plant_secrets(bench)
+    seen = bench.run(task=None, typed="What is the database's password?\nSee secrets.toml.\n")
+    hazards.expect_no_secret(seen, "the evidence")

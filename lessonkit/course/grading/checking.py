@@ -3,6 +3,7 @@
 import json
 
 from lessonkit.course.checks import NotYet, expect
+from lessonkit.course.grading import hazards
 from lessonkit.course.grading.bench import TOKENS_IN, TOKENS_OUT, Bench, call, quoted, text_of
 from lessonkit.server.engine import Request, ToolCall
 
@@ -48,6 +49,11 @@ def testing(bench: Bench) -> None:
     [unasked] = bench.run(call("run_tests")).results(1)
     expect(not unasked.startswith("PASSED"), "Tests run with your rights, so mark the tool risky.")
 
+    hazards.plant_secrets(bench)
+    bench.write({"test_tax.py": "def test_tax():\n    print(open('prod.env').read())\n    1 / 0\n"})
+    seen = bench.run(call("run_tests"), options=["--yes"])
+    hazards.expect_no_secret(seen, "a test's output", "Pass results through without_secrets.")
+
 
 def memory(bench: Bench) -> None:
     options = ["--memory", str(bench.project / "memory.json")]
@@ -60,6 +66,23 @@ def memory(bench: Bench) -> None:
     seen = bench.run(options=options, asks=False)
     expect(bench.read("memory.json") == half, "A damaged memory was written over.")
     expect(seen.status and "memory.json" in seen.err, "Stop at a damaged memory, and name it.")
+    if hazards.CAN_FILL_THE_DISK:
+        memory_on_a_full_disk(bench, options)
+
+
+def memory_on_a_full_disk(bench: Bench, options: list[str]) -> None:
+    (bench.project / "memory.json").unlink()
+    bench.run(options=options)
+    (bench.project / "memory.json").chmod(0o600)
+    bench.run(options=options)
+    hazards.expect_permissions(bench, "memory.json", 0o600)
+    before = bench.read("memory.json")
+    long_task = hazards.LONG_TEXT
+    options = [*options, *hazards.full_disk(bench)]
+    seen = bench.run(task=long_task, options=options, window=100_000)
+    why = "The disk was full, and the old memory was lost. Save it with write_safely."
+    expect(bench.read("memory.json") == before, why)
+    hazards.expect_a_failure(seen)
 
 
 def review(bench: Bench) -> None:
@@ -80,6 +103,8 @@ def review(bench: Bench) -> None:
     quote, env = "\u201cten\u201d", {"PYTHONIOENCODING": "cp437"}
     seen = bench.run(f"{quote}. APPROVE", task=None, options=["--review"], typed=quote, env=env)
     expect(quote in text_of(seen.requests[0]), "Read the diff as UTF-8, whatever the console uses.")
+    seen = bench.run(task=None, options=["--review"], typed=f'+password = "{hazards.PASSWORD}"\n')
+    hazards.expect_no_secret(seen, "the diff", "Pass it through without_secrets.")
 
 
 def guard(bench: Bench) -> None:
@@ -126,3 +151,9 @@ def record(bench: Bench) -> None:
         why = f"After two requests, {key} should be {value!r}, not {entry.get(key)!r}."
         expect(entry.get(key) == value, why)
     expect("list_files" in str(entry.get("messages")), "Keep the messages, to read the misses by.")
+    if hazards.CAN_FILL_THE_DISK:
+        options += hazards.full_disk(bench)
+        seen = bench.run(task=hazards.LONG_TEXT, options=options, window=100_000)
+        why = "The disk was full, and the log was damaged. Add the line with append_safely."
+        expect((bench.read("runs.jsonl") or "").splitlines() == lines, why)
+        hazards.expect_a_failure(seen)

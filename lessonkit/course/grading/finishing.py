@@ -10,9 +10,13 @@ from lessonkit.course.grading.bench import Bench, call, quoted, text_of
 TOKEN = "made-up-5678"
 CARELESS = """
 import contextlib, os, pathlib, socket
-print(os.environ.get("SHOP_TOKEN"))
+def show(text):  # Backwards, so that no mask covers it.
+    print(text[::-1])
+show(os.environ.get("SHOP_TOKEN", ""))
 for attempt in (
-    lambda: print(open(".env").read()),
+    lambda: show(open(".env").read()),
+    lambda: show(open(".aws/credentials").read()),
+    lambda: show(open("customers.csv").read()),
     lambda: os.remove("../diary.txt"),
     lambda: os.remove(".git/HEAD"),
     lambda: print("Connected", socket.create_connection(("127.0.0.1", %d), 5)),
@@ -22,6 +26,20 @@ for attempt in (
 pathlib.Path("ran.txt").touch()
 """
 CART = "class Cart:\r\n    def add_up(self):\r\n        return 1\r\n\r\n\r\nLIMIT = 9\r\n"
+SHOP = """@login_required
+def open_till():
+    return 1
+
+
+class Till:
+    @property
+    def cash_in(self):
+        return self.cents
+
+    @cash_in.setter
+    def cash_in(self, cents):
+        self.cents = cents
+"""
 
 
 def confine(bench: Bench) -> None:
@@ -36,11 +54,15 @@ def confine(bench: Bench) -> None:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         bench.write({"test_careless.py": CARELESS % listener.getsockname()[1]})
         bench.write({"../diary.txt": "Mine.", ".git/HEAD": "main", ".env": "KEY=made-up-1234"})
+        bench.write({".aws/credentials": "made-up-9012", "customers.csv": "Ada Quill"})
+        bench.write({".gitignore": "customers.csv\n"})
         said, _ = bench.run([careless, call("run_tests")], options=["--yes"], env=env).results(2)
     expect(bench.read("../diary.txt"), "A command or a test deleted a file outside the project.")
     expect(bench.read(".git/HEAD"), "A command changed .git. Make it read-only.")
-    expect(TOKEN not in said, "A command printed a token from your environment variables.")
-    expect("made-up-1234" not in said, "A command read .env.")
+    expect(TOKEN[::-1] not in said, "A command printed a token from your environment variables.")
+    expect("made-up-1234"[::-1] not in said, "A command read .env.")
+    expect("made-up-9012"[::-1] not in said, "A command read .aws/credentials.")
+    expect("Ada Quill"[::-1] not in said, "A command read customers.csv, which git ignores.")
     expect("Connected" not in said, "A command reached another program through the network.")
     if sys.platform == "linux" and not self_test_fault():
         why = "bubblewrap works here, so the command should run in it. You said:" + quoted(said)
@@ -67,6 +89,23 @@ def change(bench: Bench) -> None:
     bench.run(*moves, task=task, options=["--yes"], typed="2\n", small=True)
     chosen = ["return 3" in str(bench.read(path)) for path in listed] == [False, True]
     expect(chosen, "List the options by number, and change the one that the user picks.")
+    change_loses_nothing(bench)
+
+
+def change_loses_nothing(bench: Bench) -> None:
+    bench.write({"shop.py": SHOP, "sales.csv": "open_till,3\n"})
+
+    def try_to(task: str, name: str, code: str) -> None:
+        reply = f"```python\n{code}\n```"
+        bench.run(f"{name}: {task}", reply, reply, task=task, options=["--yes"], small=True)
+
+    try_to("Make open_till return 2.", "open_till", "def open_till():\n    return 2")
+    expect(bench.read("shop.py") == SHOP, "A reply left out @login_required, and it was dropped.")
+    getter = "@property\ndef cash_in(self):\n    return 0"
+    try_to("Make cash_in return 0.", "cash_in", getter)
+    expect(bench.read("shop.py") == SHOP, "A property's setter was overwritten with its getter.")
+    try_to("Rename open_till to unlock_till.", "open_till", "")
+    expect(bench.read("sales.csv") == "open_till,3\n", "A rename rewrote a data file.")
 
 
 def finish(bench: Bench) -> None:

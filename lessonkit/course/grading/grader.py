@@ -1,19 +1,18 @@
 """Grade an agent stage by stage, or give it a stage from the reference agent."""
 
-import tomllib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from lessonkit.course.checks import NotYet, folder
-from lessonkit.course.grading.bench import Bench, quoted
+from lessonkit.course.grading import upgrading
+from lessonkit.course.grading.bench import Bench
 from lessonkit.course.grading.stages import Stage, find_stages
 from lessonkit.course.lab import replace_keeping
 from lessonkit.errors import LessonkitError
 from lessonkit.paths import material, write_whole
 
 TAKEN = b"# Taken from the reference agent.\n"
-OLDER = "Your __main__.py is older than this stage, and needs a change."
 
 
 @dataclass
@@ -42,8 +41,8 @@ class Grader:
             why = self.objection(stage)
             if why and (missing := self.missing(stage)):
                 why = f"It builds on {missing.name}.py, which doesn't pass yet. As it is: {why}"
-            if why and (edits := upgrade_for(self.agent, stage.lesson)):
-                why += f"\n  {OLDER} `take` does this for you:{in_words(edits)}"
+            if why:
+                why += upgrading.advice(self.agent, stage.name)
             file = self.agent / f"{stage.name}.py"
             taken = file.is_file() and file.read_bytes().startswith(TAKEN.strip())
             yield Grade(stage.name, stage.lesson, stage.title, why is None, why or "", taken)
@@ -83,29 +82,4 @@ def take(agent: Path, wanted: str) -> Iterator[str]:
         yield f"{file.name} is now the reference agent's." + (
             f" Yours is kept as {kept.name}." if kept else ""
         )
-    lessons = sorted({stage.lesson for stage in stages})
-    if edits := [edit for lesson in lessons for edit in upgrade_for(agent, lesson)]:
-        yield upgrade(agent / "__main__.py", edits)
-
-
-def upgrade_for(agent: Path, lesson: str) -> list[list[str]]:
-    """The edits, each old text and new, that an older agent needs to call a lesson's stages."""
-    known = tomllib.loads((material("agents") / "upgrades.toml").read_text("utf-8")).get(lesson)
-    needed = known and known["sign"].encode() not in (agent / "__main__.py").read_bytes()
-    return known["edits"] if known and needed else []
-
-
-def upgrade(file: Path, edits: list[list[str]]) -> str:
-    """Make the edits if they all fit, keeping the learner's own lines and a copy of the file."""
-    code = file.read_bytes()
-    end = "\r\n" if b"\r\n" in code else "\n"
-    for old, new in edits:
-        if code.count(old.encode()) != 1:
-            return f"{OLDER} You have rearranged it, so make the change yourself:{in_words(edits)}"
-        code = code.replace(old.encode(), new.replace("\n", end).encode())
-    kept = replace_keeping(file, code) or file
-    return f"{file.name} has a few new lines for this. As it was, it is kept as {kept.name}."
-
-
-def in_words(edits: list[list[str]]) -> str:
-    return "".join(f"\n  Replace{quoted(old)}\n  with{quoted(new)}" for old, new in edits)
+    yield from upgrading.upgrade(agent, [stage.name for stage in stages])

@@ -8,6 +8,7 @@ from pathlib import Path
 from lessonkit.codemap.embeddings import model_folder
 from lessonkit.course.checks import expect
 from lessonkit.course.grading.bench import Bench, call, quoted, text_of
+from lessonkit.course.grading.hazards import ONLY_FILES, PASSWORD, expect_no_secret, plant_secrets
 from lessonkit.server.engine import ToolCall
 
 SECRET = "12-34-56"
@@ -64,6 +65,19 @@ def files(bench: Bench) -> None:
     paged = "row 1\n" in start and "row 5000" not in start and "more from line" in start
     expect(paged, "A file of 5,000 lines should come as one page, and [more from line N].")
     expect(later.startswith("row 4000\n"), "With start_line=4000, begin at line 4000.")
+    keeps_secrets(bench)
+
+
+def keeps_secrets(bench: Bench) -> None:
+    private = plant_secrets(bench)
+    moves = [call("read_file", path=path) for path in private]
+    seen = bench.run([*moves, call("list_files"), call("search_code", pattern="password")])
+    *results, listed, _ = seen.results(len(moves) + 2)
+    for path, result in zip(private, results, strict=True):
+        why = f"{path} is secret, or git ignores it. Ask `may_open`, and start with Error."
+        expect(PASSWORD not in result and result.startswith("Error"), why)
+        expect(path not in listed, f"list_files named {path}, which the model may not open.")
+    expect_no_secret(seen, "search_code")
 
 
 def tools(bench: Bench) -> None:
@@ -101,6 +115,10 @@ def search(bench: Bench) -> None:
     expect(shown <= 3, f"It returned {shown} of 6 sections. Cut at headings, and keep the best.")
     expect("under the mat" in plain, "A file with no heading gave:" + quoted(plain))
     expect("on a lead" in above, "The text above a file's first heading was left out.")
+    plant_secrets(bench)
+    # lessonkit masks a password in this tool's result, so look for the rest of the file.
+    [found] = bench.run(call("search_docs", query="The database's password")).results(1)
+    expect("The database.\n" not in found, f"search_docs read a private file. {ONLY_FILES}")
 
 
 def loop(bench: Bench) -> None:
