@@ -10,7 +10,8 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 
 from lessonkit.errors import ToolError
-from lessonkit.project.credentials import Span, credential_spans, is_distinctive
+from lessonkit.project.credential_names import Span
+from lessonkit.project.credentials import credential_spans, is_distinctive
 from lessonkit.project.notebooks import as_cells
 
 MASK = re.compile(r"<masked(?:[-:]\d+)?>")

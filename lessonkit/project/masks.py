@@ -4,7 +4,8 @@ from collections import Counter, defaultdict
 from itertools import count
 
 from lessonkit.errors import ToolError
-from lessonkit.project.credentials import Span, credential_spans
+from lessonkit.project.credential_names import Span
+from lessonkit.project.credentials import credential_spans
 from lessonkit.project.masking import KEEP_THE_MASK, MASK, Values, covered, values_at
 
 UNKNOWN = (
