@@ -1,20 +1,17 @@
-"""Rename a definition, or a Python parameter or attribute, across files. No model is asked."""
+"""Rename what is proved to be one definition, and list the other mentions. No model is asked."""
 
-import re
-from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from lessonkit.actions.rename_python import python_places
-from lessonkit.actions.rename_tokens import token_places
-from lessonkit.codemap.pieces import Piece, outline
-from lessonkit.codemap.roles import role_of
+from lessonkit.actions.mentions import PROVED, Meaning, Meanings, project_texts, undecided
+from lessonkit.actions.rename_python import python_meanings
+from lessonkit.actions.rename_tokens import token_meanings
+from lessonkit.codemap.pieces import Piece
 from lessonkit.errors import ToolError
 from lessonkit.patching.patch import Patch
-from lessonkit.project.languages import PYTHON, language_of
+from lessonkit.project.languages import JAVA, PYTHON, language_of
 from lessonkit.project.sandbox import Sandbox
-
-COMPOUND = re.compile(r"_|[a-z][A-Z]")
+from lessonkit.testing.environment import find_environment
 
 
 class Renamed(NamedTuple):
@@ -30,76 +27,58 @@ def rename(
     patch: Patch | None = None,
     python: Path | None = None,
 ) -> Renamed:
-    """`patch`, and then `new` for each `old` that means the definition `piece`.
+    """`patch`, and then `new` for each `old` that is proved to mean the definition `piece`.
 
-    A `ToolError` says why if that would change what some name means.
+    `python` is the project's interpreter. A `ToolError` says why, if the rename isn't safe.
     """
-    patch, language, texts = patch or Patch(), language_of(piece.path), {}
-    if not (language and old in piece.names):
-        raise ToolError(f"{piece.path} defines no `{old}` in a language that I can read.")
     if new == old or not new.isidentifier():
         raise ToolError(f"`{new}` can't be its new name.")
-    for path in sorted({*sandbox.files(), *patch.paths}):
-        with suppress(ToolError):  # It is binary, or too large.
-            if re.search(rf"\b({re.escape(old)}|{new})\b", text := patch.text(sandbox, path)):
-                texts[path] = text
-    # By path, line and column: whether the name there means `piece`. The rest are undecided.
-    find = python_places if language is PYTHON else token_places
-    places = find(sandbox.root, texts, piece, old, new)
-    if not any(means_it for (path, *_), means_it in places.items() if path == piece.path):
-        raise ToolError(f"I can't find where {piece.path} defines `{old}`. Does it parse?")
-    is_unique, undecided = _is_unique(piece, old, texts, places), []
-    for path, text in texts.items():
-        rows = text.split("\n")
-        for number, row in enumerate(rows, start=1):
-            for found in reversed(list(re.finditer(rf"(?<![\w$]){re.escape(old)}(?![\w$])", row))):
-                means_it = places.get((path, number, found.start()))
-                if piece.kind == "parameter" and means_it is None:
-                    means_it = _is_the_parameter(piece, path, number, found, text)
-                if means_it or (is_unique and _goes_by_its_name(path, found, piece)):
-                    edited = rows[number - 1]
-                    rows[number - 1] = edited[: found.start()] + new + edited[found.end() :]
-                elif means_it is None:
-                    undecided.append(f"{path}:{number}: {row.strip()[:100]}")
-        if "\n".join(rows) != text:
-            patch = patch.with_text(sandbox, path, "\n".join(rows))
-    if PurePosixPath(piece.path).stem == old:
-        undecided.append(f"{piece.path}: the file's own name")
-    return Renamed(patch, list(dict.fromkeys(undecided)))
+    patch = patch or Patch()
+    texts = project_texts(sandbox, patch)
+    meanings = find_meanings(sandbox, texts, piece, old, new, python)
+    changed: dict[str, dict[int, str]] = {}  # by path, and by the line's index
+    for place in sorted(meanings, reverse=True):  # From the end, so that no column moves.
+        if meanings[place] in PROVED:
+            path, number, column = place
+            name = f"{old}: {new}" if meanings[place] is Meaning.SHORTHAND else new
+            lines = changed.setdefault(path, {})
+            line = lines.get(number - 1) or texts[path].split("\n")[number - 1]
+            lines[number - 1] = line[:column] + name + line[column + len(old) :]
+    for path, lines in changed.items():
+        # Among other changes, `def total(self): ...` would be taken for code that was left out.
+        with_dots = {index: line for index, line in lines.items() if "..." in line}
+        patch = _with_lines(sandbox, patch, path, with_dots)
+        patch = _with_lines(sandbox, patch, path, lines)
+
+    left, file = undecided(old, texts, meanings), PurePosixPath(piece.path)
+    if file.stem == old and language_of(piece.path) is JAVA and not piece.owner:
+        patch = _moved(sandbox, patch, piece.path, str(file.with_stem(new)))  # Java requires it.
+    elif file.stem == old:
+        left.append(f"{piece.path}:1: the file's own name")
+    return Renamed(patch, left)
 
 
-def _is_the_parameter(
-    piece: Piece, path: str, line: int, mention: re.Match[str], text: str
-) -> bool | None:
-    """Its own docs describe it. Elsewhere, only a keyword near its function's name may be it."""
-    before, after = mention.string[: mention.start()], mention.string[mention.end() :]
-    if path == piece.path and line in piece.docstring:
-        return bool(COMPOUND.search(mention[0]) or re.match(r"[:=`*]| \(| :", after)) or None
-    is_keyword = after.startswith(("=", "'", '"')) and not before.endswith(".")
-    return None if is_keyword and any(name in text for name in piece.owner.split(".")) else False
+def find_meanings(
+    sandbox: Sandbox, texts: dict[str, str], piece: Piece, old: str, new: str, python: Path | None
+) -> Meanings:
+    """What each `old` in code means. Unless `new` is empty, it is checked to be a free name."""
+    language = language_of(piece.path)
+    if not (language and old in piece.names and piece.path in texts):
+        raise ToolError(f"{piece.path} defines no `{old}` in a language that I can read.")
+    if language is PYTHON:
+        python = python or find_environment(sandbox.root).python
+        return python_meanings(sandbox.root, python, texts, piece, old, new)
+    return token_meanings(texts, piece, old, new)
 
 
-def _is_unique(
-    piece: Piece, old: str, texts: dict[str, str], places: dict[tuple[str, int, int], bool]
-) -> bool:
-    """Whether nothing else is known to have the name. Any library may have a `get`."""
-    if piece.kind == "parameter" or (piece.owner and not COMPOUND.search(old)):
-        return False
-    renamed = {(path, line) for path, line, _ in places}
-    code = [p for path in texts if language_of(path) for p in outline(path, texts[path])]
-    defined = [p for p in code if old in p.names and p.kind != "import"]
-    return all(places.values()) and all(
-        any((p.path, line) in renamed for line in range(p.start, p.end + 1)) for p in defined
-    )
+def _with_lines(sandbox: Sandbox, patch: Patch, path: str, lines: dict[int, str]) -> Patch:
+    before = patch.text(sandbox, path).split("\n")
+    after = [lines.get(index, line) for index, line in enumerate(before)]
+    return patch if after == before else patch.with_text(sandbox, path, "\n".join(after))
 
 
-def _goes_by_its_name(path: str, mention: re.Match[str], piece: Piece) -> bool:
-    """Whether the word alone shows that a mention is the name. A plain one may be English."""
-    before, after = mention.string[: mention.start()], mention.string[mention.end() :]
-    is_prose = not language_of(path) and role_of(path) == "docs"  # A changelog keeps its history.
-    if not (is_prose or language_of(path) is language_of(piece.path)):
-        return False
-    if COMPOUND.search(mention[0]):  # In quotes by itself, it may be a key in stored data.
-        return not (before.endswith(("'", '"')) and after.startswith(("'", '"')))
-    is_code = is_prose and (after.startswith(("(", "`")) or "import " in before)
-    return is_code or before.lstrip().startswith((">>> ", "... "))
+def _moved(sandbox: Sandbox, patch: Patch, path: str, new_path: str) -> Patch:
+    if sandbox.resolve(new_path).exists() or new_path in patch.files:
+        raise ToolError(f"There is already a {new_path}.")
+    _, data = patch.files[path]
+    return patch.then(Patch({path: (data, None), new_path: (None, data)}))

@@ -1,92 +1,119 @@
-"""Which names mean a definition, in a language whose types and scopes we can't follow.
+"""Which mentions mean a definition, in JavaScript, TypeScript, Go, Rust and Java.
 
-A name counts only where the words round it say so. No place is ever ruled out.
+Only scopes, imports and written types prove it. No mention in code is ever ruled out.
 """
 
-import re
-from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from collections.abc import Iterator
 
-from lessonkit.codemap.pieces import Piece, outline
+from tree_sitter import Node
+
+from lessonkit.actions.mentions import Meaning, Meanings, Place, places_of
+from lessonkit.actions.name_index import Holder, Index
+from lessonkit.codemap.pieces import Piece
 from lessonkit.errors import ToolError
 from lessonkit.project.languages import JAVASCRIPT, TSX, TYPESCRIPT, Language, language_of
-from lessonkit.project.syntax import tokens
-
-RECEIVER = re.compile(r"(\w*)(?:\([^()]*\))?(?:\??(?<!\.)\.|::)$")  # `cart.`, `Cart().`, `Cart::`
-OWN_IMPORT = r"""["']\.\.?[/"']|\b(crate|super|exports)\b"""
+from lessonkit.project.syntax import kind_of
 
 
-def token_places(
-    root: Path, texts: dict[str, str], target: Piece, old: str, new: str
-) -> dict[tuple[str, int, int], bool]:
-    places: dict[tuple[str, int, int], bool] = {}
-    file, target = PurePosixPath(target.path), _plain(target)
-    words = [target.owner] if target.owner else [file.stem, file.parent.name, root.name]
-    home = "|".join(rf"\b{re.escape(word)}\b" for word in words if word)
-    home += "" if target.owner else f"|{OWN_IMPORT}"
-    for path in (path for path in texts if _family(path) == _family(target.path)):
-        text, is_near = texts[path], PurePosixPath(path).parent == file.parent
-        rows, parts = text.split("\n"), [_plain(part) for part in outline(path, text)]
-        names = [token for token in tokens(text, path) if token.kind == "name"]
-        has_namesake = any(_is_namesake(part, target, old, home) for part in parts)
-        sees_it = (is_near or re.search(home, text)) and not has_namesake
-        olds = [token for token in names if token.text == old]
-        found = [t for t in olds if t.line >= target.start and path == target.path][:1]
-        for token in olds:
-            row, inside = rows[token.line - 1], [p for p in parts if p.start <= token.line <= p.end]
-            if receiver := RECEIVER.search(row[: token.column]):
-                code = "\n".join(p.text for p in parts if p in inside or p.kind != "function")
-                is_self = receiver[1] in ("this", "self", "Self") and _in_owner(inside, target)
-                found += [token] if is_self or _stands_for(receiver, home, code) else []
-            elif sees_it and _bare_name_fits(target, old, inside, row[token.column + len(old) :]):
-                found.append(token)
-        places |= {(path, token.line, token.column): True for token in found}
-        taken = [part.start for part in parts if new in part.names and part.owner == target.owner]
-        for token in (t for t in names if t.text == new and found and not target.owner):
-            taken += [] if RECEIVER.search(rows[token.line - 1][: token.column]) else [token.line]
-        if taken and (found or is_near):
-            raise ToolError(f"`{new}` already means something else, at {path}:{taken[0]}.")
-    return places
+def token_meanings(texts: dict[str, str], piece: Piece, old: str, new: str) -> Meanings:
+    paths = [path for path in texts if _language(path) is _language(piece.path)]
+    index = Index(texts, paths)
+    names = dict(_names(index, texts, old))
+    family = _family(index, _definition(index, names, piece, old))
+    proved = {place: name for place, name in names.items() if index.meaning(name) in family}
+    if new:
+        _refuse_library_member(index, family, old)
+        _refuse_clash(index, texts, proved, family, old, new)
+    unknown = dict.fromkeys(names, Meaning.UNKNOWN)
+    return unknown | {place: _use(index, name) for place, name in proved.items()}
 
 
-def _in_owner(inside: list[Piece], target: Piece) -> bool:
-    return bool(target.owner) and any(part.owner == target.owner for part in inside)
-
-
-def _bare_name_fits(target: Piece, old: str, inside: list[Piece], after: str) -> bool:
-    """A member is named alone only in its own class. A key or another member may share a name."""
-    if target.owner:
-        return _in_owner(inside, target) and (target.kind != "function" or after[:1] == "(")
-    key = re.compile(rf"(?m)(^|[{{(,])\s*{re.escape(old)}\??:(?!:)")  # or a typed parameter
-    return not any(
-        (old in part.names and part.owner not in ("", old)) or key.search(part.text)
-        for part in inside
-    )
-
-
-def _plain(part: Piece) -> Piece:
-    """`exports.name = function` defines a function, and no method."""
-    return replace(part, owner="") if part.owner == "exports" else part
-
-
-def _family(path: str) -> Language | None:
+def _language(path: str) -> Language | None:
     """JavaScript and TypeScript import each other."""
     return JAVASCRIPT if (language := language_of(path)) in (TYPESCRIPT, TSX) else language
 
 
-def _is_namesake(part: Piece, target: Piece, old: str, home: str) -> bool:
-    """Whether it gives the bare name another meaning in its file."""
-    if part.kind == "import":
-        return old in part.words and not re.search(home, part.text)
-    adds_methods = (part.kind, target.kind) == ("class", "type")  # such as Rust's `impl`
-    is_other = bool(target.owner) or part.path != target.path
-    return is_other and old in part.names and not part.owner and not adds_methods
+def _names(index: Index, texts: dict[str, str], word: str) -> Iterator[tuple[Place, Node]]:
+    """Each place where the word is a name in code."""
+    for path, root in index.roots.items():
+        lines = texts[path].split("\n")
+        for place in places_of(word, path, texts[path]):
+            row, column = place.line - 1, len(lines[place.line - 1][: place.column].encode())
+            node = root.descendant_for_point_range((row, column), (row, column + 1))
+            if node and kind_of(node) == "name" and node.text == word.encode():
+                yield place, node
 
 
-def _stands_for(receiver: re.Match[str], home: str, code: str) -> bool:
-    """Whether it is the home, or is declared with it: `c *Cart`, `c = new Cart`, `Cart c`."""
-    between = r"[ :=&*(]+((new|mut|require|from|import)[ (]+)?([\"']?[\w./-]*[./])?"
-    declared = rf"\b{receiver[1]}{between}({home})|({home})(<[^;=]*>)? {receiver[1]}\b"
-    if receiver[1] in ("require", "import"):
-        return bool(re.search(home, receiver[0]))
-    return bool(receiver[1] and (re.fullmatch(home, receiver[1]) or re.search(declared, code)))
+def _definition(index: Index, names: dict[Place, Node], piece: Piece, old: str) -> Node:
+    for place, name in names.items():
+        is_inside = place.path == piece.path and piece.start <= place.line <= piece.end
+        is_declared = any(name in index.marked[kind] for kind in ("member", "local", "var"))
+        is_named = is_declared or piece.kind == "class" or piece.owner == old  # `impl`, constructor
+        if is_inside and is_named and isinstance(found := index.meaning(name), Node):
+            return found
+    raise ToolError(f"I can't find where {piece.path} defines `{old}`. Does it parse?")
+
+
+def _family(index: Index, definition: Node) -> set[Node]:
+    """The definition, with all that override it or that it overrides."""
+    members = [name for name in index.members[index.key(definition)] if _is_in_type(index, name)]
+    holders = {name: index.holder_of(name) for name in members}
+    lineages = [set(index.lineage(heir)) for heir in index.bases]
+    groups = [{name for name in members if holders[name] in each} for each in lineages]
+    family = {definition}
+    while joining := [group for group in groups if group & family and group - family]:
+        family = family.union(*joining)
+    return family
+
+
+def _is_in_type(index: Index, name: Node) -> bool:
+    return name in index.marked["member"] and isinstance(index.holder_of(name), Node)
+
+
+def _use(index: Index, name: Node) -> Meaning:
+    parent = name.parent or name
+    if name in index.marked["link"] and name not in index.about["same"]:
+        return Meaning.ENTRY
+    is_shorthand = name.type.startswith("shorthand") or parent.type.startswith("shorthand")
+    return Meaning.SHORTHAND if is_shorthand else Meaning.NAME
+
+
+def _refuse_library_member(index: Index, family: set[Node], old: str) -> None:
+    """Refuse if each definition says that it overrides another: that one must be a library's."""
+    if all(_overrides(name) for name in family):
+        raise ToolError(f"`{old}` overrides a member of a type that is not in this project.")
+
+
+def _overrides(name: Node) -> bool:
+    definition = name.parent or name
+    heading = (definition.text or b"")[: name.start_byte - definition.start_byte].split()
+    block = definition.parent and definition.parent.parent
+    implements_trait = block and block.type == "impl_item" and block.child_by_field_name("trait")
+    return bool(implements_trait) or b"@Override" in heading or b"override" in heading
+
+
+def _refuse_clash(
+    index: Index,
+    texts: dict[str, str],
+    proved: dict[Place, Node],
+    family: set[Node],
+    old: str,
+    new: str,
+) -> None:
+    """Refuse if a file or a type would have two things of the new name."""
+    new_key = index.key(next(iter(family))).replace(old, new)
+    holders: set[Holder | None] = set()
+    for name in proved.values():
+        if name in index.marked["member"] or name in index.marked["export"]:
+            holders |= set(index.lineage(index.holder_of(name)))
+    files = {place.path for place, name in proved.items() if _is_variable(index, name)}
+    for place, name in _names(index, texts, new):
+        is_beside = name in index.members[new_key] and index.holder_of(name) in holders
+        is_seen = place.path in files and _is_variable(index, name) and index.key(name) == new_key
+        if is_beside or is_seen:
+            raise ToolError(f"`{new}` already means something else, at {place.path}:{place.line}.")
+
+
+def _is_variable(index: Index, name: Node) -> bool:
+    """Whether it is looked up in a scope, or is imported into one."""
+    return index.is_bare(name) or name in index.marked["link"]
