@@ -5,7 +5,10 @@ Settings come from the environment, and docs/class.md lists them.
 
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 from lessonkit.course.lab import JUPYTER_CONFIG
 
@@ -27,8 +30,13 @@ private = Path(os.environ.get("HUB_DATA", "/var/lib/lessonkit-hub")).absolute()
 private.mkdir(parents=True, exist_ok=True)
 c.JupyterHub.cookie_secret_file = str(private / "cookie_secret")
 c.JupyterHub.db_url = f"sqlite:///{private / 'hub.sqlite'}"
-c.ConfigurableHTTPProxy.pid_file = str(private / "proxy.pid")
-c.ConfigurableHTTPProxy.command = [f"{sys.prefix}/bin/configurable-http-proxy"]
+proxy, pid_file = f"{sys.prefix}/bin/configurable-http-proxy", private / "proxy.pid"
+c.ConfigurableHTTPProxy.pid_file = str(pid_file)
+c.ConfigurableHTTPProxy.command = [proxy]
+# The hub kills the process that this file names. After a power cut, that may be any program.
+with suppress(OSError, ValueError, psutil.Error):
+    if proxy not in psutil.Process(int(pid_file.read_text())).cmdline():
+        pid_file.unlink()
 
 # Each learner's JupyterLab runs under their own account. Of the hub's variables it gets only these.
 MODEL = ("BASE_URL", "MODEL", "API_KEY", "CONTEXT", "THINKING", "EMBEDDINGS")
