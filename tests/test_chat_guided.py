@@ -30,12 +30,21 @@ class Range:
     def size(self):
         return 0
 '''
+VALID = NET[NET.index("def is_valid") : NET.index("\n\n\ndef first")]
 TESTS = "import net\n\n\ndef test_first():\n    assert net.first([7]) == 7\n"
 EDIT = say("They want the code changed, so I edit the project.")
 
 
 def fence(code):
     return say(f"Here it is:\n```python\n{code}\n```\nThat should do.")
+
+
+def first(body):
+    return fence(f"def first(items):\n    {body}")
+
+
+def swap(old, new):
+    return fence(f"<<<<<<< SEARCH\n{old}\n=======\n{new}\n>>>>>>> REPLACE")
 
 
 def changes(approval):
@@ -76,11 +85,11 @@ def text(root, name="net.py"):
 
 def test_an_edit_of_one_place_needs_no_plan_and_keeps_the_rest(chat, root, endpoint):
     (root / "net.py").write_bytes(NET.replace("\n", "\r\n").encode())
-    endpoint.play(fence("def is_valid_cidr(text):\n    return text.count('/') >= 1"))
+    endpoint.play(fence(VALID.replace("==", ">=")))
     assert chat.say("/edit Make is_valid_cidr accept more slashes.", changes).stop == "answered"
     assert 'text.count("/") == 1' in last_sent(endpoint) and "items" not in last_sent(endpoint)
     assert len(endpoint.requests) == 1 and "tools" not in endpoint.requests[0]
-    expected = NET.replace('"/") == 1', "'/') >= 1").replace("\n", "\r\n")
+    expected = NET.replace("==", ">=").replace("\n", "\r\n")
     assert (root / "net.py").read_bytes() == expected.encode()
 
 
@@ -106,8 +115,8 @@ def test_steps_share_one_approval_and_one_undo(chat, root, endpoint):
         EDIT,
         form("size: edit", "is_empty: new function", test=True),
         fence("def is_empty(self):\n    return not self.size()"),
-        fence("return math.floor(4 + len(extra))"),
-        fence("class Pool:\n    pass\ndef test_first():\n    assert not Pool().is_empty()"),
+        fence("def size(self, *extra):\n    return math.floor(4 + len(extra))"),
+        fence("class Pool:\n    pass\ndef test_empty():\n    assert not Pool().is_empty()"),
     )
     asked = []
     run = chat.say("Pool braucht is_empty, size rundet ab, mit Test", lambda a: not asked.append(a))
@@ -122,7 +131,7 @@ def test_steps_share_one_approval_and_one_undo(chat, root, endpoint):
 
 def test_a_step_that_fails_is_reported_and_the_others_are_kept(chat, root, endpoint):
     plan = form("first: edit", "is_valid_cidr: edit")
-    endpoint.play(EDIT, plan, *[say("No.")] * 3, fence("return items[-1]"))
+    endpoint.play(EDIT, plan, *[say("No.")] * 3, first("return items[-1]"))
     run = chat.say("Change first and is_valid_cidr.", changes)
     assert [step.done for step in run.plan] == [False, True] and run.stop == "gave_up"
     assert "Not done: Change is_valid_cidr" in run.answer and "items[-1]" in text(root)
@@ -132,7 +141,7 @@ def test_a_step_that_fails_is_reported_and_the_others_are_kept(chat, root, endpo
 def test_a_function_beside_a_new_class_changes_only_to_use_it(chat, root, endpoint, reply):
     new = "class EmptyError(Exception):\n    pass"
     plan = form("first: edit", "EmptyError: new class")
-    endpoint.play(EDIT, plan, fence(new), *[fence(reply)] * 3)
+    endpoint.play(EDIT, plan, fence(new), *[first(reply)] * 3)
     run = chat.say("Add EmptyError, next to `first`", changes)
     assert run.stop == "answered" and "Left as it was: first in net.py" in run.answer
     assert text(root) == f"{NET}\n\n{new}\n"
@@ -148,18 +157,11 @@ def test_a_rename_needs_no_model(chat, root, endpoint, message):
 
 def test_the_form_has_only_the_names_of_the_request(chat, root, endpoint):
     extras = ["get_limit: new function", "is_valid_cidr: delete", "made_up.py: edit"]
-    endpoint.play(EDIT, form("first: edit", "max_size: whatever", *extras), fence("return 1"))
+    endpoint.play(EDIT, form("first: edit", "max_size: whatever", *extras), first("return 1"))
     run = chat.say("`first` needs a max_size", changes)
     assert [step.place for step in run.plan] == ["first in net.py"]
     schema = endpoint.requests[1]["response_format"]["json_schema"]["schema"]
     assert schema["required"] == ["#kind", "#tests", "first", "max_size"]
-
-
-def test_a_module_never_imports_itself(chat, root, endpoint):
-    plan = form("last: new function")
-    endpoint.play(EDIT, plan, fence("def last(x):\n    return net.first(x[::-1])"))
-    assert chat.say("We need a `last`, like `first`", changes).stop == "answered"
-    assert text(root) == f"{NET}\n\ndef last(x):\n    return first(x[::-1])\n"
 
 
 def test_only_what_nothing_uses_is_deleted(chat, root, endpoint):
@@ -180,7 +182,7 @@ def test_a_name_that_means_two_things_gets_a_question(chat, root, endpoint):
 
 @pytest.mark.parametrize("name", ["size", "`size`"])
 def test_the_model_does_not_choose_between_two_meanings(chat, root, endpoint, name):
-    endpoint.play(EDIT, form("size: edit"), fence("return 1"))
+    endpoint.play(EDIT, form("size: edit"), first("return 1"))
     assert chat.say(f"Make {name} return 1.", changes).stop == "unclear" and text(root) == NET
 
 
@@ -192,7 +194,7 @@ def test_a_name_that_does_not_exist_gets_a_question(chat, root, endpoint, role):
 
 
 def test_a_form_that_is_no_json_changes_nothing(chat, root, endpoint):
-    endpoint.play(EDIT, say("Sure!"), fence("return None"))
+    endpoint.play(EDIT, say("Sure!"), first("return None"))
     assert chat.say("`first` should give None", changes).stop == "unclear" and text(root) == NET
 
 
@@ -200,30 +202,16 @@ def test_a_file_outside_the_project_is_refused(chat, endpoint):
     assert "outside the project" in chat.say("/edit Add a function to ../other.py", changes).answer
 
 
-@pytest.mark.parametrize(
-    "reply",
-    [
-        fence('def first(items):\n    """The first item."""\n    return None'),
-        fence('def first(items):\n  """The first item."""'),
-        say('"""The first item."""'),
-    ],
-)
-def test_a_docstring_changes_no_code(chat, root, endpoint, reply):
-    endpoint.play(EDIT, form("first: edit", kind="docs"), reply)
-    chat.say("Add a docstring to first.", changes)
-    assert text(root) == NET.replace("(items):\n", '(items):\n    """The first item."""\n')
-
-
 def test_a_class_gets_a_docstring_and_then_another(chat, root, endpoint):
     for words in ["Some addresses.", "A pool."]:
-        endpoint.play(say(f'"""{words}"""'))
+        endpoint.play(fence(f'class Pool:\n    """{words}"""'))
         chat.say("/edit Document `Pool`.", changes)
         assert text(root) == NET.replace("Pool:\n", f'Pool:\n    """{words}"""\n')
 
 
 def test_a_test_calls_the_real_function_and_not_the_models_copy(chat, root, endpoint):
-    test = "def test_first():\n    with pytest.raises(AttributeError):\n        is_valid_cidr(1)"
-    endpoint.play(fence(f"from mine import is_valid_cidr\ndef is_valid_cidr(x):\n    pass\n{test}"))
+    test = "def test_number():\n    with pytest.raises(AttributeError):\n        is_valid_cidr(1)"
+    endpoint.play(fence(f"{VALID}\n{test}"))
     chat.say("/edit write a test for `is_valid_cidr`", changes)
     written = text(root, "tests/test_net.py")
     assert "from net import is_valid_cidr" in written and "def is_valid_cidr" not in written
@@ -249,13 +237,13 @@ def test_a_new_test_that_fails_goes_back_to_the_model(project, home, endpoint):
 def test_what_the_user_expects_is_never_corrected(chat, root, endpoint):
     test = "def test_last():\n    assert first([1, 5]) == 5"
     plan = form("first: edit", test=True)
-    endpoint.play(EDIT, plan, fence("return items[:1][0]"), fence(test), fence("return items[-1]"))
+    endpoint.play(EDIT, plan, first("return items[:1][0]"), fence(test), first("return items[-1]"))
     assert chat.say("`first` should give 5 for [1, 5]. Test it.", everything).stop == "answered"
     assert "items[-1]" in text(root) and test in text(root, "tests/test_net.py")
 
 
 def test_a_change_that_breaks_a_test_is_not_called_a_success(chat, endpoint):
-    endpoint.play(lambda request: fence("return None"))
+    endpoint.play(lambda request: first("return None"))
     run = chat.say("/edit Simplify `first`.", everything)
     assert run.stop == "gave_up" and "/undo" in run.error and "Done" not in run.answer
 
@@ -264,13 +252,11 @@ def test_another_try_starts_from_the_old_code_and_keeps_the_other_steps(chat, ro
     plan = form("first: edit", "is_valid_cidr: edit")
     wrong = fence("def first(items):\n    items = sorted(items) + [0]\n    return items[-1]")
     endpoint.play(
-        EDIT, plan, fence("return text.count('/') == 2"), wrong, fence("return tuple(items)[0]")
+        EDIT, plan, fence(VALID.replace("1", "2")), wrong, first("return tuple(items)[0]")
     )
     assert chat.say("Change first and is_valid_cidr.", everything).stop == "answered"
     assert "sorted" not in last_sent(endpoint) and "assert 0 == 7" in last_sent(endpoint)
-    assert text(root) == NET.replace("items[0]", "tuple(items)[0]").replace(
-        '"/") == 1', "'/') == 2"
-    )
+    assert text(root) == NET.replace("items[0]", "tuple(items)[0]").replace("== 1", "== 2")
     chat.command("/undo")
     assert text(root) == NET
 
@@ -281,7 +267,7 @@ def test_a_new_test_that_crashes_by_itself_never_costs_the_code(chat, root, endp
     endpoint.play(
         EDIT,
         form("first: edit", test=True),
-        fence("return tuple(items)[0]"),
+        first("return tuple(items)[0]"),
         *crashing,
     )
     run = chat.say("`first` should take any iterable. Test it.", everything)
@@ -348,7 +334,7 @@ def test_an_attribute_goes_to_the_constructor_and_methods_to_the_class(chat, roo
         EDIT,
         form("paused: new attribute", "pause: new function"),
         fence("def pause(self):\n    self.paused = True"),
-        fence("def __init__(self):\n    self.paused = False"),
+        fence("def __init__(self):\n    self.runs = 0\n    self.paused = False"),
     )
     assert chat.say("Give Job a `paused` flag, and pause()", changes).stop == "answered"
     assert text(root, "job.py") == (
@@ -372,8 +358,8 @@ def test_a_new_attribute_is_set_and_then_used(chat, root, endpoint):
     endpoint.play(
         EDIT,
         form("Job.run: only mentioned", "run_count: new attribute"),
-        fence("self.run_count = 0"),
-        fence("self.run_count += 1"),
+        swap("self.wait_for = delay", "self.wait_for = delay\nself.run_count = 0"),
+        swap("return delay + self.wait_for", "self.run_count += 1\nreturn delay + self.wait_for"),
     )
     assert chat.say("Keep a run_count, which Job.run raises", changes).stop == "answered"
     exec(text(root, "jobs.py"), names := {})
@@ -395,14 +381,14 @@ def test_a_rename_may_keep_the_old_name_for_the_package(chat, root, endpoint):
 
 
 def test_a_name_that_no_step_has_made_is_reported(chat, endpoint):
-    endpoint.play(EDIT, form("first: edit"), fence("return items[-1]"))
+    endpoint.play(EDIT, form("first: edit"), first("return items[-1]"))
     run = chat.say("`first` should take the last. Add second_item too", changes)
     assert "The change has no `second_item`.\nNo new test checks this." in run.answer
 
 
 def test_a_function_that_is_named_and_not_changed_is_reported(chat, endpoint):
     plan = form("first: edit", "is_valid_cidr: only mentioned")
-    endpoint.play(EDIT, plan, fence("return (items or [0])[0]"))
+    endpoint.play(EDIT, plan, first("return (items or [0])[0]"))
     run = chat.say("first(None) crashes, e.g. at night. So does is_valid_cidr", changes)
     assert run.answer.split("\n")[1:-1] == ["`is_valid_cidr` is as it was."]
 
@@ -431,38 +417,6 @@ def test_half_of_the_work_gets_a_fresh_try(chat, root, endpoint, message, edit, 
     assert "must use" in last_sent(endpoint) and half not in str(endpoint.requests[-1])
 
 
-def test_a_parameter_keeps_its_name(chat, root, endpoint):
-    reply = fence("def first(data):\n    return list(data)[0]")
-    endpoint.play(EDIT, form("first: edit"), reply)
-    chat.say("`first` fails for a set", changes)
-    assert text(root) == NET.replace("items[0]", "list(items)[0]")
-
-
-def test_a_miscopied_line_is_put_back_without_the_model(chat, root, endpoint):
-    old = "def first(items):\n    index = 'abcdefg'.index('a')\n    return items[index]\n"
-    (root / "net.py").write_text(old)
-    reply = old.replace("abcdefg", "bacdefg").replace("[index]", "[index] if items else None")
-    endpoint.play(EDIT, form("first: edit"), fence(reply))
-    assert chat.say("`first` should give None if it is empty", everything).stop == "answered"
-    assert text(root) == reply.replace("bacdefg", "abcdefg") and len(endpoint.requests) == 3
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("second", "expected", "stop"),
-    [("return tuple(items)[0]", 4, "answered"), ("return max(items)", 9, "gave_up")],
-)
-def test_a_new_test_follows_the_code_only_if_two_versions_agree(
-    chat, root, endpoint, second, expected, stop
-):
-    test, code = fence("def test_set():\n    assert first((4, 5)) == 9"), "return list(items)[0]"
-    plan = form("first: edit", test=True)
-    endpoint.play(EDIT, plan, fence(code), test, test, fence(second), test, fence(second))
-    assert chat.say("`first` should take any iterable. Test it.", everything).stop == stop
-    assert text(root, "tests/test_net.py").endswith(f"== {expected}\n")
-    assert text(root) == NET.replace("return items[0]", code)
-
-
 def test_a_commands_first_complaint_says_which_step_is_wrong(project, home, endpoint):
     root = project({"fee.js": "function fee(d) {\n  return d * 5;\n}\n", "fee.test.js": "// A\n"})
     (root / "check.py").write_text(
@@ -471,7 +425,13 @@ def test_a_commands_first_complaint_says_which_step_is_wrong(project, home, endp
     )
     test = fence("test('fee', () => {\n  fee(1);\n});")
     plan = form("fee: edit", test=True)
-    endpoint.play(EDIT, plan, fence("return dd * 7;"), test, fence("return d * 7;"))
+    endpoint.play(
+        EDIT,
+        plan,
+        swap("return d * 5;", "return dd * 7;"),
+        test,
+        swap("return d * 5;", "return d * 7;"),
+    )
     command = f'"{sys.executable}" check.py'
     chat = Chat(root, endpoint.model(), strategy="guided", test_command=command)
     assert chat.say("Raise `fee`, with a test.", everything).stop == "answered"
@@ -480,68 +440,29 @@ def test_a_commands_first_complaint_says_which_step_is_wrong(project, home, endp
 
 
 def test_a_long_function_is_shown_with_its_whole_signature(chat, root, endpoint):
-    long = "".join(f"    v{n} = x + {n}\n" for n in range(99)).replace("v70", "timeout")
+    long = "".join(f"    v{n} = x + {n}\n" for n in range(400)).replace("v250", "timeout")
     (root / "net.py").write_text(f"def f(\n    x,\n):\n{long}    return x\n")
-    endpoint.play(fence("timeout = x * 2"))
+    endpoint.play(swap("timeout = x + 250", "timeout = x * 2"))
     chat.say("/edit Double the timeout in `f`.", changes)
-    assert "def f(\n    x,\n):\n    ...\n" in last_sent(endpoint)
+    assert "def f(\n    x,\n):\n    v0 = x + 0\n    v1 = x + 1\n    ...\n" in last_sent(endpoint)
 
 
 def test_a_test_is_written_only_if_the_request_speaks_of_one(chat, endpoint):
-    endpoint.play(EDIT, form("first: edit", test=True), fence("return items[-1]"))
+    endpoint.play(EDIT, form("first: edit", test=True), first("return items[-1]"))
     assert len(chat.say("`first` should take the last item", changes).plan) == 1
 
 
 def test_a_new_function_comes_without_the_models_tests(chat, root, endpoint):
-    reply = (
-        "def last(x):\n    return x[-1]\n\nclass TestLast:\n    def test_it(self):\n        pass"
-    )
+    reply = "def last(x):\n    return x[-1]\n\ndef test_last():\n    assert last([1])"
     endpoint.play(EDIT, form("last: new function"), fence(reply))
     chat.say("net.py needs a `last`", changes)
     assert text(root) == f"{NET}\n\ndef last(x):\n    return x[-1]\n"
 
 
-@pytest.mark.parametrize(
-    ("old", "reply", "new"),
-    [
-        (  # A new line took the place of one that is still needed.
-            "def f(s, old):\n    if old:\n        s = s[::-1]\n    return s\n",
-            "def f(s, old):\n    if old:\n        print(1)\n    return s",
-            "def f(s, old):\n    if old:\n        s = s[::-1]\n        print(1)\n    return s\n",
-        ),
-        (  # A variable with a new name is no lost line.
-            "def f(s):\n    s = s[::-1]\n    return s\n",
-            "def f(t):\n    t = t[::-1]\n    return t",
-            "def f(t):\n    t = t[::-1]\n    return t\n",
-        ),
-        (  # An import must not hide the file's own.
-            "import datetime\n\n\ndef f():\n    return datetime.MAXYEAR\n",
-            "from datetime import datetime, date\ndef f():\n    return date.max",
-            "import datetime\nfrom datetime import date\n\n\ndef f():\n    return date.max\n",
-        ),
-        (
-            "def f(n):\n    return n\n",
-            "def f(n: Optional[int]):\n    return n or 0",
-            "from typing import Optional\n\n\ndef f(n: Optional[int]):\n    return n or 0\n",
-        ),
-        (
-            "def f(n):\n    return n\n",
-            "return n and f(n - 1)",
-            "def f(n):\n    return n and f(n - 1)\n",
-        ),
-    ],
-)
-def test_a_reply_is_placed_without_harm(chat, root, endpoint, old, reply, new):
-    (root / "net.py").write_text(old)
-    endpoint.play(fence(reply))
-    chat.say("/edit Improve `f`.", changes)
-    assert text(root) == new
-
-
 def test_a_test_command_stands_in_for_pytest(project, home, endpoint):
     root = project({"fee.js": "function fee(d) {\n  return d * 5;\n}\n"})
     command = f"\"{sys.executable}\" -c \"assert '7' in open('fee.js').read(), 'fee is off'\""
-    endpoint.play(fence("return d * 6;"), fence("return d * 7;"))
+    endpoint.play(swap("return d * 5;", "return d * 6;"), swap("return d * 5;", "return d * 7;"))
     chat = Chat(root, endpoint.model(), strategy="guided", test_command=command)
     assert chat.say("/edit Raise `fee`.", everything).stop == "answered"
     assert "fee is off" in last_sent(endpoint) and "d * 7" in text(root, "fee.js")
@@ -549,7 +470,7 @@ def test_a_test_command_stands_in_for_pytest(project, home, endpoint):
 
 def test_it_means_the_function_of_the_last_turn(chat, root, endpoint):
     chat.say("/ask What does `first` do?")
-    endpoint.play(EDIT, form("first: edit"), fence("return items[-1]"))
+    endpoint.play(EDIT, form("first: edit"), first("return items[-1]"))
     chat.say("Have it take the other end.", changes)
     assert "items[-1]" in text(root)
 
@@ -557,13 +478,13 @@ def test_it_means_the_function_of_the_last_turn(chat, root, endpoint):
 def test_a_plain_name_counts_for_more_than_the_last_turn(chat, root, endpoint):
     (root / "more.py").write_text("def shorten(text):\n    return text[:5]\n")
     chat.say("/ask What does `first` do?")
-    endpoint.play(EDIT, form(), fence("return text[:6]"))
+    endpoint.play(EDIT, form(), fence("def shorten(text):\n    return text[:6]"))
     chat.say("In shorten, keep six letters", changes)
     assert "[:6]" in text(root, "more.py") and text(root) == NET
 
 
 def test_a_test_for_that_is_told_what_that_was(chat, endpoint):
-    endpoint.play(fence("return items[0] if items else None"))
+    endpoint.play(first("return items[0] if items else None"))
     chat.say("/edit `first` crashes on an empty list", changes)
     endpoint.play(
         EDIT, form(kind="test", test=True), fence("def test_it():\n    assert not first([])")
@@ -615,7 +536,7 @@ def test_a_short_file_is_written_whole(chat, root, endpoint, name):
 def test_one_line_of_a_long_function(chat, root, endpoint):
     long = "".join(f"    v{n} = x + {n}\n" for n in range(400)).replace("v250", "timeout")
     (root / "net.py").write_text(f"def f(x):\n{long}    return x\n")
-    endpoint.play(fence("timeout = x * 2"))
+    endpoint.play(swap("timeout = x + 250", "timeout = x * 2"))
     chat.say("/edit Double the timeout in `f`.", changes)
     assert "timeout = x + 250" in last_sent(endpoint) and "v100" not in last_sent(endpoint)
     assert text(root) == f"def f(x):\n{long.replace('x + 250', 'x * 2')}    return x\n"
@@ -629,7 +550,7 @@ def test_a_follow_up_does_not_send_the_same_excerpt_again(chat, endpoint):
 
 def test_a_package_is_tested_in_the_file_of_its_name(project, home, endpoint):
     root = project({"shop/__init__.py": "def one():\n    return 1\n", "test_shop.py": ""})
-    endpoint.play(say("assert one() == 1"))
+    endpoint.play(fence("def test_one():\n    assert one() == 1"))
     Chat(root, endpoint.model(), strategy="guided").say("/edit Write a test for one.", changes)
     assert text(root, "test_shop.py").startswith("from shop import one\n")
 
@@ -724,7 +645,7 @@ def test_code_keeps_an_old_name_if_the_request_says_so(
 
 def test_a_wrapped_function_is_no_second_meaning(chat, root, endpoint):
     (root / "lazy.py").write_text("import functools, net\n\nfirst = functools.cache(net.first)\n")
-    endpoint.play(EDIT, form("first: edit"), fence("return items[-1]"))
+    endpoint.play(EDIT, form("first: edit"), first("return items[-1]"))
     assert chat.say("first() should take the last", changes).stop == "answered"
     assert "items[-1]" in text(root)
 
@@ -754,7 +675,7 @@ def test_a_new_flag_goes_beside_the_other_flags(chat, root, endpoint):
     flag = '    parser.add_argument("--loud")\n'
     (root / "cli.py").write_text(f"def options(parser):\n{flag}    return parser\n")
     plan = form()
-    endpoint.play(EDIT, plan, fence('parser.add_argument("--mask-bits")'))
+    endpoint.play(EDIT, plan, swap(flag.rstrip(), flag + flag.replace("loud", "mask-bits")))
     assert chat.say("nettool needs --mask-bits for the networks", changes).stop == "answered"
     assert flag + flag.replace("loud", "mask-bits") in text(root, "cli.py")
 
@@ -770,15 +691,6 @@ def test_a_method_that_the_model_rewrote_unseen_is_shown_to_it(chat, root, endpo
     assert run.plan[0].place == "Box.__str__ in box.py"
 
 
-def test_a_new_parameter_goes_after_the_old_ones(chat, root, endpoint):
-    (root / "cut.py").write_text("def cut(text, size=3):\n    return text[:size]\n")
-    reply = "def cut(text, end_with='', size=3):\n    return text[:size] + end_with"
-    endpoint.play(EDIT, form("cut: edit", "end_with: new parameter"), fence(reply))
-    chat.say("cut() needs an end_with option", changes)
-    exec(text(root, "cut.py"), names := {})
-    assert (names["cut"]("abc", 1), names["cut"]("abcd", end_with="!")) == ("a", "abc!")
-
-
 def test_a_class_that_is_named_counts_for_more_than_the_last_turn(chat, root, endpoint):
     (root / "jobs.py").write_text(JOBS)
     endpoint.play(say("It takes the first."))
@@ -791,7 +703,7 @@ def test_a_class_that_is_named_counts_for_more_than_the_last_turn(chat, root, en
 @pytest.mark.slow
 def test_a_wrong_new_test_never_costs_code_that_it_cannot_pass_either(chat, root, endpoint):
     wrong, right = (fence(f"def test_it():\n    assert first({x})") for x in ("None", "{1}"))
-    code, worse = fence("return tuple(items)[0]"), fence("return sorted(items)[0]")
+    code, worse = first("return tuple(items)[0]"), first("return sorted(items)[0]")
     endpoint.play(EDIT, form("first: edit", test=True), code, wrong, worse, right)
     assert chat.say("`first` should take any iterable. Test it.", everything).stop == "answered"
     assert "tuple(items)" in text(root) and "first({1})" in text(root, "tests/test_net.py")
@@ -845,3 +757,74 @@ def test_methods_that_a_request_only_points_to(chat, root, endpoint, message, fi
     run = chat.say(message)
     assert {step.place for step in run.plan} == (steps or set())
     assert steps or "Slow.run in jobs.py" in run.error
+
+
+@pytest.mark.slow
+def test_a_right_test_is_never_changed_to_fit_wrong_code(chat, root, endpoint):
+    test = "def test_tenth():\n    assert first([100, 1]) == 90"
+    bodies = (f"return items[0] // (10 if items[{n}:] else 1)" for n in (1, "+1", "0 + 1"))
+    code = [first(body) for body in bodies]
+
+    def reply(request):
+        if "response_format" in request:
+            return form("first: edit", test=True)
+        code.append(code.pop(0))
+        return fence(test) if "new test" in request["messages"][-1]["content"] else code[0]
+
+    endpoint.play(reply)
+    run = chat.say(
+        "/edit With several items, `first` takes a tenth off. See test_first.", everything
+    )
+    assert run.stop == "gave_up" and text(root, "tests/test_net.py").endswith(f"{test}\n")
+
+
+@pytest.mark.parametrize(
+    ("wrong", "why"),
+    [
+        ("def test_first():\n    assert net.first([1])", "Choose another name"),
+        ("from mine import first\ndef test_it():\n    assert first([1])", "from net import first"),
+    ],
+)
+def test_a_new_test_replaces_no_old_one_and_imports_the_real_code(chat, root, endpoint, wrong, why):
+    right = "def test_it():\n    assert net.first([2])"
+    endpoint.play(fence(wrong), fence(right))
+    chat.say("/edit write a test for `first`", changes)
+    assert why in last_sent(endpoint) and text(root, "tests/test_net.py") == f"{TESTS}\n\n{right}\n"
+
+
+def test_a_reply_with_code_and_its_test_is_applied_whole(chat, root, endpoint):
+    code, test = (
+        "def first(items):\n    return items[-1]",
+        "def test_it():\n    assert net.first([1])",
+    )
+    endpoint.play(say(f"net.py\n```python\n{code}\n```\n\ntests/test_net.py\n```\n{test}\n```"))
+    assert chat.say("/edit `first` takes the last. Test it.", changes).stop == "answered"
+    assert text(root) == NET.replace("[0]", "[-1]")
+    assert text(root, "tests/test_net.py") == f"{TESTS}\n\n{test}\n"
+
+
+def test_an_invented_helper_replaces_nothing_and_is_reported(chat, root, endpoint):
+    endpoint.play(
+        fence("def is_valid_cidr(t):\n    return 1\ndef first(items):\n    return items[1]")
+    )
+    run = chat.say("/edit `first` takes the second", changes)
+    assert text(root) == NET.replace("[0]", "[1]") and "version of is_valid_cidr" in run.answer
+
+
+def test_a_new_entry_alone_never_replaces_a_changelog(chat, root, endpoint):
+    old = "# Changes\n\n" + "".join(f"## 1.{n}\n\n- Part {n}.\n\n" for n in range(99, 0, -1))
+    (root / "CHANGELOG.md").write_text(old)
+    entry = "## 2.0\n\n- More."
+    endpoint.play(fence(entry), swap("## 1.99", f"{entry}\n\n## 1.99"))
+    assert chat.say("/edit Add a line to CHANGELOG.md", changes).stop == "answered"
+    assert text(root, "CHANGELOG.md") == old.replace("## 1.99", f"{entry}\n\n## 1.99")
+    assert "would delete much" in last_sent(endpoint)
+
+
+def test_a_deleted_function_leaves_no_export_behind(chat, root, endpoint):
+    (root / "shop").mkdir()
+    (root / "shop/__init__.py").write_text("from .sums import add_up, half\n")
+    (root / "shop/sums.py").write_text("def add_up():\n    pass\n\n\ndef half():\n    pass\n")
+    endpoint.play(EDIT, form("add_up: delete", kind="delete"))
+    assert chat.say("Remove add_up", changes).stop == "answered"
+    assert text(root, "shop/__init__.py") == "from .sums import half\n"

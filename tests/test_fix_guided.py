@@ -1,4 +1,5 @@
 import re
+import textwrap
 import time
 
 import pytest
@@ -31,10 +32,11 @@ class Basket:
 TOTAL = "import shop\n\ndef test_total():\n    assert shop.Basket.total([1, 2]) == 3\n"
 TAX = "import shop\n\ndef test_tax():\n    assert shop.tax('toy', 100) == 20\n"
 BOOK = "\ndef test_book():\n    assert shop.tax('book', 100) == 0\n"
-GOOD_TOTAL = (
-    'def total(prices):\n    """Add up."""\n    wanted = [p for p in prices if p != "free"]\n'
-    "    return sum(wanted)  # fixed"
-)
+GOOD_TOTAL = """def total(prices):
+    # Vouchers are negative.
+    wanted = [p for p in prices if p != 'free']  # as the till sends them
+
+    return sum(wanted)"""
 
 
 @pytest.fixture(autouse=True)
@@ -73,7 +75,7 @@ def test_two_bugs_end_green_with_one_line_each(project, endpoint):
 
 def test_the_tests_answer_each_reply_and_the_viewer_shows_it_all(project, endpoint):
     wrong = GOOD_TOTAL.replace("sum(", "len(")
-    endpoint.play(answering(total=[wrong, "def total(prices:", wrong + " again", GOOD_TOTAL]))
+    endpoint.play(answering(total=[wrong, "def total(prices:", wrong + "\n", GOOD_TOTAL]))
     root, log = project({"shop.py": SHOP, "test_shop.py": TOTAL}), []
     result = fix(root, endpoint.model(), task="One price is lost.", progress=log.append)
     assert (result.fixed, result.by, result.doubts, result.attempts) == (True, "model", [], 2)
@@ -119,20 +121,12 @@ def test_the_model_reads_the_line_where_a_long_test_failed_and_its_case(project,
     assert "def test_a(kind):" in sent and "'book', 0)" not in sent and "later" not in sent
 
 
-def test_one_right_line_is_taken_from_a_wrong_rewrite(project, endpoint):
-    endpoint.play(answering(total=[GOOD_TOTAL.replace("!=", "==")]))
+def test_a_reply_is_tested_and_kept_just_as_it_was_written(project, endpoint):
+    reply = 'def total(prices=()):\n    """The sum."""\n    return sum(prices)'
+    endpoint.play(answering(total=[reply]))
     result = fix(project({"shop.py": SHOP, "test_shop.py": TOTAL}), endpoint.model())
-    assert result.fixed and len(changed_lines(result.diff)) == 2
-
-
-@pytest.mark.parametrize("extra", ["prices=[]", "prices, needed"], ids=["needless", "harmful"])
-def test_only_the_edit_that_fixes_is_kept(project, endpoint, extra):
-    endpoint.play(answering(total=[GOOD_TOTAL.replace("(prices)", f"({extra})")]))
-    result = fix(project({"shop.py": SHOP, "test_shop.py": TOTAL}), endpoint.model())
-    assert changed_lines(result.diff) == [
-        "-        return sum(wanted[1:])",
-        "+        return sum(wanted)",
-    ]
+    expected = SHOP[: SHOP.index("    def total")] + textwrap.indent(reply, "    ") + "\n"
+    assert result.fixed and result.changes["shop.py"].decode() == expected
 
 
 def test_a_partial_patch_is_shown_but_never_applied(project, endpoint):

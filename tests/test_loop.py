@@ -160,9 +160,3 @@ def test_what_is_no_saved_run(tmp_path, text, said):
     (tmp_path / "run.json").write_text(text)
     with pytest.raises(LessonkitError, match=said):
         Run.load(tmp_path / "run.json")
-
-
-def test_a_reply_ends_once_there_is_enough(endpoint):
-    endpoint.play(say("One. " + "And more. " * 50))
-    run = Agent(endpoint.model(), enough=lambda text: "." in text).run("Count.")
-    assert run.stop == "answered" and run.answer.startswith("One.") and len(run.answer) < 30

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from lessonkit import Sandbox, ToolError, edit_tools
-from lessonkit.tools.matching import replace_once
+from lessonkit.patching.matching import replace_once
 
 FOUR = "class A:\n    def f(self, x):\n        if x:\n            return 1\n        return 2\n"
 MENDED = FOUR.replace("return 1\n", "log(x)\n            return 3\n")

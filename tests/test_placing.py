@@ -1,446 +1,393 @@
-"""Whatever part of the code a model writes, it lands in its place and nothing else is lost."""
+"""A reply is applied exactly, or refused: a table of files, requests, replies and results."""
 
+import random
 from pathlib import Path
 
 import pytest
 
 import lessonkit
 from lessonkit import ToolError
-from lessonkit.codemap.pieces import Piece, outline
-from lessonkit.patching.exports import exported
-from lessonkit.patching.merging import Merge
-from lessonkit.patching.placing import place
-from lessonkit.patching.replies import code_in
-from lessonkit.patching.rows import rows_of, text_from
+from lessonkit.actions.places import whole_file
+from lessonkit.patching.definitions import end_of, pieces_of
+from lessonkit.patching.indenting import indent, indented
+from lessonkit.patching.placing import Placing
 
 
-def placed(text, name, reply, request="", path="a.py", fenced=True):
-    whole = Piece(path, "lines", (), 1, text.count("\n"), text.removesuffix("\n"))
-    piece = next(p for p in outline(path, text) if p.name == name) if name else whole
-    reply = f"Here it is:\n```\n{reply}\n```\nThat should do." if fenced else reply
-    return place(text, piece, reply, Merge(request))
+def fence(code):
+    return f"Here it is:\n```\n{code.strip(chr(10))}\n```\nThat should do."
 
 
-VIEW = '''from web import app, login_required
+def swap(old, new):
+    return fence(f"<<<<<<< SEARCH\n{old}\n=======\n{new}\n>>>>>>> REPLACE")
 
 
-@app.route("/admin")
-@login_required
-async def admin(limit: int = 5) -> list:
-    """Everyone."""
-    # The newest come first.
-    users = list(app.users)  # a copy
-    return users[:limit]
+def placing(text, name="", request="", path="a.py", seen=None):
+    """The model has been shown the definition `name` and its twins, or else the whole file."""
+    pieces, lines = pieces_of(path, text), text.split("\n")
+    named = [piece for piece in pieces if name and piece.title == name] or [whole_file(path, text)]
+    last = end_of(named[-1], pieces, lines)
+    shown = range(named[0].start - len(named[0].remark.splitlines()), last + 1)
+    return Placing(text, named[0], shown if seen is None else seen, request)
+
+
+def placed(text, name, code, request="", path="a.py"):
+    return placing(text, name, request, path).of_reply(fence(code))
+
+
+PAY = '''async def pay(account, amount=1) -> int:
+    """With a fee."""
+    # The bank wants it.
+    fee = 2
+    account.total -= fee + amount
+    return account.total
 '''
-MAIN = """import argparse
 
 
-def main(argv):
-    parser = argparse.ArgumentParser()
-    parser.add_argument("--verbose", action="store_true")
-    args = parser.parse_args(argv)
-    if args.verbose:
-        print("starting")
-    for name in argv:
-        if not name:
-            return None
-        print(name)
-    return 0
-"""
-QUIET = '    parser.add_argument("--quiet", action="store_true")\n'
-ARGS = "    args = parser.parse_args(argv)\n"
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (
+            "    # The bank wants it.\n    fee = 2\n    account.total -= fee + ",
+            "    account.total -= ",
+        ),
+        ("async ", ""),
+        ("=1", ""),
+        (" -> int", ""),
+        ("    return account.total\n", ""),
+        ("With a fee.", "With a small fee."),
+        ("    # The bank wants it.\n", ""),
+        ("fee = 2", "fee = 2  # in cents"),
+        ("account, amount=1", "payer, account, amount=1"),
+        ("async def", "# New.\n@staticmethod\nasync def"),
+    ],
+)
+def test_a_definition_is_replaced_by_just_what_was_written(old, new):
+    around = "import os\n\n\n{}\n\ndef other():\n    return os.sep\n"
+    reply = PAY.replace(old, new)
+    assert placed(around.format(PAY), "pay", reply, "Improve it") == around.format(reply)
 
 
-def test_rows_give_back_the_same_text():
-    for file in Path(lessonkit.__file__).parent.glob("[pm]*/*.py"):
+@pytest.mark.parametrize("seed", range(4))
+def test_any_function_of_a_real_package_takes_a_new_line(seed):
+    chance = random.Random(seed)
+    for file in chance.sample(sorted(Path(lessonkit.__file__).parent.rglob("*.py")), 12):
         text = file.read_text("utf-8")
-        assert all(text_from(rows_of(text, path)) == text for path in ("a.py", "a.js", "a.md"))
+        functions = [p for p in pieces_of("a.py", text) if p.kind == "function" and p.lines[1:]]
+        for piece in chance.sample(functions, min(2, len(functions))):
+            new = f"{piece.text}\n{indent(piece.text)}    return 7919"
+            lines = text.split("\n")
+            lines[piece.start - 1 : piece.end] = [new]
+            reply = f"`````\n{indented(new, 'a.py')}\n`````"
+            seen = range(piece.start, piece.end + 1)
+            assert Placing(text, piece, seen).of_reply(reply) == "\n".join(lines)
 
 
-def test_what_a_reply_leaves_out_stays():
-    reply = "def admin(limit):\n    users = sorted(app.users)\n    return users[:limit]"
-    assert placed(VIEW, "admin", reply) == VIEW.replace("list(app", "sorted(app")
+VIEW = '''# Admins only.
+@app.route(
+    "/admin",
+)
+@login_required
+def admin():
+    """Everyone.
 
-
-def test_a_comment_outlives_its_line():
-    found = placed(VIEW, "admin", "def admin(limit=5):\n    return app.first(limit)")
-    assert all(text in found for text in ("async def", "# The newest", "# a copy", "Everyone"))
-    assert "users = " not in found
-
-
-def test_a_reply_that_only_leaves_things_out_is_no_change():
-    with pytest.raises(ToolError, match="same as before"):
-        placed(
-            VIEW, "admin", "def admin(limit):\n  users = list(app.users)\n  return users[:limit]"
-        )
+    The newest come first.
+    """
+    return 1
+'''
+DOCSTRING = VIEW[VIEW.index('    """') : VIEW.index("    return")]
 
 
 @pytest.mark.parametrize(
-    ("request_", "gone"),
+    ("request_", "decorators", "old", "new"),
     [
-        ("Take login_required off admin", "@login_required\n"),
-        ("admin needn't be async", "async "),
-        ("Drop the remark about the newest", "    # The newest come first.\n"),
+        ("Simplify admin", "", "", ""),
+        ("Simplify admin", "@login_required\n", "", ""),
+        ("Move it", '@app.route("/a")\n', '(\n    "/admin",\n)', '("/a")'),
+        ("Time it", "@login_required\n@timed\n", "def admin", "@timed\ndef admin"),
+        ("Take login_required off", "", "@login_required\n", ""),
+        ("It needs no docstring", "", DOCSTRING, ""),
+        ("Drop the comment", "", "# Admins only.\n", ""),
     ],
 )
-def test_what_the_request_names_may_go(request_, gone):
-    expected = VIEW.replace(gone, "")
-    assert placed(VIEW, "admin", expected.partition("\n\n\n")[2], request_) == expected
+def test_a_docstring_or_decorator_stays_unless_the_request_speaks_of_it(
+    request_, decorators, old, new
+):
+    start = "from web import app, login_required, timed\n\n\n"
+    found = placed(start + VIEW, "admin", f"{decorators}def admin():\n    return 2", request_)
+    assert found == start + VIEW.replace(old, new).replace("return 1", "return 2")
+
+
+BOX = """def size(items):
+    return len(items)
+
+
+class Box:
+    LID = 1
+
+    @property
+    def size(self):
+        return self.n
+
+    @size.setter
+    def size(self, n):
+        self.n = n
+
+    @staticmethod
+    def make():
+        return Box()
+"""
 
 
 @pytest.mark.parametrize(
-    ("reply", "old", "new"),
+    ("name", "reply", "old", "new"),
     [
-        (QUIET, ARGS, QUIET + ARGS),
-        (QUIET + ARGS, ARGS, QUIET + ARGS),
-        (f"def main(argv):\n    # ... existing code ...\n{QUIET}{ARGS}    ...", ARGS, QUIET + ARGS),
-        ("args = parser.parse_args(argv or [])", "(argv)\n", "(argv or [])\n"),
-        ("return 1", "return 0", "return 1"),
+        ("Box.size", "def size(self):\n    return 0", "return self.n", "return 0"),
+        ("Box.size", "def size(self, n):\n    self.n = -n", "= n", "= -n"),
+        ("Box.size", "@size.setter\ndef size(self, n):\n    self.n = -n", "= n", "= -n"),
+        ("Box.size", "class Box:\n  @property\n  def size(self):\n    return 0", "self.n\n", "0\n"),
+        ("size", "def size(items):\n    return 0", "len(items)", "0"),
+        ("Box", "LID = 2", "LID = 1", "LID = 2"),
+        ("Box", "class Box(dict):\n    ...", "Box:", "Box(dict):"),
+        ("Box", "class Box:\n    LID = 1\n    TOP = 2", "= 1\n", "= 1\n    TOP = 2\n"),
         (
-            "if not argv:\n    return None",
-            "    parser = ",
-            "    if not argv:\n        return None\n    parser = ",
+            "Box",
+            "def top(self):\n  return 1",
+            "Box()\n",
+            "Box()\n\n    def top(self):\n        return 1\n",
         ),
         (
-            "if args.quiet:\n    return 0\nelif args.dry:\n    return 2",
-            ARGS,
-            f"{ARGS}    if args.quiet:\n        return 0\n    elif args.dry:\n        return 2\n",
+            "Box.make",
+            "@classmethod\ndef make(cls):\n    return cls()",
+            "@staticmethod\n    def make():\n        return Box()",
+            "@classmethod\n    def make(cls):\n        return cls()",
         ),
         (
-            'if args.verbose or argv:\n    print("starting")',
-            "args.verbose:",
-            "args.verbose or argv:",
+            "size",
+            "MOST = 9\ndef _cap(n):\n    return min(n, MOST)\ndef size(items):\n    return _cap(1)",
+            "def size(items):\n    return len(items)",
+            "MOST = 9\n\n\ndef _cap(n):\n    return min(n, MOST)\n\n\n"
+            "def size(items):\n    return _cap(1)",
         ),
-        (
-            f"try:\n{ARGS}except SystemExit:\n    return 2",
-            ARGS,
-            f"    try:\n    {ARGS}    except SystemExit:\n        return 2\n",
-        ),
-        (
-            "def main(argv):\n    if not argv:\n        return 3\n    # el resto no cambia",
-            "    parser = ",
-            "    if not argv:\n        return 3\n    parser = ",
-        ),
-        ("def main(argv, out=None):\n    ...", "main(argv)", "main(argv, out=None)"),
-        ('"""Run it."""', "    parser = ", '    """Run it."""\n    parser = '),
-        (
-            "for name in argv:\n    ...\n    print(name)\n    print()",
-            "print(name)\n",
-            "print(name)\n        print()\n",
-        ),
+        ("", "class Lid:\n    top = 1", "Box()\n", "Box()\n\n\nclass Lid:\n    top = 1\n"),
     ],
 )
-def test_only_the_new_lines_are_enough(reply, old, new):
-    assert placed(MAIN, "main", reply) == MAIN.replace(old, new)
-
-
-SORT = "def f(x, n=-1):\n    x = x + 1\n    out = []\n    for i in x:\n        out.append(i)\n"
-SORT += "    print(out)\n    return out\n"
-GUARD = "    if x is None:\n        return None\n"
-INIT = "def f(self):\n    self.a = 1\n    self.b = []\n    self.c = {}\n"
-
-
-@pytest.mark.parametrize(
-    ("text", "reply", "old", "new"),
-    [
-        (SORT, f"def f(x, n=-1):\n{GUARD}", "    x = x", f"{GUARD}    x = x"),
-        (SORT, "out.sort()", "    print", "    out.sort()\n    print"),
-        (SORT, SORT.replace("=-1", "=1"), "=-1", "=1"),
-        (SORT, SORT.replace(", n=-1", ""), ", n=-1", ""),
-        (SORT, SORT.replace("print(out)", "# Removed the print"), "    print(out)\n", ""),
-        (INIT, "def f(self):\n    self.d = 0", "{}\n", "{}\n    self.d = 0\n"),
-    ],
-)
-def test_a_signature_and_some_lines(text, reply, old, new):
-    assert placed(text, "f", reply, "No print, please") == text.replace(old, new)
-
-
-def test_a_decorator_stays_beside_another_change_even_if_it_is_named():
-    reply = "def admin(limit):\n    return app.first(limit)"
-    assert "@login_required" in placed(VIEW, "admin", reply, "Simplify, but keep login_required")
-
-
-@pytest.mark.parametrize(
-    ("text", "reply", "expected"),
-    [
-        ("requests==2.0\nclick==8.0\n", "pytest==8.0", "requests==2.0\nclick==8.0\npytest==8.0\n"),
-        ("requests==2.0\nclick==8.0\n", "click==8.1", "requests==2.0\nclick==8.1\n"),
-        ("# Shop\n\nJam.\n", "## Licence\n\nMIT.", "# Shop\n\nJam.\n\n## Licence\n\nMIT.\n"),
-    ],
-)
-def test_new_lines_of_a_text_file_replace_nothing_else(text, reply, expected):
-    assert placed(text, "", reply, path="a.txt") == expected
-
-
-def test_a_long_function_loses_nothing_that_a_reply_skips_in_silence():
-    text = "def f(x):\n" + "".join(f"    v{n} = x + {n}\n" for n in range(60)) + "    return x\n"
-    reply = "def f(x):\n    v30 = x * 30\n    v31 = x + 31"
-    assert placed(text, "f", reply) == text.replace("x + 30", "x * 30")
+def test_a_definition_finds_the_one_of_its_name(name, reply, old, new):
+    assert placed(BOX, name, reply) == BOX.replace(old, new)
 
 
 @pytest.mark.parametrize(
     ("reply", "why"),
     [
-        ("```python\ndef main(argv):\n    parser = 1", "no finished"),
-        ("```python\ndef main(argv):\n    return head(argv)\n```", "`head` is not defined"),
-        ("```python\nprint(main([]))\n```", "no new version"),
-        ("```python\ndef other():\n    return 1\n```", "no new version"),
-        ("I can't do that.", "parse"),
-        ("OK", "not defined"),
+        (fence("total += 1"), "Send the whole new `size`"),
+        (fence("total = 0"), "Send the whole new `size`"),
+        (fence("if not items:\n    return 0"), "Send the whole new `size`"),
+        (fence("def size(items):\n    return 0\n\nprint(size([]))"), "no other lines"),
+        (fence("def size(items):\n    return 0\ndef size(items):\n    return 1"), "twice"),
+        (fence("def size(items):\n    return head(items)"), "`head` is not defined"),
+        (fence("def size(items)\n    return 0"), "doesn't parse"),
+        (fence("def size(items):\n    return len(items)"), "same as before"),
+        (fence("class Box:\n    def make():\n        return 1"), "not seen `Box.make`"),
+        ("other.py\n```\ndef size(items):\n    return 0\n```", "Send the whole"),
+        ("```python\ndef size(items):\n    items = 1", "not finished"),
+        ("I can't do that.", "Send the whole"),
+        (swap("return 5", "return 6"), "exactly one place"),
+        ("<<<<<<< SEARCH\nreturn len(items)\n=======\nreturn", "just this form"),
     ],
 )
-def test_a_reply_that_is_no_use(reply, why):
+def test_anything_else_is_refused_with_a_reason(reply, why):
     with pytest.raises(ToolError, match=why):
-        placed(MAIN, "main", reply, fenced=False)
+        placing(BOX, "size").of_reply(reply)
 
 
-TILL = "import os\n\n\nclass Till:\n    def total(self, prices):\n        return 0\n"
-TILL += "\n\ndef other():\n    return 1\n"
+def test_what_the_model_has_not_seen_is_never_replaced():
+    work = placing(BOX, "size")
+    invented = "import math\nclass Box:\n    def make():\n        return 1\n"
+    found = work.of_reply(fence(f"{invented}def size(items):\n    return math.inf"))
+    assert found == "import math\n\n\n" + BOX.replace("len(items)", "math.inf")
+    assert [piece.name for piece in work.left_out] == ["Box.make"]
+    with pytest.raises(ToolError, match="only a part"):
+        placing(PAY, "pay", seen=[1, 2, 6]).of_reply(fence("def pay(account):\n    return 1"))
+
+
+def test_a_class_without_a_method_that_the_request_names_is_not_guessed_at():
+    shorter = BOX[BOX.index("class") : BOX.index("    @staticmethod")].replace("= 1", "= 2")
+    with pytest.raises(ToolError, match="leaves out `Box.make`"):
+        placed(BOX, "Box", shorter, "Set LID to 2, and drop make")
+
+
+def test_a_name_that_shares_its_line_is_not_replaced():
+    for text in ("A = 1; B = 2\n", "A, B = 1, 2\n"):
+        with pytest.raises(ToolError, match="with other names"):
+            placed(text, "", "A = 3")
+
+
+def test_every_block_counts_but_a_quote_an_example_or_a_command():
+    old, new = "def f():\n    return 1", "def f():\n    return g()"
+    blocks = [old, new, "def g():\n    return 2", "x = f()\nprint(x)"]
+    reply = "\n\n".join([*map(fence, blocks), "```bash\nNAME=1\n```"])
+    assert placing(f"{old}\n", "f").of_reply(reply) == f"{new}\n\n\n{blocks[2]}\n"
+
+
+def test_a_whole_script_replaces_the_file():
+    old = "import sys\n\n\ndef main():\n    return 1\n\n\nmain()\n"
+    new = old.replace("\nmain()", "\nsys.exit(main())")
+    assert placed(old, "", new) == new
 
 
 @pytest.mark.parametrize(
-    "reply",
+    ("has", "offered", "call", "expected"),
     [
-        "START = 0\ndef _sum(values):\n    return sum(values, START)\n"
-        "def total(self, prices):\n    return _sum(prices)\ndef unused(): pass",
-        "class Till:\n    def total(self, prices):\n        return self._sum(prices)\n"
-        "    def _sum(self, values):\n        return math.fsum(values)",
-        "    def total(self, prices):\n        return self._sum(prices) * other()\n"
-        "    @staticmethod\n    def _sum(values):\n        return sum(values)\n"
-        "    def other():\n        return 5",
-        "from functools import reduce\nimport unused\n\nreturn reduce(operator.add, prices)",
-        "def total(self, prices):\n    queue = list(prices); return queue.pop() + 1",
+        ("", "import importlib.metadata", "importlib.metadata.version('a')", "{offered}"),
+        ("import importlib", "import importlib.metadata", "importlib.metadata", "{has}\n{offered}"),
+        ("", "", "urllib.parse.quote('')", "import urllib.parse"),
+        ("", "", "os.path.join('')", "import os"),
+        ("", "import numpy as np  # fast", "np.e", "{offered}"),
+        ("", "", "Optional", "from typing import Optional"),
+        ("from os import sep", "from os import name, sep", "name", "{has}\nfrom os import name"),
+        ("import os", "from __future__ import annotations", "os", "{offered}\n{has}"),
+        ("from .cart import Cart", "from shop.cart import Cart", "Cart", "{has}"),
     ],
 )
-def test_the_helpers_and_imports_that_a_reply_needs_come_with_it(reply):
-    exec(text := placed(TILL, "Till.total", reply), names := {})
-    assert names["Till"]().total([1, 2]) == 3 and names["other"]() == 1
-    assert "unused" not in text and "import queue" not in text
+def test_imports(has, offered, call, expected):
+    text, new = f"{has}\n\n\ndef f():\n    return 1\n".lstrip(), f"def f():\n    return {call}\n"
+    imports = expected.format(has=has, offered=offered)
+    assert placed(text, "f", f"{offered}\n{new}") == f"{imports}\n\n\n{new}"
+
+
+def test_an_import_never_hides_a_name_of_the_file():
+    text = "import datetime\n\n\ndef f():\n    return datetime.MAXYEAR\n"
+    with pytest.raises(ToolError, match="The file has `import datetime`"):
+        placed(text, "f", "from datetime import datetime\ndef f():\n    return datetime.max")
 
 
 def test_the_inside_of_a_string_and_the_files_own_indentation_stay():
     text = "class A:\n\tdef f(self):\n\t\treturn 1\n"
-    reply = 'def f(self):\n    if self:\n        return """a\n  b"""'
-    guard = '\t\tif self:\n\t\t\treturn """a\n  b"""\n'
-    assert placed(text, "A.f", reply) == text.replace("\t\treturn", f"{guard}\t\treturn")
+    reply = 'def f(self):\n    if self:\n        return """a\n    b"""'
+    new = '\t\tif self:\n\t\t\treturn """a\n    b"""'
+    assert placed(text, "A.f", reply) == text.replace("\t\treturn 1", new)
 
 
 @pytest.mark.parametrize(
-    ("path", "text", "name", "reply"),
+    ("path", "text", "name", "reply", "old", "new"),
     [
         (
             "a.ts",
-            "// Late.\nexport async function fee(d: number) {\n  // Per day.\n  return d * 5;\n}\n",
+            "// Late.\nexport async function fee(d: number) {\n  return d * 5;\n}\n",
             "fee",
-            "function fee(d: number) {\n    return d * 7;\n}",
+            "export function fee(d: number) {\n    return d * 5;\n}",
+            "async ",
+            "",
         ),
         (
             "a.js",
-            "class A {\n  fee(d) {\n    log(d);\n    return d * 5;\n  }\n}\n",
+            "class A {\n  fee(d) {\n    log(d);\n    return d;\n  }\n}\n",
             "A.fee",
-            "fee(d) {\n  // ... existing code\n  return d * 7;\n}",
+            "fee(d) {\n  return d;\n}\nfree() {\n  return 0;\n}",
+            "    log(d);\n    return d;\n  }\n",
+            "    return d;\n  }\n\n  free() {\n    return 0;\n  }\n",
+        ),
+        (
+            "a.js",
+            "class A {\n  get n() {\n    return 1;\n  }\n  set n(v) {\n    log(v);\n  }\n}\n",
+            "A.n",
+            "set n(v) {\n  save(v);\n}",
+            "log",
+            "save",
+        ),
+        (
+            "a.js",
+            "import { a } from './x';\n\nfunction f() {}\n\nmodule.exports = { f };\n",
+            "",
+            "import { a, b } from './x';\nfunction g() {}\nmodule.exports = { f, g };",
+            "a } from './x';\n\nfunction f() {}\n\nmodule.exports = { f",
+            "a, b } from './x';\n\nfunction f() {}\n\nfunction g() {}\n\nmodule.exports = { f, g",
         ),
         (
             "a.go",
-            "package a\n\nfunc (a *A) Fee(d int) int {\n\tlog(d)\n\treturn d * 5\n}\n",
+            'package a\n\nimport "os"\n\nfunc (a *A) Fee() int {\n\treturn 5\n}\n',
             "A.Fee",
-            "return d * 7",
+            'package a\nimport (\n\t"os"\n\t"math"\n)\nfunc (a *A) Fee() int {\n    return 7\n}',
+            '"os"\n\nfunc (a *A) Fee() int {\n\treturn 5',
+            '"os"\nimport "math"\n\nfunc (a *A) Fee() int {\n\treturn 7',
         ),
         (
             "a.rs",
-            "impl A {\n    #[inline]\n    pub fn fee(d: u8) -> u8 {\n        d * 5\n    }\n}\n",
+            "struct A;\nimpl A {\n"
+            "    #[inline]\n    pub fn fee(&self) -> u8 {\n        5\n    }\n}\n",
             "A.fee",
-            "fn fee(d: u8) -> u8 {\n    d * 7\n}",
+            "impl A {\n    pub fn fee(&self) -> u8 {\n        7\n    }\n}\nimpl Copy for A {}",
+            "5\n    }\n}\n",
+            "7\n    }\n}\n\nimpl Copy for A {}\n",
         ),
         (
             "A.java",
-            "class A {\n    @Pure\n    public int fee(int d) {\n        return d * 5;\n    }\n}\n",
-            "A.fee",
-            "public class A {\n  int fee(int d) {\n    return d * 7;\n  }\n}",
+            "class A {\n  int f() {\n    return 1;\n  }\n"
+            "  @Pure\n  int f(int d) {\n    return 5;\n  }\n}\n",
+            "A.f",
+            "public class A {\n    int f(int d) {\n        return 7;\n    }\n}",
+            "5",
+            "7",
         ),
     ],
 )
-def test_other_languages(path, text, name, reply):
-    assert placed(text, name, reply, path=path) == text.replace("* 5", "* 7")
+def test_other_languages(path, text, name, reply, old, new):
+    assert placed(text, name, reply, path=path) == text.replace(old, new)
+
+
+LONG = (
+    "class A:\n    def f(self):\n        x = 0\n        x += 1\n        x += 1\n        return x\n"
+)
+
+
+def test_an_old_text_that_fits_one_place_is_replaced():
+    reply = swap("    x = 0", "    x = 0\n    x += math.pi") + "\n" + swap("return x", "return -x")
+    expected = LONG.replace("= 0\n", "= 0\n        x += math.pi\n").replace("return ", "return -")
+    assert placing(LONG, "A.f").of_reply(reply) == f"import math\n\n\n{expected}"
+    with pytest.raises(ToolError, match="exactly one place"):
+        placing(LONG, "A.f").of_reply(swap("        x += 1", "        x += 2"))
 
 
 README = "# Shop\n\nSells jam.\n\n## Use\n\n```python\nimport shop\n```\n\n## Licence\n\nMIT.\n"
 INSTALL = README.replace("Sells jam.", "Sells jam. Get it with pip.")
+LOG = "# Changelog\n\n" + "".join(f"## 1.{n}\n\n### Added\n\n- Part {n}.\n\n" for n in range(40))
+PINS = "".join(f"package{n}==1.0\n" for n in range(9))
 
 
 @pytest.mark.parametrize(
-    "reply",
+    ("path", "text", "reply", "expected"),
     [
-        INSTALL,
-        f"```markdown\n{INSTALL}```",
-        f"Here you are:\n\n````\n{INSTALL}````\nAnything else?",
-        "```\n# Shop\n\nSells jam. Get it with pip.\n```",
-        "```\n# Shop\n\nSells jam. Get it with pip.\n\n...\n```",
-    ],
-)
-def test_a_readme_with_a_code_block(reply):
-    assert placed(README, "", reply, "Say how to get it", "README.md", fenced=False) == INSTALL
-
-
-def test_a_section_goes_only_if_the_request_names_it():
-    shorter = README.partition("\n## Licence")[0]
-    assert placed(README, "", shorter, "Drop the licence", "README.md", fenced=False) == shorter
-    with pytest.raises(ToolError, match="same as before"):
-        placed(README, "", shorter, "Tidy it", "README.md", fenced=False)
-
-
-def test_a_file_that_does_not_parse():
-    text = "def add(a, b)\n    return a + b\n"
-    assert placed(text, "", "def add(a, b):\n    return a + b") == text.replace("b)", "b):")
-
-
-CASES = """def describe(span, unit) -> str:
-    if not isinstance(unit, str):
-        raise TypeError(unit)
-    if span.days < 1:
-        if span.seconds == 0:
-            return "now"
-        if span.seconds < 60:
-            return "soon"
-    if unit == "a":
-        word = "day"
-    elif unit == "b":
-        word = "week"
-    else:
-        word = ""
-    return word
-"""
-
-
-@pytest.mark.parametrize(
-    ("reply", "before"),
-    [
-        ('if span.seconds == 50:\n    return "nearly"', "        if span.seconds == 0"),
-        ('elif unit == "c":\n    word = "year"', '    elif unit == "b"'),
-        ('if unit.lower() == "d":\n    unit = "a"', "    if span.days"),
-    ],
-)
-def test_a_new_case_goes_where_it_is_reached(reply, before):
-    margin = before[: len(before) - len(before.lstrip())]
-    lines = "".join(f"{margin}{line}\n" for line in reply.split("\n"))
-    assert placed(CASES, "describe", reply) == CASES.replace(before, lines + before)
-
-
-def test_a_new_parameter_does_not_cost_the_return_type():
-    reply = "def describe(span, unit, short=False):\n    ..."
-    assert placed(CASES, "describe", reply) == CASES.replace("unit) ->", "unit, short=False) ->")
-
-
-@pytest.mark.parametrize(("request_", "stays"), [("Add a note", True), ("Drop verbose", False)])
-def test_an_addition_takes_the_place_of_nothing(request_, stays):
-    gone = '    if args.verbose:\n        print("starting")\n'
-    reply = MAIN.replace(gone, "    note = 1\n").replace(
-        '"--verbose"', '"-v"' if not stays else '"--verbose"'
-    )
-    piece = outline("a.py", MAIN)[-1]
-    new = place(MAIN, piece, f"```\n{reply}```", Merge(request_, only_adds=True))
-    assert new == (MAIN.replace(gone, f"{gone}    note = 1\n") if stays else reply)
-
-
-@pytest.mark.parametrize(
-    ("path", "old", "new"),
-    [
-        ("a.py", '__all__ = ["one"]\n', '__all__ = ["one", "two"]\n'),
+        ("a.md", README, INSTALL, INSTALL),
+        ("a.md", README, f"```markdown\n{INSTALL}```", INSTALL),
+        ("a.md", README, f"Here:\n\n````\n{INSTALL}````\nAnything else?", INSTALL),
+        ("a.md", README, README[:-18], README[:-18]),
         (
-            "a.py",
-            "__all__ = (\n    'a',\n    'b',\n)\n",
-            "__all__ = (\n    'a',\n    'b',\n    'two',\n)\n",
+            "a.md",
+            LOG,
+            swap("## 1.0", "## New\n\n## 1.0"),
+            LOG.replace("## 1.0", "## New\n\n## 1.0"),
         ),
-        ("a.py", "names = ['one']\n", "names = ['one']\n"),
-        ("a.js", "module.exports = { one };\n", "module.exports = { one, two };\n"),
-        ("a.js", "exports.one = one;\n", "exports.one = one;\nexports.two = two;\n"),
+        ("a.md", "", fence("# New"), "# New\n"),
+        ("a.txt", PINS, fence(PINS.replace("1.0", "2.0")), PINS.replace("1.0", "2.0")),
+        ("a.txt", "1.0\n", fence("two") + "\n```bash\ncat a.txt\n```", "two\n"),
+        ("a.py", "def f()\n    return 1\n", fence("def f():\n    pass"), "def f():\n    pass\n"),
     ],
 )
-def test_a_new_function_is_exported_like_the_others(path, old, new):
-    reply = "def two(): ...\ndef _own(): ..." if path == "a.py" else "function two() {}"
-    assert exported(old, code_in(reply, path).statements) == new
-
-
-SEND = """function send(url, options) {
-  var size = url.length;
-  if (!options) return url;
-  if (options.mode) {
-    url += options.mode;
-  }
-  return url + size;
-}
-"""
+def test_for_a_file_with_no_definitions_the_reply_is_the_file(path, text, reply, expected):
+    assert placing(text, path=path).of_reply(reply) == expected
 
 
 @pytest.mark.parametrize(
-    ("asked", "before"),
-    [("size > 99", "  if (!options)"), ("options.mode === 'x'", "  if (options.mode) {")],
-)
-def test_a_new_check_comes_where_what_it_reads_can_be_read(asked, before):
-    check = f"  if ({asked}) {{\n    throw new Error('no');\n  }}\n"
-    assert placed(SEND, "send", check, path="a.js") == SEND.replace(before, check + before)
-
-
-def test_a_reply_that_quotes_a_part_of_a_chain_is_no_change():
-    chain = "    if n == 1:\n        x = 1\n    elif n == 2:\n        x = 2\n"
-    text = f"def f(n):\n{chain}    elif n == 3:\n        x = 3\n    return x\n"
-    with pytest.raises(ToolError, match="no new version"):
-        placed(text, "f", chain)
-
-
-KIND = """def kind(n, parser):
-    parser.add(
-        "--loud",
-        default=1,
-    )
-    if not n:
-        raise ValueError("n is missing")
-    if n > 9:
-        raise ValueError("n is too large")
-    if n == 1:
-        word = "one"
-        odd = True
-    elif n == 2:
-        word = "two"
-    else:
-        word = "many"
-    return word
-"""
-OPTION = '    parser.add(\n        "--quiet",\n        default=2,\n    )\n'
-
-
-@pytest.mark.parametrize(
-    ("reply", "old", "new"),
+    ("path", "text", "reply", "seen"),
     [
-        ('raise ValueError("n is far too large")', "is too", "is far too"),
-        (OPTION, "    if not n:", OPTION + "    if not n:"),
-        ("word = word.title()", "    return", "    word = word.title()\n    return"),
-        ('if n == 1:\n    word = "one"\nelse:\n    word = "lots"', "many", "lots"),
-        ('if n == 1:\n    word = "one"\nelif n < 3:\n    word = "two"', "n == 2", "n < 3"),
-        ('word = "a"\nodd = True', '"one"', '"a"'),
+        ("a.md", LOG, fence("## New\n\n### Added\n\n- More."), None),
+        ("a.md", LOG, fence(LOG[: len(LOG) // 3]), None),
+        ("a.md", LOG, fence(LOG[:-40]), range(50)),
+        ("a.md", README, "I have added it.", None),
+        ("a.md", "", "I can't do that.", None),
+        ("a.txt", "click==8.0\nrich==15\n", fence("pytest"), None),
+        ("a.txt", PINS, fence(PINS) + "\n" + fence("more"), None),
     ],
 )
-def test_a_few_lines_overwrite_no_lines_that_only_look_like_them(reply, old, new):
-    assert placed(KIND, "kind", reply) == KIND.replace(old, new)
-
-
-def test_a_line_that_fits_several_places_is_not_guessed():
-    with pytest.raises(ToolError, match="several places"):
-        placed(KIND, "kind", 'word = "some"')
-
-
-def test_a_change_in_the_else_of_a_script_is_not_lost():
-    block = "  if (a) {\n    b = 1;\n  } else {\n    b = 2;\n  }\n"
-    text = f"function f(a) {{\n  let b;\n{block}  return b;\n}}\n"
-    assert placed(text, "f", block.replace("2", "3"), path="a.js") == text.replace("2", "3")
-
-
-def test_a_line_that_reads_a_loops_variable_goes_into_the_loop():
-    check = "        if name == '-':\n            continue\n"
-    assert placed(MAIN, "main", check) == MAIN.replace("        if not", check + "        if not")
-
-
-def test_an_equals_sign_in_a_string_assigns_nothing():
-    text = "function f(a) {\n  send({\n    url: '/find?q=1',\n  });\n  return a;\n}\n"
-    check = "  if (!a) {\n    throw new Error('no');\n  }\n"
-    assert placed(text, "f", check, path="a.js") == text.replace("  send", check + "  send")
+def test_a_text_is_not_replaced_by_a_part_of_it_or_by_talk(path, text, reply, seen):
+    with pytest.raises(ToolError, match="would delete much|in one code block"):
+        placing(text, path=path, seen=seen).of_reply(reply)

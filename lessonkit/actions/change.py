@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 from lessonkit.actions.change_prompts import (
@@ -12,13 +12,13 @@ from lessonkit.actions.change_prompts import (
     for_test,
     new_names,
     order_for,
-    unseen,
 )
+from lessonkit.actions.delete import delete
 from lessonkit.actions.intent import last_step
 from lessonkit.actions.new_tests import test_file_for, tests_like
 from lessonkit.actions.places import whole_file
-from lessonkit.actions.rename import rename
-from lessonkit.actions.rename_steps import alias
+from lessonkit.actions.rename import Renamed, rename
+from lessonkit.actions.rename_steps import alias, exported_too
 from lessonkit.actions.step_code import StepCode
 from lessonkit.actions.steps import PlanStep, Verb
 from lessonkit.agent.loop import Agent, Event
@@ -28,9 +28,9 @@ from lessonkit.codemap.pieces import Piece, outline
 from lessonkit.codemap.roles import is_test
 from lessonkit.errors import ToolError
 from lessonkit.model.reply import estimate
+from lessonkit.patching.definitions import end_of
 from lessonkit.patching.patch import Patch
-from lessonkit.patching.placing import Unchanged, without
-from lessonkit.patching.replies import blocks_in
+from lessonkit.patching.placing import Unchanged, Unseen
 from lessonkit.project.languages import PYTHON, language_of
 
 SYSTEM = "You are a careful programmer. Reply with code only, and change only what is asked for."
@@ -54,11 +54,13 @@ class Change:
     code: CodeMap
     agent: Agent
     run: Run  # It gets the record of each reply.
+    python: Path | None = None  # the project's
     patch: Patch = field(default_factory=Patch)
     written: list[Piece] = field(default_factory=list)  # the definitions that are new or changed
     renamed: dict[str, str] = field(default_factory=dict)
     taken: list[Taken] = field(default_factory=list)
     saved: Patch = field(default_factory=Patch)  # what is in the files already. `patch` follows it.
+    left_out: list[str] = field(default_factory=list)  # what replies had for places not shown
     tries: int = 0  # how often it has been redone
 
     def take(self, step: PlanStep, reply: str = "", advice: str = "") -> Iterator[Event]:
@@ -86,28 +88,34 @@ class Change:
     def mark_saved(self) -> None:
         self.saved, self.patch = self.whole, Patch()
 
-    def redo(
-        self, number: int, advice: str = "", reply: str = "", wary: bool = False
-    ) -> Generator[Event, None, "Change | None"]:
+    def redo(self, number: int, advice: str) -> Generator[Event, None, "Change | None"]:
         """This change with another reply for one of the `taken` steps, if all steps still fit."""
         first, *later = self.taken[number:]
-        self.tries += not reply
+        self.tries += 1
         patch, agent = self.saved.reversed().then(first.patch), replace(self.agent, temperature=0.7)
         again = replace(self, agent=agent, patch=patch, written=first.written)
         again.taken = self.taken[:number]
-        steps = [replace(first.step, wary=wary), *(replace(each.step) for each in later)]
-        yield from again.take(steps[0], reply, advice)
+        steps = [replace(each.step) for each in self.taken[number:]]
+        yield from again.take(steps[0], advice=advice)
         for step, each in zip(steps[1:], later, strict=True):
             yield from again.take(step, each.reply)
         return again if all(step.done for step in steps) else None
 
     def _rename(self, step: PlanStep) -> None:
         old = "".join(step.place.names[:1])
-        found = rename(self.code.sandbox, step.place, old, step.new_name, self.patch)
-        self.patch, self.renamed[step.place.name] = found.patch, step.new_name
+        sandbox = self.code.sandbox
+        self._adopt(rename(sandbox, step.place, old, step.new_name, self.patch, self.python))
+        self.renamed[step.place.name] = step.new_name
+
+    def _delete(self, piece: Piece) -> None:
+        self._adopt(delete(self.code.sandbox, piece, self.patch, self.python))
+
+    def _adopt(self, found: Renamed) -> None:
+        self.patch = found.patch
         if left := found.undecided:
-            listed = "".join(f"\n  {each}" for each in left[:20]) + "\n  ..." * bool(left[20:])
-            self.run.warnings.append(f"Check these {len(left)}, which keep the old name:{listed}")
+            listed = "".join(f"\n  {each}" for each in left[:100]) + "\n  ..." * bool(left[100:])
+            warning = f"Check these {len(left)}, which keep the old name:{listed}"
+            self.run.warnings += [] if warning in self.run.warnings else [warning]
 
     def _alias(self, step: PlanStep) -> str:
         """For a step that keeps an old name, the code. Empty if the model has to write it."""
@@ -116,61 +124,47 @@ class Change:
                 return alias(self._current(each.place), step.new_name, self.request)
         return ""
 
-    def _delete(self, piece: Piece) -> None:
-        if piece.kind not in ("function", "constant") or piece.names[1:]:
-            raise ToolError("Only a function, or a constant that is set by itself, can be deleted.")
-        edited = {str(each) for each in self.written if piece.names[0] not in each.words}
-        users = {str(user) for user, _ in self.code.callers(piece.names[0])} - edited
-        if users := users - {str(piece)}:
-            raise ToolError(f"It is still used by {', '.join(sorted(users)[:3])}.")
-        text = without(self._text(piece.path), piece)
-        self.patch = self.patch.with_text(self.code.sandbox, piece.path, text)
-
     def _write(self, step: PlanStep, reply: str, advice: str) -> Generator[Event, None, str]:
         """Place this reply, or else the model's. If one is no use, the next try is told why."""
         piece = self._current(step.place)
         path = (
             test_file_for(self.code, piece, self.request) if step.verb is Verb.TEST else piece.path
         )
-        start = self._with_snapshot(path)
-
-        @cache
-        def placed(reply: str) -> Patch | ToolError:
-            try:
-                return StepCode(self.request, self.code, self.written).put(
-                    step, piece, reply, start
-                )
-            except ToolError as error:
-                return error
-
-        def is_enough(text: str) -> bool:  # What follows the code is only talk.
-            return "```\n" in text[-30:] and isinstance(placed(text), Patch)
-
-        agent = replace(self.agent, enough=is_enough if language_of(path) else None)
-        reply = reply or self._alias(step)
-        for number in range(0 if reply else TRIES):
+        start, agent = self._with_snapshot(path), self.agent
+        keeps_old_name = self._alias(step)
+        given = reply or keeps_old_name
+        for number in range(TRIES):
             prompt = self._prompt(step, piece, path, number)
-            reply = yield from self._ask(agent, prompt, step, piece, advice)
-            is_change = step.verb in (Verb.CHANGE, Verb.ANY)
-            if is_change and (meant := unseen(reply, piece, self._text(path), prompt[0])):
-                step.place = meant  # The reply is a guess, but it shows where to look.
-                return (yield from self._write(step, "", advice))
-            found = placed(reply)
-            may_stay = step.optional and not step.needs
-            if isinstance(found, Patch) or (may_stay and isinstance(found, Unchanged)):
+            reply = given or (yield from self._ask(agent, prompt, step, piece, advice))
+            code = StepCode(self.request, self.code, self.written, prompt.seen)
+            try:
+                patch = code.put(step, piece, reply, start)
                 break
-            agent, advice = replace(agent, temperature=0.7), f"An earlier try was wrong. {found}"
-        if isinstance(found := placed(reply), ToolError):
-            raise found
-        self._keep(found)
+            except ToolError as error:
+                if isinstance(error, Unseen) and not given and _is_part_of(error.piece, piece):
+                    step.place = error.piece  # The reply is a guess, but it shows where to look.
+                    return (yield from self._write(step, "", advice))
+                may_stay = step.optional and not step.needs and isinstance(error, Unchanged)
+                if given or may_stay or number == TRIES - 1:
+                    raise
+                agent, advice = (
+                    replace(agent, temperature=0.7),
+                    f"An earlier try was wrong. {error}",
+                )
+        if keeps_old_name and not piece.names:
+            patch = exported_too(
+                patch, self.code.sandbox, self.renamed[step.new_name], step.new_name
+            )
+        self._keep(patch)
+        self.left_out = [*self.left_out, *code.left_out]
         return reply
 
     def _ask(
         self, agent: Agent, prompt: Prompt, step: PlanStep, piece: Piece, advice: str
     ) -> Generator[Event, None, str]:
         """Each try starts afresh. A small model that is shown its wrong code only copies it."""
-        shown, wanted = prompt
-        tokens = min(estimate(shown) + 400, agent.model.reply_tokens)
+        shown, wanted, _ = prompt
+        tokens = min(estimate(shown) * 3 // 2 + 400, agent.model.reply_tokens)
         agent = replace(agent, tools=(), system=SYSTEM, max_steps=1, max_tokens=tokens, check=None)
         part = f"Do only this part now: {step.what}" if step.what else ""
         is_met = step.verb is Verb.TEST and self.written  # Or the model would write the code again.
@@ -184,7 +178,7 @@ class Change:
             self.run.steps += asked.steps
             self.run.warnings += [each for each in asked.warnings if each not in self.run.warnings]
         reply = last_step(asked)
-        if reply.finish == "length" and not (agent.enough and blocks_in(reply.text)):
+        if reply.finish == "length" and reply.text.count("```") < 2:
             raise ToolError("The reply was cut off.")
         return reply.text
 
@@ -194,10 +188,10 @@ class Change:
             return for_test(
                 subjects, tests_like(self.code, path, subjects), self.request, self.tries + tries
             )
-        shown, wanted = for_code(
-            step, piece, self._text(path), self.request, tries + self.tries // 2
+        prompt = for_code(
+            step, piece, self._text(path), self.request, self.agent.model.reply_tokens
         )
-        return new_names(self.whole, path) + shown, wanted
+        return prompt._replace(shown=new_names(self.whole, path) + prompt.shown)
 
     def _with_snapshot(self, path: str) -> Patch:
         """The patch, holding the file as it is now. The user may save it while the model writes."""
@@ -226,9 +220,12 @@ class Change:
         same = [p for p in defined if (p.owner, *p.names[:1]) == (owner, name)]
         if not (found := max(same, key=lambda each: len(each.text), default=None)):
             raise ToolError(f"There is no {piece} now.")
-        members = [p for p in defined if p.owner == name and found.kind == "class"]
-        end = max(p.end for p in [found, *members])
-        return replace(found, end=end, text="\n".join(text.split("\n")[found.start - 1 : end]))
+        end = end_of(found, defined, lines := text.split("\n"))
+        return replace(found, end=end, text="\n".join(lines[found.start - 1 : end]))
 
     def _text(self, path: str) -> str:
         return self.patch.text(self.code.sandbox, path)
+
+
+def _is_part_of(piece: Piece, whole: Piece) -> bool:
+    return whole.kind in ("class", "lines") and whole.start < piece.start <= whole.end

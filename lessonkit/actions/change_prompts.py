@@ -2,48 +2,30 @@
 
 import re
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 from lessonkit.actions.places import has_word, label
 from lessonkit.actions.steps import PlanStep, Verb
-from lessonkit.codemap.pieces import Piece, outline
+from lessonkit.codemap.pieces import Piece
 from lessonkit.codemap.words import word_scores
-from lessonkit.model.reply import Message
-from lessonkit.patching.merging import LONG
+from lessonkit.model.reply import Message, estimate
+from lessonkit.patching.definitions import pieces_of, top_of
+from lessonkit.patching.indenting import indent
 from lessonkit.patching.patch import Patch
-from lessonkit.patching.replies import fenced
-from lessonkit.patching.rows import rows_of
+from lessonkit.patching.replies import SWAP_EXAMPLE, SWAPS, fenced
 from lessonkit.project.languages import language_of
 
-Prompt = tuple[str, str]  # the code to show, and what to reply with
 DEFINES = re.compile(r".*\b(def|class|func|fn|function) \w+|((self|this)\.\w+|[A-Z_]+)(?=\b.*=)")
-ONLY_LINES = "the new or changed lines"
-PRICE = """def price(items, code):
-    total = sum(item.cost for item in items)
-    if code == "HALF":
-        total /= 2
-    elif code:
-        raise KeyError(code)
-    return round(total, 2)"""
-READ = """def read(self, path):
-    text = self.cache.get(path)
-    if text is None:
-        text = open(path).read()
-    return text.strip()"""
-# Without these, a small model copies all that it is shown. That is slow, and it makes slips.
-SHORT_REPLIES = [
-    (PRICE, "The code FREE should make it cost nothing", 'elif code == "FREE":\n    total = 0'),
-    (
-        READ,
-        "Let me choose the encoding, with UTF-8 as the default",
-        'def read(self, path, encoding="utf-8"):\n'
-        "    ...\n        text = open(path, encoding=encoding).read()",
-    ),
-    (
-        READ,
-        "It crashes if path is None. Give an empty string then",
-        'if path is None:\n    return ""\ntext = self.cache.get(path)',
-    ),
-]
+EXPORT_LISTS = ("__all__", "module.exports", "export")
+DEFINITIONS = "the new or changed definitions, each one whole"
+SHORT, LONG = 30, 60  # lines
+
+
+class Prompt(NamedTuple):
+    shown: str
+    wanted: str  # what to reply with
+    seen: Sequence[int] = ()  # the numbers of the file's lines that are shown
 
 
 def order_for(wanted: str) -> str:
@@ -51,58 +33,61 @@ def order_for(wanted: str) -> str:
 
 
 def examples_for(wanted: str) -> list[Message]:
-    """Earlier turns that show the model what such a reply looks like."""
-    turns = []
-    for code, request, reply in SHORT_REPLIES if wanted == ONLY_LINES else []:
-        asked = f"{fenced(code, 'a.py')}\n\nRequest: {request}\n{order_for(wanted)}"
-        turns.append({"role": "user", "content": asked})
-        turns.append({"role": "assistant", "content": fenced(reply, "a.py")})
-    return turns
+    """An earlier turn that shows the model what such a reply looks like."""
+    if wanted != SWAPS:
+        return []
+    asked, reply = SWAP_EXAMPLE
+    return [
+        {"role": "user", "content": f"{asked}\n{order_for(wanted)}"},
+        {"role": "assistant", "content": reply},
+    ]
 
 
-def for_code(step: PlanStep, piece: Piece, text: str, request: str, tries: int) -> Prompt:
-    """`text` is the file that holds `piece`. Every second try asks for a long function whole."""
-    path, name = piece.path, piece.title or piece.path
+def for_code(step: PlanStep, piece: Piece, text: str, request: str, room: int) -> Prompt:
+    """`text` is the file that holds `piece`. A reply has `room` for that many tokens."""
+    path, words = piece.path, f"{request} {step.what}"
     if not piece.text:
-        return "", f"the whole of {path}"
+        return Prompt("", f"the whole of {path}")
     if step.verb is Verb.ADD and language_of(path):
-        functions = [p for p in outline(path, text) if p.kind == "function"]
-        beside = [p for p in functions if p.owner == piece.title] or functions
-        examples = _examples(beside, f"{request} {step.what}")
-        code = "\n\n".join(excerpt(piece, step.what, 20) for piece in examples)
-        if piece.kind == "class" and (whole := excerpt(piece, "", 999)).count("\n") < LONG:
-            code = whole
-        called = [name for name in step.needs if f"{name}(" in request]
-        names = "` and `".join(dict.fromkeys(filter(None, [step.new_name, *called])))
-        wanted = f"the new `{names}`" if names else "the new definition"
-        wanted += " with `@property`" * ("property" in step.needs)
-        # Unless it is told the name, a small model copies the example, and makes a mistake in it.
-        for each in [p for p in examples if has_word(request, p.names[0])][-1:]:
-            wanted += f", which should call `{each.names[0]}` if it can"
-        return f"`{name}` has this:\n{fenced(code, path)}", wanted
-    is_documenting = step.verb is Verb.DOCUMENT and bool(language_of(path))
-    code = excerpt(piece, f"{request} {step.what}", 2 * LONG, is_documenting)
-    shown = f"This is {label(piece)}:\n{fenced(code, path)}"
-    if is_documenting:
-        return shown, "its first line and its documentation"
-    if code.count("\n") > LONG and language_of(path):
-        is_whole = piece.kind == "function" and code == excerpt(piece, "", len(piece.lines))
-        return shown, f"the changed `{name}`" if is_whole and tries % 2 else ONLY_LINES
-    if code.count("\n") > LONG or (step.verb is Verb.ANY and not step.what):
-        return shown, "what is new or changed"
-    return shown, f"the changed `{name}`"
+        return _for_addition(step, piece, text, request)
+    twins = [p for p in pieces_of(path, text) if p.title == piece.title and p.kind == "function"]
+    size, tokens = len(piece.lines) - len(piece.docstring), estimate(piece.text)
+    is_function = piece.kind == "function"
+    is_shown_whole = size <= (3 * LONG if is_function else LONG) and tokens <= 2 * room
+    seen = _all_of(piece) if is_shown_whole else best_lines(piece, words, 40)
+    if is_function and is_shown_whole:  # A property's getter and setter belong together.
+        seen = sorted({*seen, *(n for twin in twins[-3:] for n in _all_of(twin))})
+    shown = f"This is {label(piece)}:\n{fenced(_text_of(text, seen), path)}"
+    fits_a_reply = size <= (LONG if is_function else SHORT) and tokens <= room * 3 // 4
+    if language_of(path) and piece.kind in ("class", "lines") and not fits_a_reply:
+        return Prompt(shown, DEFINITIONS, seen)
+    if not (is_shown_whole and fits_a_reply):
+        return Prompt(shown, SWAPS, seen)
+    may_be_new = step.verb is Verb.ANY and piece.names
+    return Prompt(
+        shown, DEFINITIONS if may_be_new else f"the whole new `{piece.title or path}`", seen
+    )
 
 
-def unseen(reply: str, piece: Piece, text: str, shown: str) -> Piece | None:
-    """The function in a long class or file that a reply rewrites, although it wasn't shown."""
-    inside = [p for p in outline(piece.path, text) if piece.start < p.start <= piece.end]
-    for each in inside if piece.kind in ("class", "lines") else []:
-        is_written = each.kind == "function" and any(
-            found[0].endswith(f" {each.names[0]}") for found in DEFINES.finditer(reply)
-        )
-        if is_written and not all(each.lines[n].strip() in shown for n in (0, -1)):
-            return each
-    return None
+def _for_addition(step: PlanStep, piece: Piece, text: str, request: str) -> Prompt:
+    pieces = pieces_of(piece.path, text)
+    functions = [p for p in pieces if p.kind == "function"]
+    beside = [p for p in functions if p.owner == piece.title] or functions
+    examples = _examples(beside, f"{request} {step.what}")
+    seen = [number for each in examples for number in best_lines(each, step.what, 20)]
+    if piece.kind == "class" and len(piece.lines) - len(piece.docstring) < SHORT:
+        seen = _without_docstring(piece)
+    called = [name for name in step.needs if f"{name}(" in request]
+    names = "` and `".join(dict.fromkeys(filter(None, [step.new_name, *called])))
+    wanted = f"the new `{names}`" if names else "the new definition"
+    wanted += " with `@property`" * ("property" in step.needs)
+    # Unless it is told the name, a small model copies the example, and makes a mistake in it.
+    for each in [p for p in examples if has_word(request, p.names[0])][-1:]:
+        wanted += f", which should call `{each.names[0]}` if it can"
+    for each in [p for p in pieces if p.title in EXPORT_LISTS and not piece.names][:1]:
+        seen, wanted = sorted([*seen, *_all_of(each)]), f"{wanted}, and the new `{each.title}`"
+    code = fenced(_text_of(text, seen), piece.path)
+    return Prompt(f"`{piece.title or piece.path}` has this:\n{code}", wanted, seen)
 
 
 def new_names(patch: Patch, path: str) -> str:
@@ -116,7 +101,7 @@ def new_names(patch: Patch, path: str) -> str:
 
 def for_test(subjects: Sequence[Piece], tests: Sequence[Piece], request: str, tries: int) -> Prompt:
     """The code to test, and one of the `tests` as an example. Each try is shown something else."""
-    shown = [f"{label(p)}:\n{fenced(excerpt(p, request, LONG), p.path)}" for p in subjects[-2:]]
+    shown = [f"{label(p)}:\n{fenced(excerpt(p, request, SHORT), p.path)}" for p in subjects[-2:]]
     names = {name for piece in subjects for name in (piece.owner, *piece.names)}
     fits = dict(zip(tests, word_scores(request, [p.text for p in tests]), strict=True))
     # One that calls the same code shows how to set it up. A word in a comment shows nothing.
@@ -124,26 +109,46 @@ def for_test(subjects: Sequence[Piece], tests: Sequence[Piece], request: str, tr
     # A small model copies an example even if that doesn't fit, so every third try has none.
     for best in ranked[tries * 2 // 3 :][:1] if tries % 3 != 1 else []:
         shown.append(f"A test in {best.path}:\n{fenced(best.text, best.path)}")
-    return "\n\n".join(shown), "one short new test, with one call of the code and one assertion"
+    wanted = "one short new test function, with one call of the code and one assertion"
+    return Prompt("\n\n".join(shown), wanted)
 
 
-def excerpt(piece: Piece, words: str, most: int, with_comments: bool = False) -> str:
-    """The piece or, if it has over `most` lines, its first and those that fit the words best."""
-    hidden = range(0) if with_comments else piece.docstring
-    numbered = enumerate(piece.text.split("\n"), piece.start)
-    lines = [line for number, line in numbered if number not in hidden]
-    if not with_comments and piece.names and (language := language_of(piece.path)):
-        # A model would spend its time on copying them, and the merge keeps them anyway.
-        lines = [line for line in lines if not line.lstrip().startswith(f"{language.comment} ")]
-    if len(lines) > most:
-        scores, size = word_scores(words, lines), most * 2 // 3
-        start = max(range(len(lines) - size + 1), key=lambda n: sum(scores[n + 2 : n + size - 2]))
-        rows = rows_of(piece.text, piece.path)  # A signature may take several lines.
-        header = sum(r.code.count("\n") + 1 for r in rows[: 1 + rows[0].is_decorator])
-        before = [*lines[:header], "    ..."] if start > header else lines[:start]
-        after = ["    ..."] if lines[start + size :] else []
-        lines = [*before, *lines[start : start + size], *after]
-    return "\n".join(lines)[:6000]
+def excerpt(piece: Piece, words: str, most: int) -> str:
+    """The text of `best_lines`."""
+    text = "\n" * (piece.start - 1) + piece.text
+    return _text_of(text, best_lines(piece, words, most))
+
+
+def best_lines(piece: Piece, words: str, most: int) -> list[int]:
+    """The numbers of its lines or, of over `most`, the first and those that fit the words best."""
+    numbers = _without_docstring(piece)
+    lines = dict(enumerate(piece.lines, piece.start))
+    if len(numbers) > most:
+        scores, size = word_scores(words, [lines[number] for number in numbers]), most - 5
+        start = max(range(len(scores) - size + 1), key=lambda n: sum(scores[n + 2 : n + size - 2]))
+        numbers = sorted({*numbers[:5], *numbers[start : start + size]})
+    sizes = accumulate(len(lines[number]) for number in numbers)
+    return [number for number, size in zip(numbers, sizes, strict=True) if size <= 6000]
+
+
+def _all_of(piece: Piece) -> list[int]:
+    return list(range(top_of(piece), piece.end + 1))
+
+
+def _without_docstring(piece: Piece) -> list[int]:
+    docstring = piece.docstring if piece.names else ()
+    return [number for number in range(piece.start, piece.end + 1) if number not in docstring]
+
+
+def _text_of(text: str, numbers: Sequence[int]) -> str:
+    """These lines of a file, with `...` where some are skipped."""
+    lines, shown = text.split("\n"), []
+    for previous, number in pairwise([*numbers[:1], *numbers]):
+        skipped = "\n".join(lines[previous : number - 1]).strip()
+        if skipped and not skipped.startswith(('"""', "'''")):
+            shown.append(f"{indent(lines[number - 1])}...")
+        shown.append(lines[number - 1])
+    return "\n".join(shown)
 
 
 def _examples(pieces: list[Piece], words: str) -> list[Piece]:

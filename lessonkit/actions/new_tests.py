@@ -1,23 +1,23 @@
 """A new test: which file it goes in, what the model is shown, and what it has to import."""
 
 import re
-import textwrap
+import sys
 from collections.abc import Sequence
-from dataclasses import replace
+from contextlib import suppress
 from pathlib import PurePosixPath
 
+from lessonkit.actions.places import whole_file
 from lessonkit.codemap.map import CodeMap
 from lessonkit.codemap.pieces import Piece, outline
 from lessonkit.codemap.roles import is_test, role_of
 from lessonkit.errors import ToolError
-from lessonkit.patching.imports import FindImport
-from lessonkit.patching.placing import add
-from lessonkit.patching.replies import Statement, blocks_in, code_in, text_in
-from lessonkit.patching.rows import text_from
+from lessonkit.patching.definitions import Definition, code_in
+from lessonkit.patching.imports import FindImport, with_imports
+from lessonkit.patching.placing import Placing, Unseen
+from lessonkit.patching.replies import blocks_in, text_in
 from lessonkit.project.languages import PYTHON, language_of
 
 CHECKS = re.compile(r"(?i)assert|expect|\btest")
-VALUE = r"'[^']+'|\d[\d.]*"  # A wrong None or False is more likely the code's fault.
 
 
 def test_file_for(code: CodeMap, piece: Piece, request: str) -> str:
@@ -57,35 +57,43 @@ def tests_like(code: CodeMap, path: str, subjects: Sequence[Piece]) -> list[Piec
     return []
 
 
+def is_a_test(definition: Definition) -> bool:
+    return bool(
+        re.match(r"test(_|$)|Test[A-Z]", definition.name) and CHECKS.search(definition.text)
+    )
+
+
 def with_tests(text: str, path: str, reply: str, find: FindImport) -> str:
     """The test file with the reply's tests, but not with its copy of the code that they test."""
-    is_python, code = language_of(path) is PYTHON, code_in(reply, path)
+    is_python = language_of(path) is PYTHON
     if not (text or is_python):
-        return text_in(reply, "") + "\n"
-    tests = [s for s in code.statements if "test" in text_from(s.rows[:2]).lower() and s.name]
-    loose = [s for s in code.statements if s.head.kind in ("lines", "constant")]
-    if not is_python:
-        tests += [s for s in loose if s.head.kind == "lines" and len(s.rows) > 1]
-    elif not tests and "assert" in (body := "\n".join(text_from(s.rows) for s in loose)):
-        tests = code_in(
-            f"def test_new():\n{textwrap.indent(body.strip(), '    ')}", path
-        ).statements
-    if not tests:
-        raise ToolError("That has no test.")
-    defined = outline(path, text)
-    home = next((p.owner for p in defined[::-1] if p.owner and "test" in p.name.lower()), "")
-    taken = {name for piece in defined for name in piece.names}
-    return add(text, path, [_fitted(test, taken, home) for test in tests], code, find)
+        return text_in(reply, "", path) + "\n"
+    blocks = [block for block in blocks_in(reply) if not block.path or is_test(block.path)]
+    code = code_in(blocks, path)
+    code = code.only([each for each in code.definitions if is_a_test(each) or not find(each.name)])
+    if not is_python and code.other:  # In JavaScript a test is a call, and no definition.
+        new = "\n\n".join([text.rstrip("\n"), *(d.text for d in code.definitions), *code.other])
+        return with_imports(text, f"{new}\n", path, code.imports)
+    if not any("test" in each.text.lower() for each in code.definitions):
+        raise ToolError("That has no test function.")
+    for offer in code.imports:
+        _refuse_an_invented_module(offer, find)
+    classes = [p for p in outline(path, text) if p.kind == "class" and "test" in p.name.lower()]
+    placing = Placing(text, [whole_file(path, text), *classes][-1], seen=(), find=find)
+    with suppress(Unseen):
+        new = placing.of_code(code)
+    if placing.left_out:  # An old test is never replaced.
+        raise ToolError(f"The file has a `{placing.left_out[0].name}`. Choose another name.")
+    return new
 
 
-def expecting_the_result(test: str, error: str) -> str:
-    """The test, with the value that it got in place of the one that it expected. Or nothing."""
-    sides = re.fullmatch(rf"AssertionError: (?:assert )?({VALUE}) [=!]= ({VALUE})", error)
-    if not sides or "..." in error or sides[1][0].isdigit() != sides[2][0].isdigit():
-        return ""
-    expected = "".join("['\"]" if each == "'" else re.escape(each) for each in sides[2])
-    found = list(re.finditer(rf"(?m)(?<=[=,] ){expected}(?=\)?$)", test))
-    return test[: found[-1].start()] + sides[1] + test[found[-1].end() :] if found else ""
+def _refuse_an_invented_module(offer: Piece, find: FindImport) -> None:
+    """A model that has seen only a function makes up its module, such as `your_module`."""
+    source = re.match(r"from (\w+)", offer.text)
+    if source and source[1] not in sys.stdlib_module_names:
+        for right in filter(None, map(find, offer.names)):
+            if source[1] not in re.findall(r"\w+", right):
+                raise ToolError(f"Import it like this: `{right}`.")
 
 
 def import_for(code: CodeMap, new: Sequence[Piece], name: str) -> str | None:
@@ -99,26 +107,6 @@ def import_for(code: CodeMap, new: Sequence[Piece], name: str) -> str | None:
     imports = (p.text for p in code.containing(name, 50) if p.kind == "import" and name in p.names)
     sources = (re.match(r"\s*from (\w[\w.]*) import", text) for text in imports)
     return next((f"from {source[1]} import {name}" for source in sources if source), None)
-
-
-def without_own_module(code: CodeMap, path: str, reply: str) -> str:
-    """A model may write code for a module as if from outside it, as `shop.total()` in shop.py."""
-    module = re.escape(_module(code, path))
-    is_a_variable = re.search(rf"(?<!import )\b{module}\b(?!\.)", "\n".join(blocks_in(reply)))
-    if is_a_variable or "def " not in reply:
-        return reply
-    return re.sub(rf"(?<![\w.]){module}\.(?=\w+\()", "", reply)
-
-
-def _fitted(test: Statement, taken: set[str], home: str) -> Statement:
-    """The test under a name that is free. If it is a method, it joins the file's test class."""
-    names = (test.name, *(f"{test.name}_{number}" for number in range(2, 999)))
-    free = next(name for name in names if name not in taken)
-    rows = [replace(row, code=re.sub(rf"\b{test.name}\b", free, row.code)) for row in test.rows]
-    language = language_of(test.head.path)
-    is_method = any("self" in row.key for row in rows[:2]) or bool(language and language.holder)
-    owner = home if is_method and test.head.kind == "function" else ""
-    return Statement(replace(test.head, owner=owner), rows if test.name else test.rows)
 
 
 def _module(code: CodeMap, path: str) -> str:

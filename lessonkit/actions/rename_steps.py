@@ -10,7 +10,9 @@ from lessonkit.actions.places import Places, Unclear, whole_file
 from lessonkit.actions.steps import PlanStep, Verb
 from lessonkit.agent.loop import Agent
 from lessonkit.agent.run import Run
-from lessonkit.codemap.pieces import Piece
+from lessonkit.codemap.pieces import Piece, outline
+from lessonkit.patching.patch import Patch
+from lessonkit.project.sandbox import Sandbox
 
 PARAMETER = re.compile(r"(?i)\b(param|parameter|arg|argument|kwarg|keyword)\b")
 NAME = r"`?([A-Za-z_][\w.]*?)(?:\(\))?`?"
@@ -112,3 +114,18 @@ def alias(new: Piece, old: str, request: str) -> str:
             f"    return {target}(*args, **kwargs)"
         )
     return f"class {new.owner}:\n    " + code.replace("\n", "\n    ") if new.owner else code
+
+
+def exported_too(patch: Patch, sandbox: Sandbox, new: str, old: str) -> Patch:
+    """The patch, in which each `__init__.py` and `__all__` that has the new name has the old."""
+    for path in (path for path in patch.paths if path.endswith(".py")):
+        text = edited = patch.text(sandbox, path)
+        for piece in outline(path, text):
+            if piece.names == ("__all__",):
+                both = re.sub(rf"(['\"]){new}\1", rf"\g<0>, \g<1>{old}\1", piece.text)
+                edited = edited.replace(piece.text, both, 1)
+            elif path.endswith("__init__.py") and piece.kind == "import" and new in piece.names:
+                again = f"{piece.text.partition(' import ')[0]} import {old}"
+                edited = edited.replace(piece.text, f"{piece.text}\n{again}", 1)
+        patch = patch if edited == text else patch.with_text(sandbox, path, edited)
+    return patch

@@ -1,25 +1,20 @@
 """Put the model's reply for one step into a patch, or say why it is no use."""
 
 import re
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 
-from lessonkit.actions.new_tests import import_for, test_file_for, with_tests, without_own_module
+from lessonkit.actions.new_tests import import_for, is_a_test, test_file_for, with_tests
 from lessonkit.actions.steps import PlanStep, Verb
 from lessonkit.codemap.map import CodeMap
-from lessonkit.codemap.pieces import Piece
+from lessonkit.codemap.pieces import Piece, outline
 from lessonkit.codemap.roles import is_test
 from lessonkit.errors import ToolError
-from lessonkit.patching.exports import exported, with_package_exports
-from lessonkit.patching.merging import Merge, Part
+from lessonkit.patching.definitions import code_in
 from lessonkit.patching.patch import Patch
-from lessonkit.patching.placing import Unchanged, add, new_in, place
-from lessonkit.patching.replies import code_in
-from lessonkit.patching.slips import check_names, with_old_parameters, without_slips
-from lessonkit.project.languages import language_of
-
-HAS_TESTS = re.compile(r"(?m)^def test_|\A(```\w*\n)?assert ")
+from lessonkit.patching.placing import Placing, Unchanged
+from lessonkit.patching.replies import blocks_in, swaps_in
+from lessonkit.project.languages import PYTHON, language_of
 
 
 @dataclass
@@ -27,53 +22,74 @@ class StepCode:
     request: str
     code: CodeMap
     written: Sequence[Piece]  # by earlier steps, so the code map doesn't have them yet
+    seen: Collection[int]  # the numbers of the lines that the model was shown
+    left_out: list[str] = field(default_factory=list)  # what the reply has for other places
 
     def put(self, step: PlanStep, piece: Piece, reply: str, patch: Patch) -> Patch:
         """The patch, with the reply's code in it."""
-        path, has_text = piece.path, patch.text(self.code.sandbox, piece.path)
         if step.verb is Verb.TEST:
             return self._test(piece, reply, patch)
-        if step.verb is Verb.ANY and piece.names and HAS_TESTS.search(reply) and not is_test(path):
-            with suppress(ToolError):  # With no plan, the reply may change the code too.
-                if "def test_" in reply:
-                    patch = self._change(step, piece, reply, patch, Part.CODE)
+        sandbox, path = self.code.sandbox, piece.path
+        text = patch.text(sandbox, path)
+        placing = Placing(text, piece, self.seen, self.request, self._import)
+        if has_tests := self._has_tests(reply, piece):
+            code = code_in([block for block in blocks_in(reply) if block.is_for(path)], path)
+            code = code.only([each for each in code.definitions if not is_a_test(each)])
+            try:
+                new = placing.of_code(code) if code.definitions else text
+            except Unchanged:  # It only quotes the code that it tests.
+                new = text
+        else:
+            new = placing.of_reply(reply)
+        self.left_out = [str(each) for each in placing.left_out]
+        self.left_out += self._other_files_in(reply, piece)
+        if has_tests and step.verb is Verb.ANY:  # With no plan, the test has no step of its own.
+            patch = patch if new == text else patch.with_text(sandbox, path, new)
+            self.written = [*self.written, *outline(path, new)]
             return self._test(piece, reply, patch)
-        if step.verb is Verb.ADD and has_text and language_of(path):
-            return self._add(step, piece, reply, patch)
-        part = {Verb.DOCUMENT: Part.COMMENTS, Verb.CHANGE: Part.CODE}.get(step.verb, Part.ANY)
-        return self._change(step, piece, reply, patch, part)
+        if new == text:
+            raise Unchanged(f"That has no new version of `{piece.title or path}`.")
+        _check_names(step, text, new, self.request)
+        return patch.with_text(sandbox, path, new)
+
+    def _has_tests(self, reply: str, piece: Piece) -> bool:
+        """Whether a reply for Python code has tests, which belong in another file."""
+        if language_of(piece.path) is not PYTHON or is_test(piece.path) or swaps_in(reply):
+            return False
+        own = [each.names[0] for each in self.code.pieces(piece.path) if each.names]
+        found = code_in(blocks_in(reply), piece.path).definitions
+        return any(is_a_test(each) and each.name not in own for each in found)
+
+    def _other_files_in(self, reply: str, piece: Piece) -> list[str]:
+        blocks = blocks_in(reply) if language_of(piece.path) else []
+        return [b.path for b in blocks if not (b.is_for(piece.path) or is_test(b.path))]
 
     def _test(self, piece: Piece, reply: str, patch: Patch) -> Patch:
         sandbox, path = self.code.sandbox, test_file_for(self.code, piece, self.request)
         new = with_tests(patch.text(sandbox, path), path, reply, self._import)
         return patch.with_text(sandbox, path, new)
 
-    def _add(self, step: PlanStep, piece: Piece, reply: str, patch: Patch) -> Patch:
-        sandbox, path = self.code.sandbox, piece.path
-        text = patch.text(sandbox, path)
-        code = code_in(without_own_module(self.code, path, reply), path)
-        fresh = new_in(text, path, code, piece.title)
-        fresh = [s for s in fresh if is_test(path) or not s.name.lower().startswith("test")]
-        for each in (s for s in fresh if s.head.kind == "constant" and s.name in step.needs):
-            if f"{each.name}(" in self.request:
-                raise ToolError(f"`{each.name}` must be a function.")
-        new = exported(add(text, path, fresh, code, self._import), fresh)
-        check_names(text, new, step.needs)
-        return with_package_exports(patch, sandbox, path, fresh).with_text(sandbox, path, new)
-
-    def _change(self, step: PlanStep, piece: Piece, reply: str, patch: Patch, part: Part) -> Patch:
-        text = patch.text(self.code.sandbox, piece.path)
-        reply = without_own_module(self.code, piece.path, reply)
-        if part is Part.CODE and piece.kind == "function":
-            reply = with_old_parameters(reply, piece, self.request)
-        merge = Merge(f"{self.request} {step.new_name}", part, bool(step.needs) or step.wary)
-        new = place(text, piece, reply, merge, self._import)
-        new = without_slips(text, new, self.request) if step.wary else new
-        if step.optional and step.needs and all(new.count(n) == text.count(n) for n in step.needs):
-            raise Unchanged(f"It must use `{step.needs[0]}`.")
-        if part is Part.CODE and not step.optional:
-            check_names(text, new, step.needs)
-        return patch.with_text(self.code.sandbox, piece.path, new)
-
     def _import(self, name: str) -> str | None:
         return import_for(self.code, self.written, name)
+
+
+def _check_names(step: PlanStep, old: str, new: str, request: str) -> None:
+    """The new code must have the step's new names. One that is only a parameter does nothing."""
+    missing = [name for name in step.needs if _count(name, new) == _count(name, old)]
+    if step.optional and missing and missing == list(step.needs):
+        raise Unchanged(f"It must use `{missing[0]}`.")
+    if missing and not step.optional:
+        raise ToolError(f"It must use `{missing[0]}`.")
+    for name in step.needs:
+        if (
+            name == step.new_name
+            and f"{name}(" in request
+            and re.search(rf"(?m)^\s*{name} = ", new)
+        ):
+            raise ToolError(f"`{name}` must be a function.")
+        if _count(name, new) == 1 and re.search(rf"\bdef \w+\([^)]*\b{re.escape(name)}\b", new):
+            raise ToolError(f"The body must use `{name}` too.")
+
+
+def _count(name: str, text: str) -> int:
+    return len(re.findall(rf"\b{re.escape(name)}\b", text))

@@ -28,7 +28,6 @@ class PlanStep:
     new_name: str = ""  # of what it adds or renames
     needs: Sequence[str] = ()  # new names that its code must have. An optional step needs one.
     optional: bool = False  # whether the place may turn out to need no change
-    wary: bool = False  # whether to keep the old lines that the request doesn't speak of
     done: bool = False
     why_not: str = ""
 

@@ -11,14 +11,10 @@ from lessonkit.model.chat import Model
 from lessonkit.model.faults import ContextFull
 from lessonkit.model.modes import Schema
 from lessonkit.model.preview import Delta
-from lessonkit.model.reply import Learned, Message, Reply, estimate
+from lessonkit.model.reply import Learned, Message, Reply
 from lessonkit.tools.tool import Result, Tool
 
 Event = Step | ToolUse
-
-
-class _Enough(Exception):
-    """The rest of this reply is not needed."""
 
 
 @dataclass
@@ -34,7 +30,6 @@ class Agent:
     schema: Schema | None = None  # While this is set, replies are bound to it and get no tools.
     listen: Callable[[Delta], object] | None = None  # Gets each reply's text as it comes.
     temperature: float = 0.0
-    enough: Callable[[str], bool] | None = None  # Ends a reply early, given its text so far.
 
     def run(
         self,
@@ -97,8 +92,6 @@ class Agent:
             so_far.text = delta.text
             if self.listen:
                 self.listen(delta)
-            if self.enough and self.enough(delta.text):
-                raise _Enough
 
         try:
             reply = chat_within(
@@ -113,9 +106,6 @@ class Agent:
                 learned=run.learned,
                 listen=hear,
             )
-        except _Enough:  # The server counts tokens only at the end, so these are estimates.
-            reply = Reply(so_far.text, raw=so_far.text, sent=run.messages())
-            reply.prompt_tokens, reply.completion_tokens = map(estimate, (reply.sent, reply.text))
         except (KeyboardInterrupt, TimeoutError):
             if so_far.text:
                 run.answer = so_far.text

@@ -1,215 +1,143 @@
-"""Put the code of a model's reply in its place in a file. Every job does that in this one way."""
+"""Apply a model's reply to a file exactly, or refuse it with a reason that says what to send.
+
+| The reply has | What happens |
+|---|---|
+| Whole definitions | Each replaces the one of its name, or is added |
+| SEARCH and REPLACE pairs | Each old text that fits one place is replaced |
+| The text of a file that has no definitions | It replaces the file |
+
+No line is lost that the model has not seen.
+"""
 
 import re
-from collections.abc import Sequence
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
 
-from lessonkit.codemap.pieces import Piece, outline
+from lessonkit.codemap.pieces import Piece
 from lessonkit.errors import ToolError
+from lessonkit.patching.definitions import Code, code_in, is_definition, pieces_of
 from lessonkit.patching.imports import FindImport, with_imports
-from lessonkit.patching.merging import Merge, without_gaps
-from lessonkit.patching.replies import Code, Statement, code_in, text_in
-from lessonkit.patching.rows import Row, indent, indented, rows_of, step_of, text_from
-from lessonkit.project.languages import PYTHON, language_of
+from lessonkit.patching.indenting import indent, indented
+from lessonkit.patching.matching import replace_lines
+from lessonkit.patching.replacing import USE_SWAPS, Replacing
+from lessonkit.patching.replies import blocks_in, swaps_in, text_in
+from lessonkit.project.languages import language_of
+from lessonkit.project.matching_lines import LineMatcher
 from lessonkit.project.syntax import syntax_fault
+
+FEW = 5  # lines
 
 
 class Unchanged(ToolError):
     """The reply leaves the code as it is."""
 
 
-def place(
-    text: str, piece: Piece, reply: str, merge: Merge | None = None, find: FindImport | None = None
-) -> str:
-    """The file's text with the reply's version of `piece`, and what that needs.
+class Unseen(ToolError):
+    """All that the reply changes is a definition that the model has not seen."""
 
-    The reply may hold a whole definition, or only its new lines. If `piece` spans several
-    definitions, any of them may change. A `ToolError` tells the model why a reply is no use.
-    """
-    merge, path = merge or Merge(), piece.path
-    if not (language_of(path) and text.strip()) or (
-        piece.kind == "lines" and syntax_fault(text, path)
-    ):
-        return _changed(text, _as_lines(text, piece, reply, merge))
-    code, defined = code_in(reply, path), outline(path, text)
-    written = [each for s in code.statements for each in (s, *s.members) if each.name]
-    inside = [p for p in defined if piece.start <= p.start and p.end <= piece.end and p.names]
-    versions = [(p, v) for p in inside if p.kind != "import" and (v := _version(p, written))]
-    new = text
-    for old, version in reversed(versions):
-        new = _replaced(new, old, merge.definition(_rows(old), version.rows))
-    owner = piece.name if piece.kind == "class" else piece.owner
-    fresh = [s for s in _not_in(defined, code, owner) if s not in dict(versions).values()]
-    is_any, words = piece.kind in ("lines", "class"), _words(merge.request)
-    asked = [s for s in fresh if s.head.kind != "constant" and (is_any or s.name in words)]
-    if not (versions or asked):
-        return _checked(text, _with_lines(text, piece, code, merge), path, code.imports, find)
-    loose = [row for s in code.statements if not s.name for row in s.rows if row.key]
-    if piece.kind == "lines" and {r.key for r in loose} & {r.key for r in _rows(piece)}:
-        new = text_from(merge.part(rows_of(new, path), loose))  # It is a script, and no example.
-    needed = _needed(fresh, [version.rows for _, version in versions], asked)
-    new = _with_new(new, path, needed, piece if versions else None)
-    return _checked(text, new, path, code.imports, find)
+    def __init__(self, piece: Piece) -> None:
+        super().__init__(f"You have not seen `{piece.name}`, so leave it alone.")
+        self.piece = piece
 
 
-def add(
-    text: str, path: str, new: Sequence[Statement], code: Code, find: FindImport | None = None
-) -> str:
-    """The file's text with new statements, each at the end of its class or of the file."""
-    if not new:
-        raise ToolError("That has no new definition.")
-    return _checked(text, _with_new(text, path, new), path, code.imports, find)
+@dataclass
+class Placing:
+    text: str  # the file
+    target: Piece  # what the model was asked to change
+    seen: Collection[int]  # the numbers of the lines that it was shown
+    request: str = ""
+    find: FindImport | None = None
+    left_out: list[Piece] = field(default_factory=list)  # unseen definitions that a reply rewrote
+
+    def of_reply(self, reply: str) -> str:
+        """The file's new text."""
+        path = self.target.path
+        if swaps := swaps_in(reply):
+            return self._checked(self._swapped(swaps))
+        if self._takes_definitions():
+            code = code_in([block for block in blocks_in(reply) if block.is_for(path)], path)
+            if not self._is_a_whole_script(code):
+                return self.of_code(code)
+        return self._checked(self._rewritten(text_in(reply, self.target.text, path)))
+
+    def of_code(self, code: Code) -> str:
+        """The file's new text, for a reply that has been read already."""
+        replacing = Replacing(self.text, self.target, self.seen, self.request)
+        new, self.left_out = replacing.result(code), replacing.left_out
+        if new == self.text and self.left_out:
+            raise Unseen(self.left_out[0])
+        names = [piece.names[0] for piece in self.left_out]
+        applied = code.only([each for each in code.definitions if each.name not in names])
+        return self._checked(new, applied.imports)
+
+    def _takes_definitions(self) -> bool:
+        """Not so prose, data, a new file, code that doesn't parse, or a statement with no name."""
+        text, target = self.text, self.target
+        if target.kind not in ("lines", "import"):
+            return bool(target.names)
+        is_code = language_of(target.path) and text.strip() and not syntax_fault(text, target.path)
+        return bool(is_code) and target.kind == "lines" and target.text.strip() == text.strip()
+
+    def _is_a_whole_script(self, code: Code) -> bool:
+        """Whether the reply has new statements, and every definition of a file that was shown."""
+        if self.target.kind != "lines":
+            return False
+        defined = {p.names for p in pieces_of(self.target.path, self.text) if is_definition(p)}
+        heads = [d.head for each in code.definitions for d in (each, *each.body.definitions)]
+        is_new = any(run not in self.text for run in code.other)
+        return is_new and defined <= {head.names for head in heads}
+
+    def _swapped(self, swaps: Sequence[tuple[str, str]]) -> str:
+        part = f"\n{self.target.text}\n"
+        for old, new in swaps:
+            if old.strip() and len(re.findall(f"(?=\n{re.escape(old)})", part)) == 1:
+                part = part.replace(f"\n{old}", f"\n{new}")
+                continue
+            try:  # The model was shown the lines without their margin.
+                part = replace_lines(part, old, new)
+            except ToolError:
+                first = old.strip().partition("\n")[0]
+                raise ToolError(
+                    f"The SEARCH lines from `{first}` on must fit exactly one place. "
+                    "Copy whole lines, with a neighbour if they occur twice."
+                ) from None
+        return self._in_place_of_the_target(part[1:-1])
+
+    def _rewritten(self, new: str) -> str:
+        target = self.target
+        if language_of(target.path):
+            new = indented(new, target.path, indent(target.text))
+        written = {line.strip() for line in new.split("\n")} | {""}
+        numbered = enumerate(target.lines, target.start)
+        loses_unseen = any(n not in self.seen and x.strip() not in written for n, x in numbered)
+        if loses_unseen or _drops_most(target.text, new):
+            raise ToolError(f"That would delete much of {target.path}. {USE_SWAPS}")
+        return self._in_place_of_the_target(new)
+
+    def _in_place_of_the_target(self, new: str) -> str:
+        lines = (self.text or "\n").split("\n")
+        lines[self.target.start - 1 : self.target.end] = [new] if new else []
+        return "\n".join(lines)
+
+    def _checked(self, new: str, offered: Sequence[Piece] = ()) -> str:
+        old, path = self.text, self.target.path
+        if (fault := syntax_fault(new, path)) and not syntax_fault(old, path):
+            raise ToolError(f"That doesn't parse: {fault.partition(': ')[2]}.")
+        if (new := with_imports(old, new, path, offered, self.find)) == old:
+            raise Unchanged("That is the same as before.")
+        return new
 
 
-def without(text: str, piece: Piece) -> str:
-    """The file's text without a definition, its comment and the blank lines before it."""
-    lines = text.split("\n")
-    above = "\n".join(lines[: piece.start - 1 - len(piece.remark.splitlines())]).rstrip("\n")
-    return "\n".join([above, *lines[piece.end :]]).lstrip("\n")
-
-
-def new_in(text: str, path: str, code: Code, owner: str = "") -> list[Statement]:
-    """The reply's definitions that the file doesn't have. A bare method belongs to `owner`."""
-    return _not_in(outline(path, text), code, owner)
-
-
-def _not_in(defined: Sequence[Piece], code: Code, owner: str) -> list[Statement]:
-    known, found = {piece.name for piece in defined}, {}
-    for statement in code.statements:
-        is_known_class = statement.head.kind == "class" and statement.name in known
-        for each in statement.members if is_known_class else [statement]:
-            if owner and not each.head.owner and _is_method(each, code):
-                each = Statement(replace(each.head, owner=owner), each.rows)
-            if each.name and each.head.name not in known:
-                found[each.head.name] = each
-    return list(found.values())
-
-
-def _is_method(statement: Statement, code: Code) -> bool:
-    """Whether it has a `self`, is reached through one, or can't stand outside a class."""
-    tokens = " ".join(token for each in code.statements for row in each.rows for token in row.key)
-    own = {token for row in statement.rows for token in row.key}
-    language = language_of(statement.head.path)
-    return statement.head.kind == "function" and bool(
-        own & {"self", "cls", "this", "staticmethod"}
-        or re.search(rf"\b(self|cls|this) \. {statement.name} ", tokens)
-        or (language and language.holder and not own & {"function", "const"})
-    )
-
-
-def _version(piece: Piece, written: Sequence[Statement]) -> Statement | None:
-    """A model may quote the old code too, so this is the last one that differs."""
-    named = [s for s in written if s.name == piece.names[0] and s.head.owner in (piece.owner, "")]
-    named = [s for s in named if [row.key for row in s.rows[1:]] != [("pass",)]]  # a mere stub
-    own = [s for s in named if s.head.owner == piece.owner] or named
-    if piece.kind == "class":  # Its members are pieces of their own.
-        own = [Statement(s.head, _rows(replace(s.head, remark=""))) for s in own]
-    old = [row.key for row in _rows(piece)]
-    own = [s for s in own if s.rows[0].key == old[0] and s.rows[0].is_decorator] or own  # a getter
-    differing = [s for s in own if [row.key for row in s.rows] != old]
-    return next(reversed(differing or own), None)
-
-
-def _needed(
-    fresh: Sequence[Statement], used: list[list[Row]], asked: Sequence[Statement]
-) -> list[Statement]:
-    """The new definitions that were asked for, and those that the new code uses."""
-    chosen = list(asked)
-    used += [s.rows for s in chosen]
-    for rows in used:  # The list grows: a helper may need another.
-        tokens = {token for row in rows for token in row.key}
-        helpers = [s for s in fresh if s.name in tokens and s not in chosen]
-        chosen += helpers
-        used += [s.rows for s in helpers]
-    return [s for s in fresh if s in chosen]
-
-
-def _with_lines(text: str, piece: Piece, code: Code, merge: Merge) -> str:
-    """For a reply that has only some statements of `piece`."""
-    old = _rows(piece)
-    for block in filter(None, code.blocks):
-        rows = [row for statement in block for row in statement.rows]
-        if block[0].head.kind in ("function", "class") or _is_example(rows, piece):
-            continue
-        has_body = piece.kind in ("function", "class", "type")
-        new = _replaced(text, piece, (merge.inside if has_body else merge.part)(old, rows))
-        if new != text:
-            return new
-    if piece.kind == "import" and code.imports:
-        return _replaced(text, piece, indented(_rows(code.imports[0]), indent(piece.text)))
-    raise Unchanged(f"That has no new version of `{piece.title or piece.path}`.")
-
-
-def _is_example(rows: Sequence[Row], piece: Piece) -> bool:
-    """Whether the rows call the function from outside. Only a recursive call can `return`."""
-    tokens = {token for row in rows for token in row.key}
-    return (
-        piece.kind == "function" and piece.names[0] in tokens and not tokens & {"return", "yield"}
-    )
-
-
-def _as_lines(text: str, piece: Piece, reply: str, merge: Merge) -> str:
-    """For prose, data, and code that doesn't parse."""
-    if not text.strip():
-        return text_in(reply, "") + "\n"
-    old, new = (rows_of(part, "") for part in (piece.text, text_in(reply, piece.text)))
-    margins = {row.key: row.margin for row in old}
-    if language_of(piece.path) and (anchor := next((r for r in new if r.key in margins), None)):
-        new = indented(new, new[0].margin + margins[anchor.key].removeprefix(anchor.margin))
-    return _replaced(text, piece, [*merge.text(old[:-1], without_gaps(new)), old[-1]])
-
-
-def _with_new(text: str, path: str, new: Sequence[Statement], near: Piece | None = None) -> str:
-    """A method goes after its class's last. A constant goes first, unless it uses a function."""
-    gap = [""] * (2 if language_of(path) is PYTHON else 1)
-    for statement in new:
-        lines, found = text.rstrip("\n").split("\n") if text else [], outline(path, text)
-        owner, step = statement.head.owner, step_of(rows_of(text, path))
-        members = [p for p in found if owner and owner in (p.owner, p.name)]
-        outer = [p for p in found if p.kind in ("function", "class") and not indent(p.text)]
-        below = [p for p in outer if near and near.kind != "lines" and p.start <= near.start][-1:]
-        reads = {token for row in statement.rows for token in row.key}
-        is_early = statement.head.kind == "constant" and not any(p.name in reads for p in outer)
-        if members:
-            at, margin = members[-1].end, indent(members[-1].text) + step * (not members[-1].owner)
-        elif before := below or (outer[:1] if is_early else []):
-            at, margin = before[0].start - 1 - len(before[0].remark.splitlines()), ""
-        else:  # A script's last lines may call it.
-            main = [n for n, line in enumerate(lines) if line.startswith("if __name__")]
-            at, margin = main[0] if main else len(lines), ""
-        rows = without_gaps(statement.rows) if statement.rows[2:] else statement.rows
-        added = text_from(indented(rows, margin, step)).strip("\n").split("\n")
-        space = [""] if margin else gap
-        is_spaced = not at or not lines[at - 1].strip()
-        lines[at:at] = [*added, *(space if lines[at:] else [])] if is_spaced else [*space, *added]
-        text = "\n".join([*lines, ""])
-    return text
-
-
-def _checked(
-    old: str, new: str, path: str, offered: Sequence[Piece], find: FindImport | None
-) -> str:
-    if (fault := syntax_fault(new, path)) and not syntax_fault(old, path):
-        raise ToolError(f"That doesn't parse: {fault.partition(': ')[2]}.")
-    return with_imports(old, _changed(old, new), path, offered, find)
-
-
-def _changed(old: str, new: str) -> str:
-    if new == old:
-        raise Unchanged("That is the same as before.")
-    return new
-
-
-def _rows(piece: Piece) -> list[Row]:
-    rows = rows_of("\n".join(filter(None, [piece.remark, piece.text])), piece.path)
-    return rows if rows[-1].above else rows[:-1]
-
-
-def _replaced(text: str, piece: Piece, rows: Sequence[Row]) -> str:
-    lines = text.split("\n")
-    lines[piece.start - 1 - len(piece.remark.splitlines()) : piece.end] = [text_from(rows)]
-    return "\n".join(lines)
-
-
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w+", text, re.ASCII))
+def _drops_most(old: str, new: str) -> bool:
+    """Whether over half of the old lines are gone, and not merely edited or moved."""
+    was, now = ([x.strip() for x in text.split("\n") if x.strip()] for text in (old, new))
+    gone = Counter(was) - Counter(now)
+    for kind, i, i_end, j, j_end in LineMatcher(was, now).get_opcodes():
+        for before, after in zip(was[i:i_end], now[j:j_end], strict=False):
+            if kind == "replace" and SequenceMatcher(None, before, after).ratio() > 0.6:
+                gone -= Counter([before])
+    if len(was) <= FEW:  # Refused only if it is an addition that was sent alone.
+        return gone.total() == len(was) > len(now)
+    return gone.total() > len(was) / 2

@@ -8,11 +8,11 @@ from typing import Annotated
 from pydantic import SkipValidation
 
 from lessonkit.errors import ToolError
+from lessonkit.patching.matching import replace_lines, replace_once
 from lessonkit.patching.patch import Patch
 from lessonkit.paths import overwrite
 from lessonkit.project.sandbox import Sandbox
 from lessonkit.project.syntax import syntax_fault
-from lessonkit.tools.matching import replace_lines, replace_once
 from lessonkit.tools.tool import Tool, tool
 
 

@@ -49,6 +49,9 @@ def change_by_steps(turn: Turn, places: Places, at_once: bool) -> Iterator[Event
     added = "\n".join(chat.changes.turn_patch().changed_lines()[1])
     if added and not tested.failures:
         report += _gaps(steps, places, absent, added)
+    written = [*map(str, change.written), *change.saved.paths]
+    for place in dict.fromkeys(each for each in change.left_out if each not in written):
+        report.append(f"Not applied: the model's version of {place}, which it had not seen.")
     run.answer, run.stop = "\n".join(report), Stop.ANSWERED
     if tested.failures:
         run.stop, run.error = Stop.GAVE_UP, STILL_FAILING
@@ -99,7 +102,8 @@ def _write(
     """Take the steps, and offer the diff. A refusal with a reason gets another try."""
     chat = turn.chat
     while True:
-        change = Change(request, chat.codemap, replace(chat.agent), turn.run)
+        python = chat.runners.environment.python
+        change = Change(request, chat.codemap, replace(chat.agent), turn.run, python)
         for step in steps:
             change.agent.time_limit = deadline and deadline - time.monotonic()
             yield WAITING

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Generator
 
 from lessonkit.actions.change import Change
-from lessonkit.actions.new_tests import expecting_the_result
 from lessonkit.actions.steps import Verb
 from lessonkit.codemap.pieces import Piece
 from lessonkit.codemap.roles import is_test
@@ -24,15 +23,11 @@ def until_tests_pass(
     """How the tests do in the end. The user approves each new version."""
     tested, tries = (yield from turn.offer_tests()), Counter[int]()
     written = change.saved  # It differs from `change` after a second opinion on the code.
-    seen, confirmed = {written}, False
-    while tested.failures and (found := _suspects(tested, change)):
-        again = yield from _without_a_model(change, tested, number := found[0], confirmed)
-        if not again or again.whole in seen:
-            if change.tries >= RETRIES:
-                break
-            number = min(found, key=tries.__getitem__)
-            tries[number] += 1 if number == found[0] else 2
-            again = yield from _with_the_model(change, tested, number, deadline)
+    seen = {written}
+    while tested.failures and change.tries < RETRIES and (found := _suspects(tested, change)):
+        number = min(found, key=tries.__getitem__)
+        tries[number] += 1 if number == found[0] else 2
+        again = yield from _with_the_model(change, tested, number, deadline)
         if not again:
             continue
         now = tested
@@ -47,11 +42,9 @@ def until_tests_pass(
         # A new test may be wrong, so only the old ones count. A test command names none.
         has_fewer = len(_broken(now, change)) < len(_broken(tested, change))
         is_better = has_fewer if tested.failed else not doubts_test
-        if now.failures and not _is_test(change, number) and not is_better:
-            confirmed = now.error == tested.error and doubts_test
-        else:
+        if not now.failures or _is_test(change, number) or is_better:
             (change := again).mark_saved()
-            tested, confirmed = now, False
+            tested = now
     if written != change.saved:
         yield Note("The last code was no better, so the earlier code comes back.")
         yield from turn.write(written.reversed().then(change.saved))
@@ -83,22 +76,6 @@ def _with_the_model(
         yield Note(error.cause)
         change.tries = RETRIES
         return None
-
-
-def _without_a_model(
-    change: Change, tested: Tested, number: int, confirmed: bool
-) -> Generator[Event, None, Change | None]:
-    """Undo a slip in copying, or correct the value that the model's own test expects.
-
-    The code's result is `confirmed` if a second version of it has given the same.
-    """
-    step, reply, *_ = change.taken[number]
-    if step.verb is Verb.CHANGE and not step.wary:
-        return (yield from change.redo(number, reply=reply, wary=True))
-    if step.verb is Verb.TEST and confirmed and (test := expecting_the_result(reply, tested.error)):
-        yield Note("Two versions of the code agree, so the new test is corrected. Check its value.")
-        return (yield from change.redo(number, reply=test))
-    return None
 
 
 def _suspects(tested: Tested, change: Change) -> list[int]:

@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 from pathlib import Path
 
 from lessonkit.codemap.pieces import Function, Piece, pieces
-from lessonkit.patching.rows import indent, indented, rows_of, text_from
+from lessonkit.patching.indenting import indent, indented
 from lessonkit.paths import write_whole
 from lessonkit.project.syntax import parse
 from lessonkit.project.text import text_of
@@ -45,8 +45,7 @@ def functions(path: str, text: str) -> dict[str, Piece]:
 def put_back(text: str, now: Piece, earlier: Piece) -> str:
     """`text`, with the earlier version of one of its functions."""
     lines = text.split("\n")
-    rows = indented(rows_of(earlier.text, earlier.path), indent(now.text))
-    lines[now.start - 1 : now.end] = [text_from(rows)]
+    lines[now.start - 1 : now.end] = [indented(earlier.text, earlier.path, indent(now.text))]
     return "\n".join(lines)
 
 

@@ -4,8 +4,6 @@ Each suspect gets a short conversation, in which the tests answer every reply. A
 it has read, so a second try costs only its own words.
 """
 
-import textwrap
-from collections.abc import Iterator
 from contextlib import suppress
 from itertools import cycle
 
@@ -14,13 +12,14 @@ from lessonkit.agent.loop import Event
 from lessonkit.agent.run import Run, Source, Step, Stop
 from lessonkit.errors import ToolError
 from lessonkit.jobs.fix.search import Candidate, Search
+from lessonkit.patching.definitions import top_of
 from lessonkit.patching.imports import with_imports
-from lessonkit.patching.placing import place
-from lessonkit.patching.replies import code_in
-from lessonkit.project.matching_lines import LineMatcher
+from lessonkit.patching.indenting import indented
+from lessonkit.patching.placing import Placing
+from lessonkit.patching.replies import SWAP_FORMAT
 from lessonkit.testing.failures import describe_failure
 
-SYSTEM = "You fix bugs in Python code. Reply with one code block, and no comments or explanation."
+SYSTEM = "You fix bugs in Python code. Change as little as you can. Reply with only one code block."
 # A worked example keeps replies shorter than any instruction.
 EXAMPLE = [
     {"role": "user", "content": "mean([]) must be 0. Rewrite `mean`."},
@@ -31,15 +30,16 @@ EXAMPLE = [
     },
 ]
 WHOLE = "Rewrite `{name}` so that the test passes. It may need a new check or branch."
-PART = "Write only the lines of `{name}` that must change, with the line before and after them."
+PART = "Write only the lines of `{name}` that must change, in this form:\n" + SWAP_FORMAT
 SUSPECTS, TRIES, REPLIES = 6, 2, 120  # TRIES is for one conversation, and REPLIES for all
-ROOM = 30  # lines of code that a small model is shown
+ROOM = 50  # lines of code that a small model is shown
 LOOK_PAST = 4  # replies that may still beat a doubtful patch
 STUCK_AFTER = 8  # replies in a row with nothing new
 
 
 class Rewriter:
     suspect: Suspect  # the one that is being asked about
+    seen: list[int]  # the numbers of its lines that are shown
 
     def __init__(self, search: Search) -> None:
         self.search, self.job = search, search.job
@@ -50,14 +50,15 @@ class Rewriter:
     def ask(self, suspects: list[Suspect]) -> Stop:
         """Ask about one suspect after another until there is a patch to keep, or a stop."""
         job, model = self.job, self.job.model
-        room = ROOM if model.small else min(7 * ROOM, model.context_tokens // 60)
+        room = ROOM if model.small else min(4 * ROOM, model.context_tokens // 60)
         turns = cycle(suspects[:SUSPECTS])
         while not (stop := self._reason_to_stop()):
             self.suspect = next(turns)
-            code, is_whole = _view(self.suspect, room)
+            code, self.seen = _view(self.suspect, room)
             agent, piece = job.agent(SYSTEM, TRIES), self.suspect.piece
             agent.check, agent.temperature = self._check, 0.7
             agent.max_tokens = len(code) // 2 + 100 if model.small and not self.thinks else None
+            is_whole = len(self.seen) >= len(piece.lines)
             run = agent.start(self._question(code, is_whole), EXAMPLE)
             run.sources = [Source(path=piece.path, start_line=piece.start, end_line=piece.end)]
             ended = job.play(agent, run, self._is_over)
@@ -85,21 +86,21 @@ class Rewriter:
         search, piece, base = self.search, self.suspect.piece, self.search.base.patch
         leader, text = search.leader, base.text(self.sandbox, piece.path)
         said, told = "nothing new", "That changes nothing, or was tried before."
+        placing = Placing(text, piece, self.seen, self.job.task)
         try:
-            new = place(text, piece, reply)
+            new = placing.of_reply(reply)
         except ToolError as error:
             new, told = text, str(error)
         with suppress(ToolError):  # The bug itself may be a missing import.
-            new = with_imports("", new, piece.path, code_in(reply, piece.path).imports)
-        for version in _smallest_first(text, new):
-            with suppress(ToolError):
-                patch = base.with_text(self.sandbox, piece.path, version)
-                if patch not in search.seen and search.leader is leader:
-                    results = search.try_out(Candidate(self.suspect, patch, "model"))
-                    self.since_new, said, told = -1, "no better", "That is no general fix."
-                    for name in results.failed[:1]:
-                        verb = "breaks another test" if name in search.before.passed else "fails"
-                        told = f"That {verb}: {results.tests[name].message[:200]}"
+            new = with_imports("", new, piece.path, [])
+        with suppress(ToolError):
+            patch = base.with_text(self.sandbox, piece.path, new)
+            if patch not in search.seen:
+                results = search.try_out(Candidate(self.suspect, patch, "model"))
+                self.since_new, said, told = -1, "no better", "That is no general fix."
+                for name in results.failed[:1]:
+                    verb = "breaks another test" if name in search.before.passed else "fails"
+                    told = f"That {verb}: {results.tests[name].message[:200]}"
         said = said if search.leader is leader else str(search.leader)
         self.job.progress(f"Sample {self.job.replies + 1}, {self.suspect}: {said}")
         return f"{told}\nFix `{piece.name}` in another way."
@@ -124,23 +125,12 @@ class Rewriter:
         return Stop.STUCK if self.since_new >= STUCK_AFTER else None
 
 
-def _view(suspect: Suspect, room: int) -> tuple[str, bool]:
-    """The suspect's code, or `room` lines around its likeliest line, and whether that is all."""
+def _view(suspect: Suspect, room: int) -> tuple[str, list[int]]:
+    """The suspect's code, or `room` lines around its likeliest line, and their numbers."""
     piece = suspect.piece
-    lines = enumerate(piece.text.split("\n"), piece.start)
-    long_docstring = piece.docstring if len(piece.docstring) > 3 else ()
-    code = {n: line for n, line in lines if line.strip() and n not in long_docstring}
+    lines = dict(enumerate([*piece.remark.splitlines(), *piece.lines], top_of(piece)))
+    code = [number for number in lines if number not in piece.docstring]
     likeliest = max(code, key=lambda n: suspect.lines.get(n, 0))
-    shown = sorted(code, key=lambda n: abs(n - likeliest))[:room]
-    return textwrap.dedent("\n".join(code[n] for n in sorted(shown))), len(code) <= room
-
-
-def _smallest_first(old: str, new: str) -> Iterator[str]:
-    """The text with each change alone, with all but one, and with all: some may be needless."""
-    was, now = old.split("\n"), new.split("\n")
-    blocks = LineMatcher(was, now).get_opcodes()
-    changes = {n for n, block in enumerate(blocks) if block[0] != "equal"}
-    parts = [{n} for n in sorted(changes)] + [changes - {n} for n in sorted(changes)]
-    for taken in [*(parts if len(changes) <= 5 else []), changes]:
-        sides = (now[j:k] if n in taken else was[h:i] for n, (_, h, i, j, k) in enumerate(blocks))
-        yield "\n".join(line for side in sides for line in side)
+    nearest = sorted(code, key=lambda n: abs(n - likeliest))[:room]
+    shown = list(lines) if len(code) <= room else sorted(nearest)
+    return indented("\n".join(lines[n] for n in shown), piece.path), shown

@@ -7,7 +7,7 @@ from itertools import pairwise
 from statistics import mode
 
 from lessonkit.errors import ToolError
-from lessonkit.patching.rows import indent
+from lessonkit.patching.indenting import indent
 
 LINE_NUMBER = re.compile(r"^ *\d+(?:[:|→] ?|\t)", re.MULTILINE)
 MOST_SHOWN = 12  # lines of the file in an error

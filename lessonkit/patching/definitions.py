@@ -1,0 +1,129 @@
+"""The code of a reply, sorted into imports, whole definitions and other lines."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from lessonkit.codemap.pieces import Piece, outline
+from lessonkit.errors import ToolError
+from lessonkit.patching.indenting import indent, indented
+from lessonkit.patching.replies import Block
+from lessonkit.project.languages import PYTHON, language_of
+from lessonkit.project.syntax import parse, syntax_fault
+
+EXPORT = re.compile(r"(module\.)?exports(\.\w+)?(?= *=)|export(?= \{)")
+
+
+@dataclass
+class Definition:
+    head: Piece  # Of a class, only its opening lines.
+    text: str  # all of it, with the comment above
+    body: "Code"  # a class's members
+
+    @property
+    def name(self) -> str:
+        return self.head.names[0]
+
+
+@dataclass
+class Code:
+    imports: list[Piece] = field(default_factory=list)
+    definitions: list[Definition] = field(default_factory=list)
+    other: list[str] = field(default_factory=list)  # each run of lines that defines nothing
+
+    def only(self, definitions: Sequence[Definition]) -> "Code":
+        """These definitions, without the imports that only the others use."""
+        others = [each for each in self.definitions if each not in definitions]
+        theirs = _words(others) - _words(definitions)
+        imports = [each for each in self.imports if not theirs & {*each.names}]
+        return Code(imports, list(definitions), self.other)
+
+
+def code_in(blocks: Sequence[Block], path: str) -> Code:
+    """The code of these blocks. One that only shows how to use the others is no part of it."""
+    found = [_parsed(block.text, path) for block in blocks if block.is_code]
+    code = Code()
+    for each in [each for each in found if not _is_example(each)] or found:
+        code.imports += each.imports
+        code.definitions += each.definitions
+        code.other += each.other
+    return code
+
+
+def pieces_of(path: str, text: str) -> list[Piece]:
+    """The file's outline, in which a list of exports is a definition too."""
+    found = outline(path, text)
+    for number, piece in enumerate(found):
+        if piece.kind == "lines" and (export := EXPORT.match(piece.text)):
+            found[number] = replace(piece, kind="constant", names=(export[0],))
+    return found
+
+
+def is_definition(piece: Piece) -> bool:
+    return bool(piece.names) and piece.kind not in ("import", "lines")
+
+
+def top_of(piece: Piece) -> int:
+    """The number of its first line, or of the first line of the comment above it."""
+    return piece.start - len(piece.remark.splitlines())
+
+
+def end_of(piece: Piece, pieces: Sequence[Piece], lines: Sequence[str]) -> int:
+    """The number of its last line. A class ends after its members, and its closing bracket."""
+    end, margin = piece.end, indent(piece.text)
+    if piece.kind != "class":
+        return end
+    for later in (each for each in pieces if each.start > piece.end):
+        if len(indent(later.text)) <= len(margin):
+            break
+        end = later.end
+    for number, line in enumerate(lines[end:], end + 1):
+        if line.startswith(f"{margin}}}"):
+            return number
+        if line.strip() and len(indent(line)) <= len(margin):
+            break
+        end = number if line.strip() else end
+    return end
+
+
+def _parsed(block: str, path: str) -> Code:
+    text = indented(block, path)
+    is_broken = language_of(path) is PYTHON and not parse(text)
+    if is_broken and re.search(r"(?m)^\s*(async def|def|class) ", text):
+        raise ToolError(f"That doesn't parse: {syntax_fault(text, path)}.")
+    lines = text.split("\n")
+    return _scope(pieces_of(path, text), lines, 0, len(lines), path)
+
+
+def _scope(pieces: list[Piece], lines: list[str], start: int, end: int, path: str) -> Code:
+    """The code of `lines[start:end]`: a whole block, or the body of a class."""
+    margin = next((indent(line) for line in lines[start:end] if line.strip()), "")
+    code, at, between = Code(), start, []
+    for piece in pieces:
+        is_here = at < piece.start and piece.end <= end and indent(piece.text) == margin
+        if not (is_here and (is_definition(piece) or piece.kind == "import")):
+            continue
+        top, last = max(top_of(piece) - 1, at), end_of(piece, pieces, lines)
+        between.append(lines[at:top])
+        if piece.kind == "import":
+            code.imports.append(piece)
+        else:
+            body = _scope(pieces, lines, piece.end, last, path) if last > piece.end else Code()
+            code.definitions.append(Definition(piece, "\n".join(lines[top:last]), body))
+        at = last
+    runs = [*between, lines[at:end]]
+    code.other = ["\n".join(run).strip("\n") for run in runs if any(map(_is_a_statement, run))]
+    return code
+
+
+def _is_a_statement(line: str) -> bool:
+    """Not so a comment, a closing bracket, `...` or `pass`."""
+    return bool(re.search(r"\w", line)) and not re.match(r"\s*(# |//|/\*|\* |pass$)", line)
+
+
+def _is_example(code: Code) -> bool:
+    return bool(code.other) and all(each.head.kind == "constant" for each in code.definitions)
+
+
+def _words(definitions: Sequence[Definition]) -> set[str]:
+    return {word for each in definitions for word in re.findall(r"\w+", each.text)}

@@ -1,0 +1,52 @@
+"""Move code left or right, and change nothing else."""
+
+import re
+from itertools import pairwise
+
+from lessonkit.project.languages import language_of
+
+COMMENTS = {"#": r"#.*", "//": r"//.*|/\*(?s:.*?)\*/"}
+STRING = (
+    r'''"""(?s:.*?)"""|\'\'\'(?s:.*?)\'\'\'|`[^`]*`|"(?:\\(?s:.)|[^"\\])*"|'(?:\\.|[^'\\\n])*\''''
+)
+BEFORE_A_DOCSTRING = re.compile(r":(\s*#.*)?\n\s*[ru]?\Z")
+
+
+def indent(line: str) -> str:
+    return line[: len(line) - len(line.lstrip(" \t"))]
+
+
+def step_of(code: str) -> str:
+    """One level of indentation, as this code has it. Empty if it has no block."""
+    lines = [line.rstrip() for line in code.split("\n") if line.strip()]
+    for outer, inner in pairwise(lines):
+        if outer[-1] in ":{" and len(indent(inner)) > len(indent(outer)):
+            return indent(inner)[len(indent(outer)) :]
+    return ""
+
+
+def indented(code: str, path: str, margin: str = "", step: str = "") -> str:
+    """The code with this margin, and with this step into each block. No string is changed."""
+    lines, in_strings = code.split("\n"), _lines_in_strings(code, path)
+    old_margin = next((indent(line) for line in lines if line.strip()), "")
+    old_step = step_of(code)
+    for number, line in enumerate(lines):
+        if line.strip() and number not in in_strings and line.startswith(old_margin):
+            depth = indent(line).removeprefix(old_margin)
+            depth = depth.replace(old_step, step) if old_step and step else depth
+            lines[number] = margin + depth + line.lstrip(" \t")
+    return "\n".join(lines)
+
+
+def _lines_in_strings(code: str, path: str) -> set[int]:
+    """The numbers, from 0, of the lines that begin inside a string that is no docstring."""
+    if not (language := language_of(path)):
+        return set()
+    numbers = set[int]()
+    for found in re.finditer(f"{COMMENTS[language.comment]}|({STRING})", code):
+        if found[1] and "\n" in found[1]:
+            before = code[: found.start()]
+            if not BEFORE_A_DOCSTRING.search(before[-300:]):
+                first = before.count("\n") + 1
+                numbers.update(range(first, first + found[1].count("\n")))
+    return numbers

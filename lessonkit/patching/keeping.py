@@ -1,0 +1,81 @@
+"""The only things that code puts back: a docstring or a decorator that a reply leaves out.
+
+Even those go if the request speaks of them.
+"""
+
+import ast
+import re
+
+from lessonkit.codemap.pieces import Function, Piece, first_line
+from lessonkit.errors import ToolError
+from lessonkit.patching.indenting import STRING, indent, indented
+from lessonkit.project.syntax import parse
+
+DECORATOR = re.compile(r"\s*(?:@|#\[)([\w.:]+)")
+KINDS_OF_METHOD = {"staticmethod", "classmethod", "property", "cached_property"}
+
+
+def with_what_was_left_out(old: Piece, new: Piece, request: str) -> str:
+    """The text of `new`, with the docstring and decorators of `old`, and the comment above it."""
+    words = set(re.findall(r"[a-z0-9_]+", request.lower()))
+    text = _with_decorators(old, new, words)
+    if old.docstring and not new.docstring and not words & {"docstring", "docstrings"}:
+        text = _with_docstring(text, old)
+    remark = new.remark
+    if not remark and not words & {"comment", "comments", "jsdoc", "javadoc"}:
+        remark = indented(old.remark, old.path, indent(new.text))
+    return f"{remark}\n{text}" if remark else text
+
+
+def decorators_of(piece: Piece) -> tuple[list[str], str]:
+    """The text of each decorator that has lines of its own, and the rest of the definition."""
+    lines, found, is_open = list(piece.lines), list[str](), False
+    header = re.compile(rf"(?<![.@\w]){re.escape(piece.names[0])}\s*[(<]")
+    while lines[1:] and (is_open or (DECORATOR.match(lines[0]) and not header.search(lines[0]))):
+        found.append(f"{found.pop()}\n{lines.pop(0)}" if is_open else lines.pop(0))
+        code = re.sub(STRING, "", found[-1])
+        is_open = sum(map(code.count, "([{")) > sum(map(code.count, ")]}"))
+    return found, "\n".join(lines)
+
+
+def _with_decorators(old: Piece, new: Piece, words: set[str]) -> str:
+    decorators, rest = decorators_of(new)
+    names = [_name(each) for each in decorators]
+    written = {*names, *re.findall(r"@(\w+)", rest.partition("\n")[0])}  # Java's may be in line.
+    # A method is of one kind only, so a reply that says which has left none out.
+    replaced = KINDS_OF_METHOD if KINDS_OF_METHOD & written else set()
+    if re.match(r"[^(]*\(\s*self\b", rest):
+        replaced = replaced | {"staticmethod", "classmethod"}
+    at = 0
+    for decorator in decorators_of(old)[0]:
+        name = _name(decorator)
+        if name in names:
+            at = names.index(name) + 1
+        elif name not in written | replaced and not words & {name.lower(), "decorator"}:
+            decorators.insert(at, indented(decorator, old.path, indent(new.text)))
+            names.insert(at, "")
+            at += 1
+    return "\n".join([*decorators, rest])
+
+
+def _name(decorator: str) -> str:
+    """`route`, for `@app.route("/")`."""
+    found = DECORATOR.match(decorator)
+    return re.split(r"[.:]", found[1])[-1] if found else ""
+
+
+def _with_docstring(text: str, old: Piece) -> str:
+    docstring = old.part(old.docstring[0], old.docstring[-1]).text
+    lines, tree = text.split("\n"), parse(indented(text, old.path))
+    node = tree.body[0] if tree else None
+    if not isinstance(node, Function | ast.ClassDef):  # The opening lines of a class have no body.
+        step = indent(docstring).removeprefix(indent(old.text))
+        return f"{text}\n{indented(docstring, old.path, indent(text) + step)}"
+    at = first_line(node.body[0]) - 1
+    if len(indent(lines[at])) <= len(indent(text)):
+        raise ToolError(f"Put the body of `{old.name}` on lines of its own.")
+    margin = indent(lines[at])
+    while not lines[at - 1].strip() or lines[at - 1].lstrip().startswith("#"):
+        at -= 1
+    moved = [margin + x.removeprefix(indent(docstring)) if x else x for x in docstring.split("\n")]
+    return "\n".join([*lines[:at], *moved, *lines[at:]])

@@ -1,0 +1,176 @@
+"""Replace by name: a reply's definition takes the place of the one of its name, or is added."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from lessonkit.codemap.pieces import Piece
+from lessonkit.errors import ToolError
+from lessonkit.patching.definitions import Code, Definition, end_of, pieces_of, top_of
+from lessonkit.patching.indenting import indent, indented, step_of
+from lessonkit.patching.keeping import with_what_was_left_out
+from lessonkit.patching.naming import old_version, owner_of
+from lessonkit.patching.replies import SWAP_FORMAT
+from lessonkit.project.languages import PYTHON, language_of
+
+USE_SWAPS = f"To change, add or delete a few lines, send them in this form:\n{SWAP_FORMAT}"
+
+
+class Replacing:
+    """One reply, for one file. `seen` has the numbers of the lines that the model was shown."""
+
+    def __init__(self, text: str, target: Piece, seen: Collection[int], request: str) -> None:
+        self.text, self.target, self.seen, self.request = text, target, seen, request
+        self.path, self.lines = target.path, text.removesuffix("\n").split("\n")
+        self.pieces, self.step = pieces_of(self.path, text), step_of(text)
+        self.edits: list[tuple[int, int, str]] = []  # new text for `lines[start:end]`
+        self.left_out: list[Piece] = []  # definitions that the reply rewrote unseen
+
+    def result(self, code: Code) -> str:
+        """The file's new text."""
+        if self._has_only_statements(code):
+            raise self._not_whole()
+        self._put(code, None)
+        lines = list(self.lines)
+        for start, end, new in sorted(self.edits, key=lambda edit: edit[:2])[::-1]:
+            lines[start:end] = [new]
+        new = "\n".join(lines) if self.text else "\n".join(lines).lstrip("\n")
+        return f"{new}\n" if self.edits else self.text
+
+    def _has_only_statements(self, code: Code) -> bool:
+        """A lone `total = 0` is a line of the function, and no new constant."""
+        if not code.definitions:
+            return not code.imports
+        heads, known = [each.head for each in code.definitions], [p.names for p in self.pieces]
+        are_new = all(head.kind == "constant" and head.names not in known for head in heads)
+        return are_new and self.target.kind in ("function", "class")
+
+    def _put(self, code: Code, home: Piece | None) -> None:
+        """Place the reply's top level, or the members that it has for the class `home`."""
+        if any(_flat(run) not in _flat(self.text) for run in code.other):
+            raise self._not_whole()
+        homes = [home or self._class_of(each) for each in code.definitions]
+        olds = [self._old(*pair) for pair in zip(code.definitions, homes, strict=True)]
+        self._refuse_a_deletion(code, olds, home)
+        added = list[tuple[object, ...]]()
+        for number, (new, old) in enumerate(zip(code.definitions, olds, strict=True)):
+            if old and old.kind == new.head.kind == "class":
+                self._replace(old, old.end, with_what_was_left_out(old, new.head, self.request))
+                self._put(new.body, old)
+            elif old:
+                is_alike = old.kind == new.head.kind
+                text = with_what_was_left_out(old, new.head, self.request) if is_alike else new.text
+                self._replace(old, self._end(old), text)
+            elif (key := (homes[number], new.head.lines[0])) in added:
+                raise ToolError(f"That has `{new.name}` twice. Send only the new version.")
+            else:  # It keeps its place among the reply's other definitions.
+                beside = [old if homes[n] == homes[number] else None for n, old in enumerate(olds)]
+                self._add(new, homes[number], beside[:number], beside[number:])
+                added.append(key)
+
+    def _class_of(self, new: Definition) -> Piece | None:
+        """The opening lines of the class for a definition that the reply gives without one."""
+        owner = owner_of(new.head, self.target, self.pieces)
+        classes = [p for p in self.pieces if p.kind == "class" and p.names[:1] == (owner,)]
+        holders = [p for p in classes if p.start <= self.target.start <= self._end(p)]
+        return next(iter(holders or classes), None)
+
+    def _old(self, new: Definition, home: Piece | None) -> Piece | None:
+        if home:
+            scope = [piece for piece in self._inside(home) if piece.owner == home.names[0]]
+        else:
+            owner = owner_of(new.head, self.target, self.pieces)
+            scope = [piece for piece in self.pieces if piece.owner == owner]
+        return old_version(new.head, scope, self.seen)
+
+    def _replace(self, old: Piece, end: int, text: str) -> None:
+        start, new = top_of(old) - 1, indented(text, self.path, indent(old.text), self.step)
+        if new == "\n".join(self.lines[start:end]):
+            return
+        written = {line.strip() for line in new.split("\n")} | {""}
+        lost = [n + 1 for n in range(start, end) if self.lines[n].strip() not in written]
+        if not all(number in self.seen for number in [old.start, *lost]):
+            if old.start in self.seen:
+                raise ToolError(f"You have seen only a part of `{old.name}`. {USE_SWAPS}")
+            if old.kind != "class" and _flat(new) != _flat("\n".join(self.lines[start:end])):
+                self.left_out.append(old)
+        elif any(edit[:2] == (start, end) for edit in self.edits):
+            raise ToolError(f"That has `{old.name}` twice. Send only the new version.")
+        else:
+            self.edits.append((start, end, new))
+
+    def _add(
+        self,
+        new: Definition,
+        home: Piece | None,
+        before: Sequence[Piece | None],
+        after: Sequence[Piece | None],
+    ) -> None:
+        previous, following = (
+            next(filter(None, before[::-1]), None),
+            next(filter(None, after), None),
+        )
+        if not (previous or following):
+            previous, following = self._usual_neighbours(new, home)
+        neighbour = previous or following
+        margin = indent(neighbour.text) if neighbour else ""
+        if home and neighbour == home:  # The class has no member to follow.
+            margin += self.step or "    "
+        text = indented(new.text, self.path, margin, self.step)
+        gap = "\n" * (2 if language_of(self.path) is PYTHON and not margin else 1)
+        if neighbour and neighbour.kind == new.head.kind == "constant":
+            gap = ""
+        if previous or not following:
+            at = len(self.lines) if not previous else self._end(previous)
+            at = home.end if home and previous == home else at
+            self.edits.append((at, at, gap + text))
+        else:
+            self.edits.append((top_of(following) - 1, top_of(following) - 1, text + gap))
+
+    def _usual_neighbours(
+        self, new: Definition, home: Piece | None
+    ) -> tuple[Piece | None, Piece | None]:
+        """What a new definition comes after, or else before. With neither, it ends the file."""
+        functions = {p.names[0] for p in self.pieces if p.names and p.kind in ("function", "class")}
+        goes_first = new.head.kind == "constant" and not functions & {*new.head.uses}
+        if home:
+            inside = self._inside(home)
+            margin = min((indent(p.text) for p in inside), default="")
+            members = [p for p in inside if indent(p.text) == margin]
+            return [home, *(p for p in members if p.kind == "constant" or not goes_first)][-1], None
+        outer = [p for p in self.pieces if p.kind in ("function", "class") and not indent(p.text)]
+        if goes_first and outer:
+            return None, outer[0]
+        for number, line in enumerate(self.lines, 1):
+            if line.startswith("if __name__"):  # A script's last lines may call it.
+                return None, replace(self.target, kind="lines", start=number, text=line, remark="")
+        return None, None
+
+    def _refuse_a_deletion(
+        self, code: Code, olds: Sequence[Piece | None], home: Piece | None
+    ) -> None:
+        """A copy of a class or file that lacks a definition may mean to delete it, or may not."""
+        pairs = zip(code.definitions, olds, strict=True)
+        is_a_copy = any(old and _flat(old.text) == _flat(new.text) for new, old in pairs)
+        words = set(re.findall(r"\w+", self.request))
+        words -= set(re.findall(r"\w+", " ".join(new.text for new in code.definitions)))
+        for piece in self.pieces if is_a_copy else []:
+            is_here = piece.owner == (home.names[0] if home else "") and piece.start in self.seen
+            if is_here and piece.kind == "function" and piece.names[0] in words:
+                raise ToolError(f"That leaves out `{piece.name}`. Is it to go? {USE_SWAPS}")
+
+    def _inside(self, home: Piece) -> list[Piece]:
+        end = self._end(home)
+        return [piece for piece in self.pieces if home.end < piece.start <= end]
+
+    def _end(self, piece: Piece) -> int:
+        return end_of(piece, self.pieces, self.lines)
+
+    def _not_whole(self) -> ToolError:
+        what = f"the whole new `{self.target.name}`" if self.target.names else "whole definitions"
+        return ToolError(f"Send {what}, with no other lines round it. {USE_SWAPS}")
+
+
+def _flat(code: str) -> str:
+    """The code's lines without their margins, and without blank ones."""
+    return "".join(f"\n{line.strip()}" for line in code.split("\n") if line.strip()) + "\n"
