@@ -192,6 +192,22 @@ def test_a_mask_keeps_its_value_after_undo(project, endpoint):
     assert (root / "conf.py").read_text() == TOKEN + PASSWORD + MORE
 
 
+def test_a_change_to_a_function_that_evidence_showed(project, endpoint):
+    code = 'def send(smtp):\n    smtp.login("me", "made-up-lark-5512")\n    return 1\n'
+    root = project({"mail.py": code, "another.py": OTHER})
+
+    def copies_the_function(request):
+        if request["messages"][-1]["role"] == "tool":
+            return say("Done.")
+        [mask] = re.findall(r'login\("me", "(.*?)"', request["messages"][-1]["content"])
+        new = code.replace("made-up-lark-5512", mask).replace("return 1", "return 2")
+        return call("write_file", path="mail.py", content=new)
+
+    endpoint.play(copies_the_function)
+    say_yes(Chat(root, endpoint.model()), "Make `send` return 2.")
+    assert (root / "mail.py").read_text() == code.replace("return 1", "return 2")
+
+
 def test_a_mask_from_an_earlier_process_is_refused(project, endpoint):
     root = project({"conf.py": PASSWORD + TOKEN})
     read = call("read_file", path="conf.py")

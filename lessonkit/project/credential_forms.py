@@ -74,7 +74,7 @@ FORMS = {
     ),
     # Commands
     "--password": Form(
-        "pass",
+        "-pass requirepass storepass keypass",
         r"(?<![\w-])--?(?:[a-z]{1,12}-)?(?:password|passphrase|requirepass|storepass|keypass)"
         rf"""(?!{A_SENTENCE_GOES_ON})(?!["'], ?["']-){NEXT_WORD}""",
     ),
@@ -132,7 +132,7 @@ FORMS = {
         "jwt.", rf"jwt\.(?:sign|verify|encode|decode)\({ARGUMENT}{STRING}"
     ),
     # Other languages
-    "user, password = USER, VALUE": Form("password =", rf"\w, password = {ARGUMENT}{STRING}"),
+    "user, password = USER, VALUE": Form("password", rf", password = {ARGUMENT}{STRING}"),
     "Terraform's default": Form(
         "variable",
         r'variable "\w{0,60}(?:password|secret|token)" \{'
@@ -158,7 +158,7 @@ BLOCKS = {
     ),
     "YAML's lines below a name": (
         Form(
-            "password passphrase secret token _key",
+            "password: passphrase: secret: token: _key:",
             r"(?im)^(?P<indent> {0,40})[\w.-]{0,60}"
             r"(?:password|passphrase|secret|token|(?:api|private)_key)"
             r": [|>][+-]?(?P<lines>(?:\n(?P=indent) .*)+)",
