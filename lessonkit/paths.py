@@ -60,11 +60,18 @@ def overwrite(path: Path, data: bytes) -> None:
         return
     old = path.read_bytes()
     try:
-        path.write_bytes(data)
+        _write_in_place(path, data)
     except BaseException:
-        if path.read_bytes() != old:
-            path.write_bytes(old)
+        with suppress(OSError):  # It gets at least as far as the write that failed.
+            _write_in_place(path, old)
         raise
+
+
+def _write_in_place(path: Path, data: bytes) -> None:
+    """Nothing is cut off until the end, so the old contents always have room to come back."""
+    with path.open("r+b") as file:
+        file.write(data)
+        file.truncate()
 
 
 def _must_stay_in_place(file: os.stat_result) -> bool:

@@ -319,6 +319,19 @@ def test_a_write_keeps_the_owner_the_mode_and_the_links(root):
         log.undo()
 
 
+@pytest.mark.parametrize("size", [5_000, 50_000])
+def test_a_file_with_hard_links_outlives_a_write_that_finds_no_room(root, size):
+    (root / "a.txt").write_bytes(b"a" * size)
+    os.link(root / "a.txt", root.parent / "hard")
+    killed(
+        root,
+        "import resource\nfrom lessonkit.paths import overwrite\n"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (8192, 8192))\n"
+        "try: overwrite(Path('a.txt'), b'b' * 40_000)\nexcept OSError: os._exit(9)",
+    )
+    assert (root / "a.txt").read_bytes() == b"a" * size
+
+
 def test_a_whole_file_is_not_written_over_an_edit_that_the_model_has_not_seen(root):
     (log := opened(root)).saw("a.txt")
     log.apply(BOTH)
