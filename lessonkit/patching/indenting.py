@@ -2,6 +2,7 @@
 
 import re
 from itertools import pairwise
+from statistics import mode
 
 from lessonkit.project.languages import language_of
 
@@ -17,12 +18,11 @@ def indent(line: str) -> str:
 
 
 def step_of(code: str) -> str:
-    """One level of indentation, as this code has it. Empty if it has no block."""
+    """One level of indentation: the commonest step into a block. Empty if there is no block."""
     lines = [line.rstrip() for line in code.split("\n") if line.strip()]
-    for outer, inner in pairwise(lines):
-        if outer[-1] in ":{" and len(indent(inner)) > len(indent(outer)):
-            return indent(inner)[len(indent(outer)) :]
-    return ""
+    blocks = [(outer, inner) for outer, inner in pairwise(lines) if outer[-1] in ":{"]
+    steps = [indent(inner)[len(indent(outer)) :] for outer, inner in blocks]
+    return mode([step for step in steps if step] or [""])
 
 
 def indented(code: str, path: str, margin: str = "", step: str = "") -> str:

@@ -75,4 +75,5 @@ def _signature(piece: Piece) -> str:
 
 
 def _shares_a_line(piece: Piece, pieces: Sequence[Piece]) -> bool:
-    return any(p != piece and p.start <= piece.end and piece.start <= p.end for p in pieces)
+    others = (other for other in pieces if other != piece and is_definition(other))
+    return any(other.start <= piece.end and piece.start <= other.end for other in others)

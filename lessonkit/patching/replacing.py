@@ -84,7 +84,8 @@ class Replacing:
         return old_version(new.head, scope, self.seen)
 
     def _replace(self, old: Piece, end: int, text: str) -> None:
-        start, new = top_of(old) - 1, indented(text, self.path, indent(old.text), self.step)
+        step = "" if step_of(text) == step_of(old.text) else self.step
+        start, new = top_of(old) - 1, indented(text, self.path, indent(old.text), step)
         if new == "\n".join(self.lines[start:end]):
             return
         written = {line.strip() for line in new.split("\n")} | {""}
