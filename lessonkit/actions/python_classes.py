@@ -2,7 +2,6 @@
 
 import ast
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 from lessonkit.actions.python_names import Home, Module, Project, names_in, title_of
@@ -34,21 +33,12 @@ def _lineage(start: Class, below: list[Class]) -> Iterator[Class]:
     """A class, and its ancestors in the project."""
     yield start
     for base in start.node.bases:
-        for found in _classes_of(start.module, base):
+        for found in start.module.classes_of(base):
             if module := start.module.project.modules.get(found.module_path):
                 classes = [Class(module, n) for n in module.scopes if isinstance(n, ast.ClassDef)]
                 for parent in classes:
                     if parent.node.lineno == found.line and parent not in below:
                         yield from _lineage(parent, [*below, start])
-
-
-def _classes_of(module: Module, base: ast.expr) -> list[Any]:
-    """What a base class is, as far as Jedi knows."""
-    if isinstance(base, ast.Subscript):  # Base[T]
-        base = base.value
-    with suppress(Exception):  # Jedi fails in many ways on unusual code.
-        return list(module.script.infer(base.end_lineno, base.end_col_offset))
-    return []
 
 
 def _members(lineage: list[Class], word: str) -> set[Home]:
@@ -68,7 +58,7 @@ def _check(lineage: list[Class], old: str, new: str) -> None:
     is_taken = bool(new and _members(lineage, new))
     for module, node in lineage:
         for base in node.bases:
-            if not (found := _classes_of(module, base)):
+            if not (found := module.classes_of(base)):
                 raise ToolError(
                     f"`{old}` may belong to {ast.unparse(base)}, the base of {node.name}, "
                     "which I can't find in the project's environment."

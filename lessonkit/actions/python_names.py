@@ -42,6 +42,7 @@ class Module:
     def __init__(self, project: "Project", path: str, text: str) -> None:
         self.project, self.path, self.text = project, path, text
         self.name, self.lines = path.rpartition(".")[0], text.split("\n")
+        self._classes: dict[ast.expr, list[Any]] = {}
         self._mentions: dict[str, list[Any]] = {}
 
     @cached_property
@@ -63,6 +64,14 @@ class Module:
             is_there = re.search(rf"\b{word}\b", self.text) and self.nodes
             self._mentions[word] = names_in(self.script, word) if is_there else []
         return self._mentions[word]
+
+    def classes_of(self, base: ast.expr) -> list[Any]:
+        """What a base class is. Empty if that is not known."""
+        end = base.value if isinstance(base, ast.Subscript) else base  # Base[T]
+        if base not in self._classes:
+            with suppress(Exception):
+                self._classes[base] = self.script.infer(end.end_lineno, end.end_col_offset)
+        return self._classes.get(base, [])
 
     def homes_at_end(self, dotted_name: str) -> set[Home]:
         """What a name such as `shop.Cart` means after the file's last line."""
