@@ -11,7 +11,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from lessonkit.errors import LessonkitError
-from lessonkit.paths import write_whole
+from lessonkit.paths import overwrite
 from lessonkit.project.ignoring import Ignored
 from lessonkit.project.masking import masked_output
 from lessonkit.project.private import PrivateData
@@ -59,7 +59,7 @@ def write_safely(file: Path, data: bytes) -> None:
     if file.exists() and not os.access(file, os.W_OK):
         raise PermissionError(errno.EACCES, "The file is read-only", str(file))
     try:
-        write_whole(file.resolve(), data)
+        overwrite(file.resolve(), data)
     except LessonkitError as error:
         raise OSError(error.cause) from error
 
