@@ -3,7 +3,7 @@
 import pytest
 
 from lessonkit import Sandbox, ToolError
-from lessonkit.actions.delete import delete
+from lessonkit.actions.renaming.delete import delete
 from lessonkit.codemap.pieces import outline
 from lessonkit.patching.patch import Patch
 

@@ -9,8 +9,8 @@ import sys
 import pytest
 
 from lessonkit import Sandbox, ToolError
-from lessonkit.actions.rename import rename
 from lessonkit.actions.rename_steps import parameters
+from lessonkit.actions.renaming.rename import rename
 from lessonkit.codemap.pieces import outline
 from lessonkit.patching.patch import Patch
 

@@ -13,12 +13,12 @@ from lessonkit.actions.change_prompts import (
     new_names,
     order_for,
 )
-from lessonkit.actions.delete import delete
 from lessonkit.actions.intent import last_step
 from lessonkit.actions.new_tests import test_file_for, tests_like
 from lessonkit.actions.places import whole_file
-from lessonkit.actions.rename import Renamed, rename
 from lessonkit.actions.rename_steps import alias, exported_too
+from lessonkit.actions.renaming.delete import delete
+from lessonkit.actions.renaming.rename import Renamed, rename
 from lessonkit.actions.step_code import StepCode
 from lessonkit.actions.steps import PlanStep, Verb
 from lessonkit.agent.loop import Agent, Event

@@ -30,6 +30,9 @@ def placeholder_in(old: str, new: str, path: str) -> str | None:
     now, had = [rows[number].strip() for number in at], set(was)
     is_prose = path.lower().endswith((".md", ".rst", ".txt"))
     remarks = {line: words for line in set(now) - had if (words := _remark(line, is_prose))}
+    # An edited stub or doctest has dots, but they were there before.
+    if remarks and _dotted(now) <= _dotted(was):
+        remarks = {line: words for line, words in remarks.items() if not _dotted([line])}
     kept = {*now, *(words.strip() for words in remarks.values())}  # moved, or commented out
     for hunk in LineMatcher(was, now).get_grouped_opcodes(1) if remarks else []:
         added = [j for kind, *_, start, end in hunk if kind != "equal" for j in range(start, end)]
@@ -57,6 +60,11 @@ def _remark(line: str, is_prose: bool) -> str:
         return found[1]
     is_aside = is_prose or re.fullmatch(r"""[\[(<"'_*]+[^=]*""", line)
     return line if is_aside and len(line) < 100 and LEFT_OUT.search(line) else ""
+
+
+def _dotted(lines: list[str]) -> int:
+    """How many are like `def f(): ...` or like `...     more()`, as in a doctest."""
+    return sum(line.startswith("...  ") or line.endswith(": ...") for line in lines)
 
 
 def _was_edited(line: str, added: list[str]) -> bool:

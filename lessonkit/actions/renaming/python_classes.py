@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from lessonkit.actions.python_names import Home, Module, Project, names_in, title_of
+from lessonkit.actions.renaming.python_names import Home, Module, Project, names_in, title_of
 from lessonkit.errors import ToolError
 
 

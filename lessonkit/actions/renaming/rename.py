@@ -3,9 +3,9 @@
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from lessonkit.actions.mentions import PROVED, Meaning, Meanings, project_texts, undecided
-from lessonkit.actions.rename_python import python_meanings
-from lessonkit.actions.rename_tokens import token_meanings
+from lessonkit.actions.renaming.mentions import PROVED, Meaning, Meanings, project_texts, undecided
+from lessonkit.actions.renaming.rename_python import python_meanings
+from lessonkit.actions.renaming.rename_tokens import token_meanings
 from lessonkit.codemap.pieces import Piece
 from lessonkit.errors import ToolError
 from lessonkit.patching.patch import Patch
@@ -36,19 +36,15 @@ def rename(
     patch = patch or Patch()
     texts = project_texts(sandbox, patch)
     meanings = find_meanings(sandbox, texts, piece, old, new, python)
-    changed: dict[str, dict[int, str]] = {}  # by path, and by the line's index
-    for place in sorted(meanings, reverse=True):  # From the end, so that no column moves.
-        if meanings[place] in PROVED:
-            path, number, column = place
-            name = f"{old}: {new}" if meanings[place] is Meaning.SHORTHAND else new
-            lines = changed.setdefault(path, {})
-            line = lines.get(number - 1) or texts[path].split("\n")[number - 1]
-            lines[number - 1] = line[:column] + name + line[column + len(old) :]
-    for path, lines in changed.items():
-        # Among other changes, `def total(self): ...` would be taken for code that was left out.
-        with_dots = {index: line for index, line in lines.items() if "..." in line}
-        patch = _with_lines(sandbox, patch, path, with_dots)
-        patch = _with_lines(sandbox, patch, path, lines)
+    proved = [place for place, meaning in meanings.items() if meaning in PROVED]
+    lines = {path: texts[path].split("\n") for path in {place.path for place in proved}}
+    for place in sorted(proved, reverse=True):  # From the end, so that no column moves.
+        path, number, column = place
+        name = f"{old}: {new}" if meanings[place] is Meaning.SHORTHAND else new
+        line = lines[path][number - 1]
+        lines[path][number - 1] = line[:column] + name + line[column + len(old) :]
+    for path in sorted(lines):
+        patch = patch.with_text(sandbox, path, "\n".join(lines[path]))
 
     left, file = undecided(old, texts, meanings), PurePosixPath(piece.path)
     if file.stem == old and language_of(piece.path) is JAVA and not piece.owner:
@@ -69,12 +65,6 @@ def find_meanings(
         python = python or find_environment(sandbox.root).python
         return python_meanings(sandbox.root, python, texts, piece, old, new)
     return token_meanings(texts, piece, old, new)
-
-
-def _with_lines(sandbox: Sandbox, patch: Patch, path: str, lines: dict[int, str]) -> Patch:
-    before = patch.text(sandbox, path).split("\n")
-    after = [lines.get(index, line) for index, line in enumerate(before)]
-    return patch if after == before else patch.with_text(sandbox, path, "\n".join(after))
 
 
 def _moved(sandbox: Sandbox, patch: Patch, path: str, new_path: str) -> Patch:

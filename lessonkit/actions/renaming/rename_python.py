@@ -8,9 +8,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from lessonkit.actions.mentions import PROVED, Meaning, Meanings, Place, places_of
-from lessonkit.actions.python_classes import shared_members
-from lessonkit.actions.python_names import (
+from lessonkit.actions.renaming.mentions import PROVED, Meaning, Meanings, Place, places_of
+from lessonkit.actions.renaming.python_classes import shared_members
+from lessonkit.actions.renaming.python_names import (
     NOT_FOUND,
     Home,
     Module,

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from lessonkit.actions.mentions import Meaning, Meanings, Place, places_of
-from lessonkit.actions.name_index import Holder, Index
+from lessonkit.actions.renaming.mentions import Meaning, Meanings, Place, places_of
+from lessonkit.actions.renaming.name_index import Holder, Index
 from lessonkit.codemap.pieces import Piece
 from lessonkit.errors import ToolError
 from lessonkit.project.languages import JAVASCRIPT, TSX, TYPESCRIPT, Language, language_of

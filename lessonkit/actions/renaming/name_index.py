@@ -7,8 +7,8 @@ from functools import cache
 
 from tree_sitter import Node, Query, QueryCursor
 
-from lessonkit.actions.name_modules import imported_module, module_of
-from lessonkit.actions.name_rules import RULES
+from lessonkit.actions.renaming.name_modules import imported_module, module_of
+from lessonkit.actions.renaming.name_rules import RULES
 from lessonkit.project.languages import GO, JAVA, RUST, Language, language_of
 from lessonkit.project.syntax import grammar_of, kind_of, tree_of
 

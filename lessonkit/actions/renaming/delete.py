@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from lessonkit.actions.mentions import Meaning, Place, project_texts, undecided
-from lessonkit.actions.rename import Renamed, find_meanings
+from lessonkit.actions.renaming.mentions import Meaning, Place, project_texts, undecided
+from lessonkit.actions.renaming.rename import Renamed, find_meanings
 from lessonkit.codemap.pieces import Piece, outline
 from lessonkit.errors import ToolError
 from lessonkit.patching.patch import Patch

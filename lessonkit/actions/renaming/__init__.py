@@ -1,0 +1,1 @@
+"""Rename or delete a definition across files. Only what is proved to be it changes."""
