@@ -62,6 +62,8 @@ def test_no_command_shows_it(project, level, command):
 @system
 def test_it_stays_private_after_an_edit_of_gitignore(project, level):
     chat = Session(project(FILES))
+    project({"saved-later.csv": "plum"})
+    chat.runners.wrote_unread = True
     project({".gitignore": ""})
     assert "plum" not in chat.all_it_can_read()
     with pytest.raises(ToolError, match="only if the user names it"):
@@ -129,6 +131,21 @@ def test_builds_and_the_chats_own_files_are_open(project, level):
     project({"c.csv": "plum", "d.csv": "plum"})
     assert chat.run("cat out/a b.csv && rm -r out b.csv build").text == "1\n2"
     assert "plum" not in chat.all_it_can_read()
+
+
+@system
+def test_an_ignored_package_shows_its_code_and_not_its_data(project, level):
+    chat = Session(project(FILES | {"data/__init__.py": "print('quince')"}))
+    assert chat.run("python -c 'import data'").text == "quince"
+    assert "plum" not in chat.all_it_can_read()
+
+
+@system
+def test_a_name_is_free_again_once_the_user_has_deleted_the_data(project, level):
+    chat = Session(root := project(FILES))
+    (root / "customers.csv").unlink()
+    assert chat.run("echo quince > customers.csv").ok
+    assert chat.run("cat customers.csv").text == "quince"
 
 
 @system

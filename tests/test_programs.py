@@ -23,7 +23,8 @@ def test_programs(tmp_path):
     with tempfile.TemporaryDirectory() as folder:
         assert os.system(f"rm -r {folder}") == 0
     assert subprocess.run(["sort"], input=b"b\\na\\n", capture_output=True).stdout == b"a\\nb\\n"
-    subprocess.run([sys.executable, "-c", f"print({os.path.getsize(m.__file__)})"], check=True, env={})
+    size = os.path.getsize(m.__file__)
+    subprocess.run([sys.executable, "-c", f"print({size})"], check=True, env={})
 """
 
 

@@ -31,6 +31,9 @@ class PrivateData:
 
     def before_command(self) -> None:
         """Ignored data that is new or changed since the last command is the user's."""
+        for name in [name for name in self.found if not self._identity(name)]:  # It is gone.
+            del self.found[name]
+            self.sandbox.ignored.remembered.discard(name)
         self._made = {name: was for name, was in self._made.items() if self._identity(name) == was}
         new = [name for name in self._ignored_data() if name not in self._made]
         self._keep_private([*self.found, *new])
@@ -52,7 +55,8 @@ class PrivateData:
         ignored = Ignored(self.root)
 
         def enters(folder: str) -> bool:
-            return folder not in self.found and f"{folder}/" not in ignored
+            is_package = os.path.lexists(self.root / folder / "__init__.py")  # code, and maybe data
+            return folder not in self.found and (is_package or f"{folder}/" not in ignored)
 
         data = []
         for name in walk_where(self.root, enters):

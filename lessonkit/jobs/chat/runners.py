@@ -67,6 +67,8 @@ class Runners:
 
     @wrote_unread.setter
     def wrote_unread(self, value: bool) -> None:
+        if value:  # What is about to be written may be a .gitignore.
+            self.private.before_command()
         if value and not self._wrote_unread and self.confinement.level == Level.GUARD:
             if self.has_tests() and not self.test_command:
                 self._read_version = ReadVersion(self.sandbox, self.environment, self._confinement)
