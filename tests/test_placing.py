@@ -228,6 +228,11 @@ def test_every_block_counts_but_a_quote_an_example_or_a_command():
     assert placing(f"{old}\n", "f").of_reply(reply) == f"{new}\n\n\n{blocks[2]}\n"
 
 
+def test_a_last_fence_may_be_indented():
+    new = "def f():\n    return 2\n"
+    assert placing("def f():\n    return 1\n", "f").of_reply(f"```python\n{new}    ```") == new
+
+
 def test_a_whole_script_replaces_the_file():
     old = "import sys\n\n\ndef main():\n    return 1\n\n\nmain()\n"
     new = old.replace("\nmain()", "\nsys.exit(main())")

@@ -41,7 +41,7 @@ def fenced(code: str, path: str) -> str:
 
 def blocks_in(reply: str) -> list[Block]:
     """Each code block, or else the whole reply. Half a function may parse, so it is refused."""
-    reply = _checked(reply)
+    reply = re.sub(r"\n[ \t]+```\s*\Z", "\n```", _checked(reply))  # Markdown allows no margin here.
     lines, blocks = reply.split("\n"), []
     for token in MarkdownIt().parse(reply + "\n"):
         if token.type == "fence" and token.map:

@@ -44,7 +44,7 @@ def change_by_steps(turn: Turn, places: Places, at_once: bool) -> Iterator[Event
     planned = [step.place for step in steps if step.place.kind != "parameter"]
     chat.subjects = (change.saved and change.written) or planned
     tested = yield from until_tests_pass(turn, change, deadline)
-    done = "Written" if tested.failures else "Done"
+    done = "Done" if tested.counts and not tested.failures else "Written"
     report = [_outcome(step, done, chat.sandbox) for step in steps]
     added = "\n".join(chat.changes.turn_patch().changed_lines()[1])
     if added and not tested.failures:

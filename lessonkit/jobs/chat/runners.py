@@ -33,6 +33,7 @@ class Tested(NamedTuple):
     failed: tuple[str, ...] = ()  # the names of pytest's tests that have begun to fail
     frames: tuple[tuple[str, int], ...] = ()  # the paths and lines that the first one went through
     error: str = ""  # the first line of its error
+    counts: bool = True  # False if they could not run in full, or ran another checkout's code
 
 
 class Runners:
@@ -107,12 +108,12 @@ class Runners:
         try:
             return self._run_pytest(runner, changes, target)
         except OtherCheckout as error:
-            return Tested(str(error))
+            return Tested(str(error), counts=False)
 
     def _run_pytest(self, runner: Runner, changes: Patch | None, target: str) -> Tested:
         results = self._results(runner, target)
         if refusal := results.programs.refusal():
-            return Tested(f"The tests could not run in full. {refusal}")
+            return Tested(f"The tests could not run in full. {refusal}", counts=False)
         blocked = _blocked(runner, results)
         counted = results.without(blocked)
         old = _failed_before(runner, changes, counted) if changes and counted.failed else []
