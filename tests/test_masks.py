@@ -214,7 +214,9 @@ def test_a_mask_from_an_earlier_process_is_refused(project, endpoint):
     endpoint.play(read, say(f"It has:\n{SHOWN}"))
     say_yes(Chat(root, endpoint.model(), memory=Memory("work")), "What is there?")
     (root / "conf.py").write_text(TOKEN + PASSWORD)
-    endpoint.play(read, call("write_file", path="conf.py", content=SHOWN + MORE), say("I can't."))
+    recalled = Memory("work").recall(endpoint.model())[-1]["content"].removeprefix("It has:\n")
+    write = call("write_file", path="conf.py", content=f"{recalled}\n{MORE}")
+    endpoint.play(read, write, say("I can't."))
     run = say_yes(Chat(root, endpoint.model(), memory=Memory("work")), "Go on.")
-    assert "<masked-3>" in run.calls[0].result and not run.calls[1].ok
+    assert "can't be put in conf.py" in run.calls[1].result
     assert (root / "conf.py").read_text() == TOKEN + PASSWORD

@@ -9,6 +9,7 @@ from lessonkit.agent.memory_files import VERSION, Summary, Turn
 from lessonkit.agent.run import Run
 from lessonkit.model.chat import Model
 from lessonkit.model.reply import Message
+from lessonkit.project.masking import without_numbers
 
 Messages = list[Message]
 
@@ -68,7 +69,9 @@ class Memory:
                 summary = written
                 self._keep(summary, model, old[-1], turns[old[-1]])
                 turns = {n: turn for n, turn in turns.items() if n > old[-1]}
-        return shorten(history(summary, list(turns.values())), tokens)
+        messages = shorten(history(summary, list(turns.values())), tokens)
+        # The number of an old mask may stand for another credential now.
+        return [each | {"content": without_numbers(each["content"])} for each in messages]
 
     def forget(self) -> None:
         """Delete this memory, with its summaries and any damaged files."""

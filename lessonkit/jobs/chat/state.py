@@ -60,7 +60,6 @@ class ChatState:
         )
         self.memory, self.permissions = memory, Permissions()
         self.conversation = Conversation(memory.recall(self.model) if memory else [])
-        self.sandbox.masks.reserve(str(self.conversation.messages))  # from an earlier process
         self.runs: list[Run] = []  # one for each message that the model or the fixer worked on
         self.added: list[str] = []  # files that the model is always shown
         self.to_tell: list[str] = []  # what it is told with the next message
