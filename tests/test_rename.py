@@ -247,6 +247,15 @@ OTHERS["JavaScript imports"] = {
     "e.jsx": "import { NAME } from './lib';\n<old old={NAME} />; // undecided\n",
     "f.js": "import old from './lib/util'; // undecided\n",
 }
+OTHERS["the aliases of tsconfig.json"] = {
+    "web/src/ui/card.tsx": "export function NAME() {}\n",
+    "web/src/ui/index.ts": "export { NAME } from './card';\n",
+    "web/tsconfig.json": '{"compilerOptions": {"paths": {"@/*": ["./src/*"]}}}',
+    "web/src/app.tsx": "import { NAME } from '@/ui';\nNAME();\n",
+    "admin/jsconfig.json": '{"baseUrl": "../web",\n"paths": {"@ui/*": ["src/ui/*"]}}',
+    "admin/a.js": "import { NAME } from '@ui/card';\n",
+    "admin/b.js": "import { old } from '@/ui'; // undecided\n",
+}
 OTHERS["require"] = {
     "util.js": "function NAME() {}\nmodule.exports = { NAME };\n",
     "a.js": "const { NAME } = require('./util');\nNAME({ KEY });\n",

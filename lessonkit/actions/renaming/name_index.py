@@ -7,7 +7,7 @@ from functools import cache
 
 from tree_sitter import Node, Query, QueryCursor
 
-from lessonkit.actions.renaming.name_modules import imported_module, module_of
+from lessonkit.actions.renaming.name_modules import aliases_in, imported_module, module_of
 from lessonkit.actions.renaming.name_rules import RULES
 from lessonkit.project.languages import GO, JAVA, RUST, Language, language_of
 from lessonkit.project.syntax import grammar_of, kind_of, tree_of
@@ -29,6 +29,7 @@ class Index:
         self.paths: dict[Node, str] = {}  # by root
         self.modules = {path: module_of(path, texts) for path in paths}
         self.module_names = set(self.modules.values())
+        self.aliases = aliases_in(texts)
         self.marked: dict[str, set[Node]] = defaultdict(set)  # by capture
         self.about: dict[str, dict[Node, Node]] = defaultdict(dict)  # by capture
         self.locals: dict[tuple[Node, str], list[Node]] = defaultdict(list)  # by scope and key
@@ -204,7 +205,7 @@ class Index:
     def _value(self, node: Node) -> Holder | None:
         text, path = _text(node), self.path_of(node)
         if kind_of(node) == "string":
-            return imported_module(text[1:-1], path, self.module_names)
+            return imported_module(text[1:-1], path, self.module_names, self.aliases)
         if text in ("exports", "module.exports"):
             return self.modules[path]
         if text in ("this", "super", "self", "Self", "crate") and language_of(path) is not GO:

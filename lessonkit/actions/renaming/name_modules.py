@@ -8,6 +8,10 @@ from lessonkit.project.languages import GO, JAVA, RUST, language_of
 
 SCRIPT_SUFFIX = re.compile(r"(\.d)?\.[cm]?[jt]sx?$")
 PACKAGE = re.compile(r"(?m)^\s*package\s+([\w.]+)")
+SCRIPT_SETTINGS = re.compile(r"[jt]sconfig[\w.]*\.json")
+ALIAS = re.compile(r'''"([^"*]*)\*"\s*:\s*\[\s*"([^"*]*)\*"''')  # "@/*": ["./src/*"]
+
+Alias = tuple[PurePosixPath, str, str]  # In this folder, an import's start stands for this path.
 
 
 def module_of(path: str, texts: dict[str, str]) -> str:
@@ -30,12 +34,31 @@ def module_of(path: str, texts: dict[str, str]) -> str:
     return SCRIPT_SUFFIX.sub("", path)
 
 
-def imported_module(source: str, path: str, modules: set[str]) -> str | None:
+def aliases_in(texts: dict[str, str]) -> list[Alias]:
+    """The `paths` of each tsconfig.json and jsconfig.json. The innermost and longest are first."""
+    aliases = []
+    for path, text in texts.items():
+        if SCRIPT_SETTINGS.fullmatch((file := PurePosixPath(path)).name):
+            base = re.search(r'(?m)^[^/\n]*"baseUrl"\s*:\s*"(.*?)"', text)
+            top = file.parent / (base[1] if base else "")
+            aliases += [(file.parent, start, f"{top}/{to}") for start, to in ALIAS.findall(text)]
+    return sorted(aliases, reverse=True)
+
+
+def imported_module(source: str, path: str, modules: set[str], aliases: list[Alias]) -> str | None:
     """The project's module that the file `path` gets by importing `source`. None for a library."""
-    candidates = [source] if language_of(path) is GO else []
+    if language_of(path) is GO:
+        return source if source in modules else None
+    source = SCRIPT_SUFFIX.sub("", source)
     if source.startswith("."):
-        name = posixpath.join(posixpath.dirname(path), SCRIPT_SUFFIX.sub("", source))
-        candidates = [posixpath.normpath(name), posixpath.normpath(f"{name}/index")]
+        names = [posixpath.join(posixpath.dirname(path), source)]
+    else:
+        names = [
+            to + source.removeprefix(start)
+            for folder, start, to in aliases
+            if source.startswith(start) and folder in PurePosixPath(path).parents
+        ]
+    candidates = (posixpath.normpath(name + end) for name in names for end in ("", "/index"))
     return next((name for name in candidates if name in modules), None)
 
 
