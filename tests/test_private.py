@@ -134,6 +134,33 @@ def test_builds_and_the_chats_own_files_are_open(project, level):
 
 
 @system
+def test_a_folder_with_only_code_or_a_built_site_is_open(project, level):
+    files = {"out/a/b.js": "x", "_site/index.html": "x", "runs/a.js": "x", "runs/a/b.txt": "plum"}
+    chat = Session(project(files | {".gitignore": "out\n_site\nruns\n"}))
+    assert chat.run("rm -r out _site").ok
+    assert "plum" not in chat.all_it_can_read()
+
+
+@system
+@pytest.mark.parametrize("log", ["app.log", "logs/app.log"])
+def test_a_program_can_open_its_log_but_neither_reads_nor_changes_it(project, level, log):
+    chat = Session(root := project({log: "plum", ".gitignore": "*.log\nlogs/\n"}))
+    assert chat.run(f"echo more >> {log} && echo new > {log}").ok
+    assert not chat.run(f"cat {log}").ok and not chat.run(f"rm {log}").ok
+    assert (root / log).read_text() == "plum"
+
+
+@system
+@pytest.mark.parametrize(
+    "command",
+    ["echo x > customers.csv", 'echo "Permission denied: \'/tmp/t..."; cat customers.csv'],
+)
+def test_only_the_data_is_named_as_needed(project, level, command):
+    text = Session(project(FILES)).run(command).text
+    assert text.count("--allow") == 1 and "customers.csv" in text.partition("--allow")[2]
+
+
+@system
 def test_an_ignored_package_shows_its_code_and_not_its_data(project, level):
     chat = Session(project(FILES | {"data/__init__.py": "print('quince')"}))
     assert chat.run("python -c 'import data'").text == "quince"

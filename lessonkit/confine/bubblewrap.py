@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 
 from lessonkit.confine.policy import Access, Policy
@@ -10,8 +11,9 @@ ROOT, TMP = Path("/"), Path("/tmp")
 # These are made afresh, so that they show nothing of other processes.
 FRESH = {Path("/proc"): "--proc", Path("/dev"): "--dev"}
 # If hidden data looked like an empty folder or a device, `tar` would archive that and succeed.
-# So a file that can't be opened takes a file's place, and stands in a folder under this name.
+# So a file that can't be read takes a file's place, and stands in a folder under this name.
 PLACEHOLDER = "hidden-by-lessonkit"
+MOST_LOGS = 20  # in one hidden folder
 
 
 def wrap(command: Sequence[str], policy: Policy, folder: Path) -> list[str]:
@@ -35,12 +37,18 @@ def wrap(command: Sequence[str], policy: Policy, folder: Path) -> list[str]:
             words += ["--tmpfs", str(path)]
             empty.append(path)
             if path in policy.data:
-                words += ["--ro-bind", str(policy.unreadable), str(path / PLACEHOLDER)]
+                for file in [path / PLACEHOLDER, *islice(path.glob("*.log"), MOST_LOGS)]:
+                    words += _stand_in(file, policy)
         elif path in policy.data:
-            words += ["--ro-bind", str(policy.unreadable), str(path)]
+            words += _stand_in(path, policy)
         else:  # A device can't be opened here, so this reads as "Permission denied".
             words += ["--ro-bind", "/dev/null", str(path)]
         mounted[path] = access
     for path in empty:  # Or a write there would seem to work.
         words += ["--remount-ro", str(path)]
     return [shutil.which("bwrap") or "bwrap", *words, "--chdir", str(folder), "--", *command]
+
+
+def _stand_in(file: Path, policy: Policy) -> list[str]:
+    """Many programs can't start without their log. So it takes what they write, and drops it."""
+    return ["--bind" if file.suffix == ".log" else "--ro-bind", str(policy.unreadable), str(file)]

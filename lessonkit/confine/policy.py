@@ -35,7 +35,7 @@ class Policy:
     network: bool = False
     open_port: int | None = None  # One server on this machine that it may reach all the same.
     data: frozenset[Path] = frozenset()  # Hidden paths of which a copy or an archive must fail.
-    unreadable: Path | None = None  # A file that can't be opened, to show in their place.
+    unreadable: Path | None = None  # A file that can't be read, to show in their place.
 
     def access(self, path: Path) -> Access:
         real = Path(os.path.realpath(path))

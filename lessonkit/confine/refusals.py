@@ -23,6 +23,8 @@ NO_NETWORK = re.compile(
     r"|could not (resolve|translate) host|\b(EAI_AGAIN|ENOTFOUND)\b"
 )
 NO_CONNECTION = re.compile(r"(?i)refused|(fail\w* to|can't|cannot|couldn't|could not) connect")
+# The shell that reports an error, and a path whose end pytest has cut off.
+NO_PATH = re.compile(r"^\S*/(ba|da|z)?sh: |'[^']*\.\.\.$")
 # The home folder that `make_home` made, and what is in it.
 IN_SCRATCH_HOME = re.compile(r"[\\/]lessonkit-\w+[\\/]home[\\/](.+)")
 
@@ -33,7 +35,8 @@ def options_for_errors(text: str, runner: Runner) -> Iterator[str]:
     addresses = ["somewhere:"] if NO_NETWORK.search(text) else [f"localhost:{p}" for p in ports]
     yield from filter(None, (option_for_address(address, runner) for address in addresses[:20]))
     for line in [row for row in text.split("\n") if MISSING.search(row) or DENIED.search(row)][:20]:
-        for found in re.findall(r"""['"‘`]([^'"’`]+)['"’`]|([^\s:'"]+)""", line[:1000]):
+        words = NO_PATH.sub("", line[:1000])
+        for found in re.findall(r"""['"‘`]([^'"’`]+)['"’`]|([^\s:'"]+)""", words):
             name = "".join(found).replace("\\\\", "\\")
             if re.fullmatch(r"[\w-]+", name):  # It may be a program, and otherwise it's a word.
                 is_program = re.search(rf"{name}: (command )?not found|directory: '{name}'", line)

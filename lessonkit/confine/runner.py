@@ -171,7 +171,7 @@ class Runner:
         policy = self.policy({**(paths or {}), scratch: Access.WRITE}, open_port)
         if level == Level.SYSTEM:
             policy = replace(policy, unreadable=scratch / "unreadable")
-            (scratch / "unreadable").touch(mode=0)
+            (scratch / "unreadable").touch(mode=0o200)
         orders = self._orders(known_programs)
         return enforced(command, env, policy, level, self.folder, scratch, orders)
 

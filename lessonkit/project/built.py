@@ -13,6 +13,7 @@ FOLDERS = re.compile(
     r"|.*\.(egg|egg-info|dist-info|dSYM)|(.*[._-])?caches?_*|coverage|htmlcov"
     r"|\.(hypothesis|benchmarks|nyc_output|gradle|mvn|yarn|pnpm-store|pixi|bundle|dart_tool)"
     r"|\.(next|nuxt|svelte-kit|angular|turbo|vite|build|pdm-build|stack-work|libs|deps)"
+    r"|_?site|storybook-static|test-results|playwright-report|\.(docusaurus|astro|output|expo)"
 )
 # A folder of any name holds a build, a cache or code if one of these is in it.
 MARKS = ("CACHEDIR.TAG", "CMakeCache.txt", "build.ninja", "__init__.py")
@@ -32,7 +33,10 @@ def is_built(path: Path) -> bool:
         return bool(FILES.fullmatch(path.name)) or _is_program(path)
     if path.name in LEFT_OUT or FOLDERS.fullmatch(path.name) or is_environment(path):
         return True
-    return any(os.path.lexists(path / mark) for mark in MARKS)
+    if any(os.path.lexists(path / mark) for mark in MARKS):
+        return True
+    # A name such as `out` says nothing, so one file of another kind makes it a folder of data.
+    return all(is_built(Path(top, name)) for top, _, names in os.walk(path) for name in names)
 
 
 def _is_program(file: Path) -> bool:
