@@ -81,6 +81,7 @@ a.py        requests.get(url, auth=("me", "VALUE"))
 a.py        HTTPBasicAuth(os.getenv("USER"), 'VALUE')
 a.py        user.set_password("VALUE")
 a.py        pwd = "VALUE"
+a.py        EXCHANGE_PASSWORD = "VALUE"
 a.py        PASSWORD = '''VALUE'''
 a.py        run(["sshpass", "-p", "VALUE", "ssh"])
 a.py        run(["mysql", "-pVALUE"])
@@ -126,6 +127,8 @@ a.py        HOOK = "https://discord.com/api/webhooks/123/VALUE"
 a.py        HOOK = "https://example.webhook.office.com/webhookb2/VALUE"
 a.js        request.setHeader("X-Auth-Token", "VALUE")
 a.json      {"auths": {"example.org": {"auth": "VALUE"}}}
+a.http      X-Api-Key: VALUE
+a.js        fetch("https://example.org/weather?q=Oslo&appid=VALUE")
 a.yml       client-key-data: VALUE
 a.php       define('NONCE_SALT', 'VALUE');
 """
@@ -141,6 +144,11 @@ a.py        parser.add_argument("--password", "-p", help="The password")
 a.py        connect(PASSWORD=password, key="name"); form.get("password", "")
 a.py        labels = {"password": "Mot de passe", "secret": "This field is empty."}
 a.js        fetch(url, {credentials: "same-origin"}); password = password || other
+a.py        query = "SELECT 1 FROM users WHERE password = '" + password + "'"
+a.php       $query = "SELECT 1 FROM users WHERE password='".$password."'";
+a.py        PASS = "\033[92m"; PASS = "PASSED"
+a.js        errors.password = "Too short"; routes = {forgotPassword: "/forgot-password"}
+a.js        const RESET_PASSWORD = "auth/RESET_PASSWORD"
 a.json      {"pbkdf2-password": "1.2.1"}
 a.js        hash('secret', 'salt'); t.pass('it works'); typeof password === 'function'
 a.yml       secret:⏎  secretName: db⏎password: "{{ vault_password }}"

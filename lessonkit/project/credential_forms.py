@@ -58,7 +58,7 @@ FORMS = {
     "Go's MySQL address": Form("@tcp(", r"""\w:([^\s:'"]{1,200})@tcp\("""),
     "Oracle's address": Form("oracle: sqlplus", r"""(?:thin:|sqlplus )\w{1,60}/([^\s@'"]+)"""),
     "a key in a query": Form(
-        "key= sig= signature=", rf"[?&](?i:key|sig|[\w-]{{0,9}}signature)={RANDOM}"
+        "key= appid= sig= signature=", rf"[?&](?i:key|appid|sig|[\w-]{{0,9}}signature)={RANDOM}"
     ),
     "Slack's webhook": Form("hooks.slack.com", r"hooks\.slack\.com/[a-z]{1,12}/([\w/]{20,})"),
     "Discord's webhook": Form("/api/webhooks/", r"/api/webhooks/\d{1,30}/([\w-]{20,})"),

@@ -8,7 +8,7 @@ Span = tuple[int, int]
 
 # In a settings file or a script, a value needs no quotes. In code, a bare word is a variable.
 SETTINGS = {".toml", ".yaml", ".yml", ".json", ".ini", ".cfg", ".conf", ".properties", ".xml"}
-SETTINGS |= {".env", ".cnf", ".config", ".tfvars", ".service", ".plist"}
+SETTINGS |= {".env", ".cnf", ".config", ".tfvars", ".service", ".plist", ".http"}
 SCRIPTS = {".sh", ".bash", ".zsh", ".bat", ".cmd", ".mk", ".dockerfile"}
 SCRIPT_NAMES = ("dockerfile", "containerfile", "makefile", "procfile", "crontab", ".bash", ".zsh")
 PROSE = {"", ".txt", ".md", ".rst", ".log"}  # and a program's output, which has no name
@@ -24,6 +24,8 @@ PASSWORD = re.compile(
     | (\b|_)PASS$ | \b(pass|pwd|pw|psk)$
     """
 )
+# This names a route or a button.
+AN_ACTION = re.compile(r"(?i)(?<![a-z])(forgot|reset|change|show|hide)[_-]?password$")
 KEYS = "api|access|private|account|auth|app|client|master|signing|encryption|license|subscription"
 TOKEN = re.compile(rf"(?i:token|credentials?|auth|salt|session_?id|({KEYS})[_. -]?key)$|_KEY$")
 API_KEY = re.compile(r"(?i)api[_-]?(key|token)$")
@@ -102,6 +104,8 @@ def _kind_of(path: str) -> str:
 def _value(found: re.Match[str], before: str, kind: str) -> Span | None:
     """Where the value of one assignment stands, if it may be a credential."""
     name, line = before[-14:] + found["word"], before.rpartition("\n")[2]
+    if AN_ACTION.search(name) and not re.search(r"\d", found["quoted"] or found["bare"] or ""):
+        return None
     if not (PASSWORD.search(name) or TOKEN.search(name)):
         is_any_key = found["word"].lower() == "key" and RANDOM_KEY.fullmatch(found["quoted"] or "")
         return found.span("quoted") if is_any_key else None
@@ -157,7 +161,7 @@ def _may_be_a_password(value: str, word: str, kind: str) -> bool:
 
 def _is_a_label(value: str, word: str) -> bool:
     names_a_password = NAME.search(value.lower())
-    if re.search(r"(?i)\b(your|must|enter|invalid|incorrect|required)\b", value):
+    if re.search(r"(?i)\b(your|must|enter|invalid|incorrect|required|too|least)\b", value):
         return bool(names_a_password) or value[0].isupper()
     if word.isupper() or re.search(r"\d", value):
         return False

@@ -15,8 +15,10 @@ PLACEHOLDER = re.compile(
     | ([A-Z]+(_[A-Z]+)+ | \W?(?P<one>.)(?P=one)*)$          # DB_PASSWORD  ****
     | [~^]?\d+\.\d+\.\d+$                                   # a package's version
     | ![a-z]+[ ] | [~.]+/ | /[a-z]+/ | \w+://               # a YAML tag, a path, an address
+    | ["'][ ]?[+.&].*[+.&][ ]?["']$                         # code: password = '" + name + "'
+    | \\(033|x1b|e)\[                                       # a terminal's colour
     | (?i:true|false|null|none|required|optional|string|function|undefined|inherit)$
-    | (?i:pass|password|secret)$
+    | (?i:pass|passed|password|secret)$
     """,
     re.VERBOSE,
 )
