@@ -423,7 +423,7 @@ def test_a_commands_first_complaint_says_which_step_is_wrong(project, home, endp
         "print('ok 1\\n' * 900)\nif 'dd' in open('fee.js').read():\n"
         "    exit('/tmp/x/fee.js:2:10: no dd\\n' + 'more\\n' * 900)\n"
     )
-    test = fence("test('fee', () => {\n  fee(1);\n});")
+    test = say("```js\ntest('fee', () => {\n  fee(1);\n});\n```")
     plan = form("fee: edit", test=True)
     endpoint.play(
         EDIT,
@@ -808,7 +808,7 @@ def test_an_invented_helper_replaces_nothing_and_is_reported(chat, root, endpoin
         fence("def is_valid_cidr(t):\n    return 1\ndef first(items):\n    return items[1]")
     )
     run = chat.say("/edit `first` takes the second", changes)
-    assert text(root) == NET.replace("[0]", "[1]") and "version of is_valid_cidr" in run.answer
+    assert text(root) == NET.replace("[0]", "[1]") and "wrote for is_valid_cidr" in run.answer
 
 
 def test_a_new_entry_alone_never_replaces_a_changelog(chat, root, endpoint):
@@ -821,10 +821,10 @@ def test_a_new_entry_alone_never_replaces_a_changelog(chat, root, endpoint):
     assert "would delete much" in last_sent(endpoint)
 
 
-def test_a_deleted_function_leaves_no_export_behind(chat, root, endpoint):
+@pytest.mark.parametrize("message", ["Remove add_up", "/edit Delete the function `add_up`."])
+def test_a_deleted_function_leaves_no_export_behind(chat, root, endpoint, message):
     (root / "shop").mkdir()
     (root / "shop/__init__.py").write_text("from .sums import add_up, half\n")
     (root / "shop/sums.py").write_text("def add_up():\n    pass\n\n\ndef half():\n    pass\n")
-    endpoint.play(EDIT, form("add_up: delete", kind="delete"))
-    assert chat.say("Remove add_up", changes).stop == "answered"
+    assert chat.say(message, changes).stop == "answered" and endpoint.requests == []
     assert text(root, "shop/__init__.py") == "from .sums import half\n"

@@ -191,7 +191,14 @@ def test_a_repository_that_was_moved_in_stays_in_one_piece(root, large, home):
 
 
 @pytest.mark.parametrize(
-    "command", ["rm big.dat; mv web front", "mv data old; cp -r web front; rm -r web"]
+    "command",
+    [
+        "rm big.dat; mv web front",
+        "mv data old; cp -r web front; rm -r web",
+        "mv web old; mkdir -p web/.git",
+        "mv web old; ln -s old web",
+        "mv data/big.log data/old.log; echo new > data/big.log",
+    ],
 )
 def test_a_loss_that_undo_cannot_mend_stops_it_and_nothing_moves(root, large, command):
     run(log := opened(root), command)

@@ -148,7 +148,7 @@ class Box:
         ("size", "def size(items):\n    return 0", "len(items)", "0"),
         ("Box", "LID = 2", "LID = 1", "LID = 2"),
         ("Box", "class Box(dict):\n    ...", "Box:", "Box(dict):"),
-        ("Box", "class Box:\n    LID = 1\n    TOP = 2", "= 1\n", "= 1\n    TOP = 2\n"),
+        ("Box", "class Box:\n    TOP = 2", "= 1\n", "= 1\n    TOP = 2\n"),
         (
             "Box",
             "def top(self):\n  return 1",
@@ -187,7 +187,7 @@ def test_a_definition_finds_the_one_of_its_name(name, reply, old, new):
         (fence("def size(items)\n    return 0"), "doesn't parse"),
         (fence("def size(items):\n    return len(items)"), "same as before"),
         (fence("class Box:\n    def make():\n        return 1"), "not seen `Box.make`"),
-        ("other.py\n```\ndef size(items):\n    return 0\n```", "Send the whole"),
+        ("other.py\n```\ndef size(items):\n    return 0\n```", "no code for a.py"),
         ("```python\ndef size(items):\n    items = 1", "not finished"),
         ("I can't do that.", "Send the whole"),
         (swap("return 5", "return 6"), "exactly one place"),
@@ -204,7 +204,7 @@ def test_what_the_model_has_not_seen_is_never_replaced():
     invented = "import math\nclass Box:\n    def make():\n        return 1\n"
     found = work.of_reply(fence(f"{invented}def size(items):\n    return math.inf"))
     assert found == "import math\n\n\n" + BOX.replace("len(items)", "math.inf")
-    assert [piece.name for piece in work.left_out] == ["Box.make"]
+    assert work.left_out == ["Box.make in a.py"]
     with pytest.raises(ToolError, match="only a part"):
         placing(PAY, "pay", seen=[1, 2, 6]).of_reply(fence("def pay(account):\n    return 1"))
 
@@ -396,3 +396,121 @@ def test_for_a_file_with_no_definitions_the_reply_is_the_file(path, text, reply,
 def test_a_text_is_not_replaced_by_a_part_of_it_or_by_talk(path, text, reply, seen):
     with pytest.raises(ToolError, match="would delete much|in one code block"):
         placing(text, path=path, seen=seen).of_reply(reply)
+
+
+USER = "@dataclass\nclass User:\n    name: str\n    age: int\n"
+ADD = "class A {\n    int add(int a) {\n        return a;\n    }\n}\n"
+SCRIPT = "import os\nimport sys\n\n\ndef f():\n    return os.sep\n\n\nf()\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "name", "reply"),
+    [
+        ("a.py", USER, "User", "@dataclass\nclass User:\n    age: int\n    name: str = ''\n"),
+        ("a.py", "class A:\n    pass\n", "A", "class A:\n    size = 1\n"),
+        ("A.java", ADD, "A", ADD[:-2] + "\n    int add() {\n        return 0;\n    }\n}\n"),
+        ("a.py", SCRIPT, "", "import os\n\n\ndef f():\n    return os.sep\n"),
+        ("a.py", SCRIPT, "", f"# Copyright.\n{SCRIPT}"),
+        ("a.js", "// a.js\nlog(1);\nlog(3);\n", "", "// a.js\nlog(2);\nlog(3);\n"),
+    ],
+)
+def test_a_class_or_file_that_has_all_of_its_definitions_is_taken_whole(path, text, name, reply):
+    assert placed(text, name, reply, path=path) == reply
+
+
+def test_a_whole_class_keeps_the_decorators_that_it_leaves_out():
+    text = "class A:\n    @property\n    def n(self):\n        return 1\n"
+    reply = "class A:\n    def n(self):\n        return 2"
+    assert placed(text, "A", reply) == text.replace("1", "2")
+
+
+@pytest.mark.parametrize(
+    ("old", "request_", "new", "body", "expected"),
+    [
+        ("@app.get('/')\n", "Only accept POST", "@app.post('/')\n", "1", "@app.post('/')\n"),
+        ("@lru_cache\n", "Have no limit", "@cache\n", "1", "@cache\n"),
+        ("@app\n@cache\n", "Remove all decorators", "", "2", ""),
+        ("@lru_cache\n", "Stop caching it", "", "1", ""),
+        ("@app.route('/')\n", "Make the route give 2", "", "2", None),
+    ],
+)
+def test_a_decorator_goes_only_if_that_is_plain(old, request_, new, body, expected):
+    start = "from web import app, cache, lru_cache\n\n\n"
+    text, rest = f"{start}{old}def f():\n    return 1\n", f"def f():\n    return {body}\n"
+    if expected is None:
+        with pytest.raises(ToolError, match="That drops"):
+            placed(text, "f", new + rest, request_)
+    else:
+        assert placed(text, "f", new + rest, request_) == start + expected + rest
+
+
+@pytest.mark.parametrize(
+    ("more", "left_out"),
+    [
+        ("And in `b.py`, change the caller:\n```python\ndef g():\n    pass\n```", ["b.py"]),
+        ("```python\n# b.py\ndef g():\n    pass\n```", ["b.py"]),
+        ("Usage:\n```python\nrate = 100\n```", ["`rate = 100`"]),
+        ("```python\nregister(f)\n```", ["`register(f)`"]),
+        ('```toml\nVERSION = "1.1"\n```', []),
+        ("```python\ndef test_f():\n    assert f()\n```", []),
+    ],
+)
+def test_what_is_meant_for_another_place_is_not_written_here(more, left_out):
+    text = "rate = 5\n\n\ndef f():\n    return 1\n"
+    work = placing(text)
+    assert work.of_reply(f"```\ndef f():\n    return 2\n```\n{more}") == text.replace("1", "2")
+    assert work.left_out == left_out
+
+
+def test_a_pair_for_another_file_is_not_applied_here():
+    work = placing("port: 1\nhost: a\n", path="a.yml")
+    other = swap("port: 1", "port: 2").replace("Here it is:", "b.yml")
+    assert work.of_reply(f"{swap('host: a', 'host: b')}\n{other}") == "port: 1\nhost: b\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "reply"),
+    [
+        ("a.sh", "```bash\none\ntwo\n```\nIt prints:\n```\nok\n```"),
+        ("a.md", "```markdown\none\ntwo\n```\nCheck it:\n```bash\ncat a.md\n```"),
+        ("a.md", "# a.md\n```\none\ntwo\n```"),
+    ],
+)
+def test_only_the_files_own_block_becomes_its_text(path, reply):
+    assert placing("one\n", path=path).of_reply(reply) == "one\ntwo\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "name", "reply", "why"),
+    [
+        ("A.java", ADD, "A.add", ADD[:-2] + "    int add() { return 0; }\n}", "twice"),
+        ("a.py", USER, "User", USER.replace("age", "born"), "leaves out `User.age`"),
+        ("a.py", "def f():\n    def g():\n        pass\n", "f", "def g():\n    return 1", "whole"),
+        ("a.py", "def f():\n    pass\n", "f", "from lib import f", "defines `f` itself"),
+        ("a.js", "import { a, b } from 'x';\n", "", "import { a, c } from 'x';", "The file has"),
+        (
+            "a.md",
+            "# Log\n\n## 1\n\n- One.\n- Two.\n",
+            "",
+            "# Log\n\n## 2\n\n- More.",
+            "delete much",
+        ),
+        ("a.txt", PINS * 2, "", PINS.replace("1.0", "1.1", 1) + PINS[:14], "delete much"),
+    ],
+)
+def test_a_reply_that_could_mean_two_things_is_refused(path, text, name, reply, why):
+    with pytest.raises(ToolError, match=why):
+        placed(text, name, reply, path=path)
+
+
+@pytest.mark.parametrize(
+    ("path", "code"),
+    [
+        ("a.py", 'x = {"k":\n    """a\nb"""}'),
+        ("a.js", 'x = /"/;\ny = {k:\n  `a\nb`};'),
+        ("a.rs", 'let q = \'"\';\nlet s = "a\nb";'),
+    ],
+)
+def test_only_the_lines_in_a_string_keep_their_margin(path, code):
+    start, _, last = code.rpartition("\n")
+    assert indented(code, path, "\t") == "\t" + start.replace("\n", "\n\t") + f"\n{last}"

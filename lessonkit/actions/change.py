@@ -127,6 +127,8 @@ class Change:
     def _write(self, step: PlanStep, reply: str, advice: str) -> Generator[Event, None, str]:
         """Place this reply, or else the model's. If one is no use, the next try is told why."""
         piece = self._current(step.place)
+        if piece.kind == "constant" and piece.owner:  # A field makes sense only in its class.
+            piece = self._current(replace(piece, names=(piece.owner,), owner=""))
         path = (
             test_file_for(self.code, piece, self.request) if step.verb is Verb.TEST else piece.path
         )

@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from lessonkit.actions.places import whole_file
@@ -11,10 +12,10 @@ from lessonkit.codemap.map import CodeMap
 from lessonkit.codemap.pieces import Piece, outline
 from lessonkit.codemap.roles import is_test, role_of
 from lessonkit.errors import ToolError
-from lessonkit.patching.definitions import Definition, code_in
+from lessonkit.patching.definitions import code_in
 from lessonkit.patching.imports import FindImport, with_imports
 from lessonkit.patching.placing import Placing, Unseen
-from lessonkit.patching.replies import blocks_in, text_in
+from lessonkit.patching.replies import blocks_in, swaps_in, text_in
 from lessonkit.project.languages import PYTHON, language_of
 
 CHECKS = re.compile(r"(?i)assert|expect|\btest")
@@ -24,7 +25,7 @@ def test_file_for(code: CodeMap, piece: Piece, request: str) -> str:
     """The test file that the request names, or else that suits the piece best, or a new one."""
     if is_test(piece.path):
         return piece.path
-    language, stem = language_of(piece.path), _module(code, piece.path).rpartition(".")[2]
+    language, stem = language_of(piece.path), module_of(code, piece.path).rpartition(".")[2]
     stem = PurePosixPath(stem).stem.strip("_")
     tests = [p for p in code.sandbox.files() if is_test(p) and language_of(p) is language]
     tests = [p for p in tests if not p.endswith(("conftest.py", "__init__.py"))]
@@ -57,20 +58,14 @@ def tests_like(code: CodeMap, path: str, subjects: Sequence[Piece]) -> list[Piec
     return []
 
 
-def is_a_test(definition: Definition) -> bool:
-    return bool(
-        re.match(r"test(_|$)|Test[A-Z]", definition.name) and CHECKS.search(definition.text)
-    )
-
-
 def with_tests(text: str, path: str, reply: str, find: FindImport) -> str:
     """The test file with the reply's tests, but not with its copy of the code that they test."""
     is_python = language_of(path) is PYTHON
     if not (text or is_python):
         return text_in(reply, "", path) + "\n"
-    blocks = [block for block in blocks_in(reply) if not block.path or is_test(block.path)]
-    code = code_in(blocks, path)
-    code = code.only([each for each in code.definitions if is_a_test(each) or not find(each.name)])
+    blocks = [b for b in blocks_in(reply) if b.is_for(path) or is_test(b.path)]
+    code = code_in([block for block in blocks if not swaps_in(block.text)], path)
+    code = code.only([each for each in code.definitions if each.is_a_test or not find(each.name)])
     if not is_python and code.other:  # In JavaScript a test is a call, and no definition.
         new = "\n\n".join([text.rstrip("\n"), *(d.text for d in code.definitions), *code.other])
         return with_imports(text, f"{new}\n", path, code.imports)
@@ -81,9 +76,9 @@ def with_tests(text: str, path: str, reply: str, find: FindImport) -> str:
     classes = [p for p in outline(path, text) if p.kind == "class" and "test" in p.name.lower()]
     placing = Placing(text, [whole_file(path, text), *classes][-1], seen=(), find=find)
     with suppress(Unseen):
-        new = placing.of_code(code)
+        new = placing.of_code(replace(code, examples=[]))
     if placing.left_out:  # An old test is never replaced.
-        raise ToolError(f"The file has a `{placing.left_out[0].name}`. Choose another name.")
+        raise ToolError(f"There is already a {placing.left_out[0]}. Choose another name.")
     return new
 
 
@@ -101,15 +96,15 @@ def import_for(code: CodeMap, new: Sequence[Piece], name: str) -> str | None:
     found = [p for p in (*new, *code.definitions(name)) if name in p.names and not p.owner]
     homes = {p.path for p in found if p.kind != "import" and role_of(p.path) == "code"}
     if len(homes := {path for path in homes if path.endswith(".py")}) == 1:
-        return f"from {_module(code, homes.pop())} import {name}"
-    if name == "pytest" or any(_module(code, path) == name for path in code.files()):
+        return f"from {module_of(code, homes.pop())} import {name}"
+    if name == "pytest" or any(module_of(code, path) == name for path in code.files()):
         return f"import {name}"
     imports = (p.text for p in code.containing(name, 50) if p.kind == "import" and name in p.names)
     sources = (re.match(r"\s*from (\w[\w.]*) import", text) for text in imports)
     return next((f"from {source[1]} import {name}" for source in sources if source), None)
 
 
-def _module(code: CodeMap, path: str) -> str:
+def module_of(code: CodeMap, path: str) -> str:
     """The name to import a file by. `src` is no part of it."""
     if not (code.sandbox.root / "src" / "__init__.py").exists():
         path = path.removeprefix("src/")

@@ -17,13 +17,16 @@ from lessonkit.project.sandbox import Sandbox
 PARAMETER = re.compile(r"(?i)\b(param|parameter|arg|argument|kwarg|keyword)\b")
 NAME = r"`?([A-Za-z_][\w.]*?)(?:\(\))?`?"
 RENAME = re.compile(rf"(?i)rename (?:the )?(?:\w+ )??{NAME} to {NAME}(?: everywhere)?\.?")
+DELETE = re.compile(rf"(?i)(?:delete|remove) (?:the )?(?:unused )?(?:function |method )?{NAME}\.?")
 OLD_NAME = re.compile(r"(?i)alias|backward|compat|deprecat|old (name|one)")
 KEEPS = re.compile(r"(?i)\b(keep|leave|still|stay|add|with|as|deprecate)")
 DENIES = re.compile(r"(?i)\b(no|not|never|without|remove|drop|gone)\b|n['’]t")
 
 
 def without_model(places: Places) -> list[PlanStep]:
-    """The plan for a request that is no more than "rename X to Y"."""
+    """The plan for a request that is no more than "rename X to Y" or "delete X"."""
+    if (found := DELETE.fullmatch(places.request)) and (place := places.one(found[1])):
+        return [PlanStep(Verb.DELETE, place)] if place.kind == "function" else []
     if not (found := RENAME.fullmatch(places.request)):
         return []
     return [PlanStep(Verb.RENAME, _place_of(found[1], places), new_name=found[2])]

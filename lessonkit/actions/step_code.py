@@ -3,8 +3,9 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
-from lessonkit.actions.new_tests import import_for, is_a_test, test_file_for, with_tests
+from lessonkit.actions.new_tests import import_for, module_of, test_file_for, with_tests
 from lessonkit.actions.steps import PlanStep, Verb
 from lessonkit.codemap.map import CodeMap
 from lessonkit.codemap.pieces import Piece, outline
@@ -31,46 +32,42 @@ class StepCode:
             return self._test(piece, reply, patch)
         sandbox, path = self.code.sandbox, piece.path
         text = patch.text(sandbox, path)
-        placing = Placing(text, piece, self.seen, self.request, self._import)
-        if has_tests := self._has_tests(reply, piece):
-            code = code_in([block for block in blocks_in(reply) if block.is_for(path)], path)
-            code = code.only([each for each in code.definitions if not is_a_test(each)])
-            try:
-                new = placing.of_code(code) if code.definitions else text
-            except Unchanged:  # It only quotes the code that it tests.
-                new = text
-        else:
+        find = partial(self._import, into=path)
+        placing = Placing(text, piece, self.seen, self.request, find, step.verb is Verb.ADD)
+        try:
             new = placing.of_reply(reply)
-        self.left_out = [str(each) for each in placing.left_out]
-        self.left_out += self._other_files_in(reply, piece)
-        if has_tests and step.verb is Verb.ANY:  # With no plan, the test has no step of its own.
-            patch = patch if new == text else patch.with_text(sandbox, path, new)
+            _check_names(step, text, new, self.request)
+            patch = patch.with_text(sandbox, path, new)
             self.written = [*self.written, *outline(path, new)]
+        except Unchanged:
+            if not self._has_its_own_test(step, piece, reply):
+                raise
+        self.left_out = placing.left_out
+        if self._has_its_own_test(step, piece, reply):
             return self._test(piece, reply, patch)
-        if new == text:
-            raise Unchanged(f"That has no new version of `{piece.title or path}`.")
-        _check_names(step, text, new, self.request)
-        return patch.with_text(sandbox, path, new)
+        return patch
 
-    def _has_tests(self, reply: str, piece: Piece) -> bool:
-        """Whether a reply for Python code has tests, which belong in another file."""
-        if language_of(piece.path) is not PYTHON or is_test(piece.path) or swaps_in(reply):
+    def _has_its_own_test(self, step: PlanStep, piece: Piece, reply: str) -> bool:
+        """With no plan, a test has no step of its own, and comes with the code."""
+        if (
+            step.verb is not Verb.ANY
+            or language_of(piece.path) is not PYTHON
+            or is_test(piece.path)
+        ):
             return False
-        own = [each.names[0] for each in self.code.pieces(piece.path) if each.names]
-        found = code_in(blocks_in(reply), piece.path).definitions
-        return any(is_a_test(each) and each.name not in own for each in found)
-
-    def _other_files_in(self, reply: str, piece: Piece) -> list[str]:
-        blocks = blocks_in(reply) if language_of(piece.path) else []
-        return [b.path for b in blocks if not (b.is_for(piece.path) or is_test(b.path))]
+        known = {name for each in self.code.pieces(piece.path) for name in each.names}
+        found = code_in([b for b in blocks_in(reply) if not swaps_in(b.text)], piece.path)
+        return any(each.is_a_test and each.name not in known for each in found.definitions)
 
     def _test(self, piece: Piece, reply: str, patch: Patch) -> Patch:
         sandbox, path = self.code.sandbox, test_file_for(self.code, piece, self.request)
         new = with_tests(patch.text(sandbox, path), path, reply, self._import)
         return patch.with_text(sandbox, path, new)
 
-    def _import(self, name: str) -> str | None:
-        return import_for(self.code, self.written, name)
+    def _import(self, name: str, into: str = "") -> str | None:
+        """How the file `into` can import a name. A file never imports from itself."""
+        found = import_for(self.code, self.written, name)
+        return None if found and found.split()[1] == module_of(self.code, into) else found
 
 
 def _check_names(step: PlanStep, old: str, new: str, request: str) -> None:
@@ -81,11 +78,8 @@ def _check_names(step: PlanStep, old: str, new: str, request: str) -> None:
     if missing and not step.optional:
         raise ToolError(f"It must use `{missing[0]}`.")
     for name in step.needs:
-        if (
-            name == step.new_name
-            and f"{name}(" in request
-            and re.search(rf"(?m)^\s*{name} = ", new)
-        ):
+        is_a_value = re.search(rf"(?m)^\s*{re.escape(name)} = ", new)
+        if is_a_value and name == step.new_name and f"{name}(" in request:
             raise ToolError(f"`{name}` must be a function.")
         if _count(name, new) == 1 and re.search(rf"\bdef \w+\([^)]*\b{re.escape(name)}\b", new):
             raise ToolError(f"The body must use `{name}` too.")

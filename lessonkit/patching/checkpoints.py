@@ -190,7 +190,8 @@ class Checkpoints:
         """The whole project, and which of its paths are ignored or secret."""
         ignored, paths = Ignored(self.root), set(walk(self.root, name_the_rest=True))
         # A folder that has become an environment is no longer walked, but its files are there.
-        paths |= {p for p in set(earlier) - paths if is_left_out(self.root, self.root / p)}
+        unlisted = (p for p in set(earlier) - paths if is_left_out(self.root, self.root / p))
+        paths |= {path for path in unlisted if state_of(self.root / path)}
         if (ours := home().resolve()).is_relative_to(self.root):
             paths = {path for path in paths if not (self.root / path).is_relative_to(ours)}
         private = {path for path in paths if has_secret_name(path) or path in ignored}

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from lessonkit.codemap.pieces import Piece, outline
 from lessonkit.errors import ToolError
 from lessonkit.patching.indenting import indent, indented
-from lessonkit.patching.replies import Block
+from lessonkit.patching.replies import FILE_COMMENT, Block
 from lessonkit.project.languages import PYTHON, language_of
 from lessonkit.project.syntax import parse, syntax_fault
 
@@ -24,29 +24,40 @@ class Definition:
     def name(self) -> str:
         return self.head.names[0]
 
+    @property
+    def is_a_test(self) -> bool:
+        """Whether it is one of pytest's tests or fixtures."""
+        is_named_so = re.match(r"test(_|$)|Test[A-Z]", self.name)
+        checks = re.search("assert|raises|warns", self.text)
+        return bool(is_named_so and checks) or "@pytest.fixture" in self.head.text
+
 
 @dataclass
 class Code:
     imports: list[Piece] = field(default_factory=list)
     definitions: list[Definition] = field(default_factory=list)
     other: list[str] = field(default_factory=list)  # each run of lines that defines nothing
+    examples: list[str] = field(default_factory=list)  # blocks that only seem to use the others
 
     def only(self, definitions: Sequence[Definition]) -> "Code":
         """These definitions, without the imports that only the others use."""
         others = [each for each in self.definitions if each not in definitions]
         theirs = _words(others) - _words(definitions)
         imports = [each for each in self.imports if not theirs & {*each.names}]
-        return Code(imports, list(definitions), self.other)
+        return replace(self, imports=imports, definitions=list(definitions))
 
 
 def code_in(blocks: Sequence[Block], path: str) -> Code:
-    """The code of these blocks. One that only shows how to use the others is no part of it."""
-    found = [_parsed(block.text, path) for block in blocks if block.is_code]
-    code = Code()
-    for each in [each for each in found if not _is_example(each)] or found:
-        code.imports += each.imports
-        code.definitions += each.definitions
-        code.other += each.other
+    """The code of these blocks. One that defines nothing counts only if the others don't either."""
+    found, code = [(block, _parsed(block.text, path)) for block in blocks], Code()
+    has_an_edit = not all(_is_example(each) for _, each in found)
+    for block, each in found:
+        if has_an_edit and _is_example(each):
+            code.examples.append(block.text)
+        else:
+            code.imports += each.imports
+            code.definitions += each.definitions
+            code.other += each.other
     return code
 
 
@@ -87,7 +98,7 @@ def end_of(piece: Piece, pieces: Sequence[Piece], lines: Sequence[str]) -> int:
 
 
 def _parsed(block: str, path: str) -> Code:
-    text = indented(block, path)
+    text = indented(FILE_COMMENT.sub("", block, 1) if FILE_COMMENT.match(block) else block, path)
     is_broken = language_of(path) is PYTHON and not parse(text)
     if is_broken and re.search(r"(?m)^\s*(async def|def|class) ", text):
         raise ToolError(f"That doesn't parse: {syntax_fault(text, path)}.")
@@ -122,7 +133,11 @@ def _is_a_statement(line: str) -> bool:
 
 
 def _is_example(code: Code) -> bool:
-    return bool(code.other) and all(each.head.kind == "constant" for each in code.definitions)
+    """Whether it has only statements, or sets only variables, as in `total = price(3)`."""
+    if any(each.head.kind != "constant" for each in code.definitions):
+        return False
+    names = [each.name for each in code.definitions if not EXPORT.match(each.text)]
+    return bool(code.other) or any(name.islower() and name != "__all__" for name in names)
 
 
 def _words(definitions: Sequence[Definition]) -> set[str]:

@@ -54,9 +54,11 @@ def _lacking(offer: Piece, pieces: Sequence[Piece]) -> list[str]:
     outer = [piece for piece in pieces if not piece.owner]
     known = {part: name for piece in outer for part, name in _parts(piece).items()}
     defined = {name for piece in outer if piece.kind != "import" for name in piece.names}
-    parts, lacking = _parts(offer), []
+    parts, lacking, own_names = _parts(offer), [], ["", *re.split(r"[/.]", offer.path)]
     for part, name in parts.items():
         rivals = [each for each in known if known[each] == name and name != "*"]
+        if name in defined and part.split()[1].partition(".")[0] not in own_names:
+            raise ToolError(f"The file defines `{name}` itself, so leave out `{part}`.")
         if name in defined or any(_is_the_same(part, rival) for rival in rivals):
             continue
         if rivals and not all(re.fullmatch(r"import [\w.]+", each) for each in [part, *rivals]):
@@ -107,14 +109,22 @@ def _one_source_each(statement: str) -> list[str]:
 
 def _with_other_import(text: str, path: str, statement: str) -> str:
     """An import that only adds names to one of the file's takes its place."""
-    words, source = set(re.findall(r"\w+", statement)), SOURCE.findall(statement)
+    words, names = set(re.findall(r"\w+", statement)), _imported_by(statement)
     for piece in (each for each in outline(path, text) if each.kind == "import"):
-        sources = SOURCE.findall(piece.text)
-        if piece.words == words or (source and source[0] in sources and words <= piece.words):
+        if not names & (has := _imported_by(piece.text)):
+            continue
+        if names <= has and words <= piece.words:
             return text
-        if source and source == sources and piece.words < words:
+        if has <= names and piece.words <= words:
             return text.replace(piece.text, statement, 1)
+        raise ToolError(f"The file has `{piece.text}`. Change that with SEARCH and REPLACE.")
     return _inserted(text, path, [statement])
+
+
+def _imported_by(statement: str) -> set[str]:
+    """The names that an import brings in. Go's have only a source, such as "math/rand"."""
+    names = re.findall(r"(\w+|[\w.:]+\*)(?=\s*[,}=;]| from\b)", SOURCE.sub("''", statement))
+    return set(names or SOURCE.findall(statement))
 
 
 def _inserted(text: str, path: str, imports: list[str]) -> str:

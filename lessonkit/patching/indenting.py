@@ -4,13 +4,20 @@ import re
 from itertools import pairwise
 from statistics import mode
 
-from lessonkit.project.languages import language_of
+from lessonkit.project.languages import PYTHON, RUST, language_of
 
 COMMENTS = {"#": r"#.*", "//": r"//.*|/\*(?s:.*?)\*/"}
-STRING = (
-    r'''"""(?s:.*?)"""|\'\'\'(?s:.*?)\'\'\'|`[^`]*`|"(?:\\(?s:.)|[^"\\])*"|'(?:\\.|[^'\\\n])*\''''
+STRING = "|".join(
+    [
+        r'"""(?s:.*?)"""',
+        r"'''(?s:.*?)'''",
+        r"`[^`]*`",
+        r'"(?:\\(?s:.)|[^"\\\n])*"',
+        r"'(?:\\.|[^'\\\n])*'",
+    ]
 )
-BEFORE_A_DOCSTRING = re.compile(r":(\s*#.*)?\n\s*[ru]?\Z")
+RUST_STRING = r"""'"'|"(?:\\(?s:.)|[^"\\])*\""""  # It may span lines.
+BEFORE_A_DOCSTRING = re.compile(r"[\w)\]]:(\s*#.*)?\n\s*[ru]?\Z")
 
 
 def indent(line: str) -> str:
@@ -42,11 +49,11 @@ def _lines_in_strings(code: str, path: str) -> set[int]:
     """The numbers, from 0, of the lines that begin inside a string that is no docstring."""
     if not (language := language_of(path)):
         return set()
-    numbers = set[int]()
-    for found in re.finditer(f"{COMMENTS[language.comment]}|({STRING})", code):
+    numbers, string = set[int](), RUST_STRING if language is RUST else STRING
+    for found in re.finditer(f"{COMMENTS[language.comment]}|({string})", code):
         if found[1] and "\n" in found[1]:
             before = code[: found.start()]
-            if not BEFORE_A_DOCSTRING.search(before[-300:]):
+            if not (language is PYTHON and BEFORE_A_DOCSTRING.search(before[-300:])):
                 first = before.count("\n") + 1
                 numbers.update(range(first, first + found[1].count("\n")))
     return numbers

@@ -7,6 +7,7 @@ import ast
 import re
 
 from lessonkit.codemap.pieces import Function, Piece, first_line
+from lessonkit.codemap.words import stems
 from lessonkit.errors import ToolError
 from lessonkit.patching.indenting import STRING, indent, indented
 from lessonkit.project.syntax import parse
@@ -17,12 +18,11 @@ KINDS_OF_METHOD = {"staticmethod", "classmethod", "property", "cached_property"}
 
 def with_what_was_left_out(old: Piece, new: Piece, request: str) -> str:
     """The text of `new`, with the docstring and decorators of `old`, and the comment above it."""
-    words = set(re.findall(r"[a-z0-9_]+", request.lower()))
-    text = _with_decorators(old, new, words)
-    if old.docstring and not new.docstring and not words & {"docstring", "docstrings"}:
+    text = _with_decorators(old, new, request)
+    if old.docstring and not new.docstring and "docstring" not in request.lower():
         text = _with_docstring(text, old)
     remark = new.remark
-    if not remark and not words & {"comment", "comments", "jsdoc", "javadoc"}:
+    if not remark and not re.search("(?i)comment|jsdoc|javadoc", request):
         remark = indented(old.remark, old.path, indent(new.text))
     return f"{remark}\n{text}" if remark else text
 
@@ -38,30 +38,46 @@ def decorators_of(piece: Piece) -> tuple[list[str], str]:
     return found, "\n".join(lines)
 
 
-def _with_decorators(old: Piece, new: Piece, words: set[str]) -> str:
-    decorators, rest = decorators_of(new)
-    names = [_name(each) for each in decorators]
-    written = {*names, *re.findall(r"@(\w+)", rest.partition("\n")[0])}  # Java's may be in line.
-    # A method is of one kind only, so a reply that says which has left none out.
-    replaced = KINDS_OF_METHOD if KINDS_OF_METHOD & written else set()
-    if re.match(r"[^(]*\(\s*self\b", rest):
-        replaced = replaced | {"staticmethod", "classmethod"}
-    at = 0
-    for decorator in decorators_of(old)[0]:
+def _with_decorators(old: Piece, new: Piece, request: str) -> str:
+    (old_decorators, old_rest), (decorators, rest) = decorators_of(old), decorators_of(new)
+    names, at = [_name(each) for each in decorators], 0
+    in_line = re.findall(r"@(\w+)", rest.partition("\n")[0])  # as Java may have them
+    added = {*names, *in_line} - {_name(each) for each in old_decorators}
+    for decorator in old_decorators:
         name = _name(decorator)
         if name in names:
             at = names.index(name) + 1
-        elif name not in written | replaced and not words & {name.lower(), "decorator"}:
+        elif name in in_line or _is_replaced(name, added, rest) or _is_named(name, request):
+            continue
+        elif not stems(name.rpartition(".")[2]) & stems(request):
             decorators.insert(at, indented(decorator, old.path, indent(new.text)))
             names.insert(at, "")
             at += 1
+        elif rest.split() != old_rest.split():  # "The route is slow", or "It needs no route"?
+            raise ToolError(f"That drops `@{name}`. Keep it, or delete it with SEARCH and REPLACE.")
     return "\n".join([*decorators, rest])
 
 
 def _name(decorator: str) -> str:
-    """`route`, for `@app.route("/")`."""
+    """`app.route`, for `@app.route("/")`."""
     found = DECORATOR.match(decorator)
-    return re.split(r"[.:]", found[1])[-1] if found else ""
+    return found[1] if found else ""
+
+
+def _is_replaced(name: str, added: set[str], definition: str) -> bool:
+    """Whether the reply has another of its kind, such as `app.post` for `app.get`."""
+    if name in ("staticmethod", "classmethod") and re.match(r"[^(]*\(\s*self\b", definition):
+        return True
+    if name in KINDS_OF_METHOD and added & KINDS_OF_METHOD:
+        return True
+    return any(stems(name) & stems(each) for each in added)
+
+
+def _is_named(name: str, request: str) -> bool:
+    """Whether the request has it as code. A plain word, such as "property", may mean more."""
+    last = name.rpartition(".")[2]
+    spellings = ["decorator", f"@{name}", f"@{last}", *(x for x in (name, last) if not x.isalpha())]
+    return any(each.lower() in request.lower() for each in spellings)
 
 
 def _with_docstring(text: str, old: Piece) -> str:

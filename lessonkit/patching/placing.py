@@ -16,14 +16,15 @@ from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 
 from lessonkit.codemap.pieces import Piece
+from lessonkit.codemap.roles import is_test
 from lessonkit.errors import ToolError
-from lessonkit.patching.definitions import Code, code_in, is_definition, pieces_of
+from lessonkit.patching.definitions import Code, Definition, code_in
 from lessonkit.patching.imports import FindImport, with_imports
 from lessonkit.patching.indenting import indent, indented
 from lessonkit.patching.matching import replace_lines
-from lessonkit.patching.replacing import USE_SWAPS, Replacing
-from lessonkit.patching.replies import blocks_in, swaps_in, text_in
-from lessonkit.project.languages import language_of
+from lessonkit.patching.replacing import USE_SWAPS, Replacing, flat
+from lessonkit.patching.replies import Block, blocks_in, is_markdown, swaps_in, text_in
+from lessonkit.project.languages import PYTHON, language_of
 from lessonkit.project.matching_lines import LineMatcher
 from lessonkit.project.syntax import syntax_fault
 
@@ -49,28 +50,51 @@ class Placing:
     seen: Collection[int]  # the numbers of the lines that it was shown
     request: str = ""
     find: FindImport | None = None
-    left_out: list[Piece] = field(default_factory=list)  # unseen definitions that a reply rewrote
+    only_adds: bool = False  # Then a definition that the reply leaves out is surely meant to stay.
+    left_out: list[str] = field(default_factory=list)  # what the reply has, and is not applied
 
     def of_reply(self, reply: str) -> str:
         """The file's new text."""
         path = self.target.path
-        if swaps := swaps_in(reply):
-            return self._checked(self._swapped(swaps))
-        if self._takes_definitions():
-            code = code_in([block for block in blocks_in(reply) if block.is_for(path)], path)
-            if not self._is_a_whole_script(code):
-                return self.of_code(code)
-        return self._checked(self._rewritten(text_in(reply, self.target.text, path)))
+        blocks = [Block(reply)] if is_markdown(path) else blocks_in(reply)
+        self.left_out = [block.path for block in blocks if block.path and not block.is_for(path)]
+        if swaps_in(reply):
+            return self._checked(self._swapped(blocks))
+        if not self._takes_definitions():
+            return self._checked(self._rewritten(text_in(reply, self.target.text, path)))
+        blocks = [block for block in blocks if block.is_for(path)]
+        blocks = [block for block in blocks if not self._is_a_quote(block)] or blocks
+        code = code_in(blocks, path)
+        wanted = [each for each in code.definitions if not self._belongs_with_the_tests(each)]
+        if not blocks or (code.definitions and not wanted):
+            raise Unchanged(f"That has no code for {path}.")
+        is_one = len(blocks) == 1 and wanted == code.definitions
+        if is_one and self._is_the_whole_file(blocks[0], code):
+            whole = self._by_name().completed(blocks[0].text, code, None)
+            return self._checked(self._rewritten(whole, may_shrink=bool(wanted)))
+        return self.of_code(code.only(wanted))
 
     def of_code(self, code: Code) -> str:
         """The file's new text, for a reply that has been read already."""
-        replacing = Replacing(self.text, self.target, self.seen, self.request)
-        new, self.left_out = replacing.result(code), replacing.left_out
-        if new == self.text and self.left_out:
-            raise Unseen(self.left_out[0])
-        names = [piece.names[0] for piece in self.left_out]
+        replacing = self._by_name()
+        new, unseen = replacing.result(code), replacing.left_out
+        self.left_out += map(str, unseen)
+        self.left_out += [f"`{each.splitlines()[0][:60]}`" for each in code.examples]
+        if new == self.text and unseen:
+            raise Unseen(unseen[0])
+        names = [piece.names[0] for piece in unseen]
         applied = code.only([each for each in code.definitions if each.name not in names])
         return self._checked(new, applied.imports)
+
+    def _by_name(self) -> Replacing:
+        return Replacing(self.text, self.target, self.seen, self.request, self.only_adds)
+
+    def _belongs_with_the_tests(self, new: Definition) -> bool:
+        is_source = language_of(self.target.path) is PYTHON and not is_test(self.target.path)
+        return is_source and new.is_a_test and new.name not in self.text
+
+    def _is_a_quote(self, block: Block) -> bool:
+        return flat(block.text) in flat(self.text)
 
     def _takes_definitions(self) -> bool:
         """Not so prose, data, a new file, code that doesn't parse, or a statement with no name."""
@@ -80,39 +104,40 @@ class Placing:
         is_code = language_of(target.path) and text.strip() and not syntax_fault(text, target.path)
         return bool(is_code) and target.kind == "lines" and target.text.strip() == text.strip()
 
-    def _is_a_whole_script(self, code: Code) -> bool:
-        """Whether the reply has new statements, and every definition of a file that was shown."""
-        if self.target.kind != "lines":
+    def _is_the_whole_file(self, block: Block, code: Code) -> bool:
+        """Whether it has every definition, and also some of what stands between them."""
+        if self.target.kind != "lines" or not self._by_name().has_all(code, None):
             return False
-        defined = {p.names for p in pieces_of(self.target.path, self.text) if is_definition(p)}
-        heads = [d.head for each in code.definitions for d in (each, *each.body.definitions)]
+        between = block.text
+        for each in code.definitions:
+            between = between.replace(each.text, "")
+        lines = set(between.split("\n")) - {""}
         is_new = any(run not in self.text for run in code.other)
-        return is_new and defined <= {head.names for head in heads}
+        has_comments = any(x.startswith(("#", "//")) and "..." not in x for x in lines)
+        return is_new or bool(lines & {*self.target.lines}) or (has_comments and not block.path)
 
-    def _swapped(self, swaps: Sequence[tuple[str, str]]) -> str:
-        part = f"\n{self.target.text}\n"
-        for old, new in swaps:
-            if old.strip() and len(re.findall(f"(?=\n{re.escape(old)})", part)) == 1:
-                part = part.replace(f"\n{old}", f"\n{new}")
-                continue
-            try:  # The model was shown the lines without their margin.
-                part = replace_lines(part, old, new)
-            except ToolError:
-                first = old.strip().partition("\n")[0]
-                raise ToolError(
-                    f"The SEARCH lines from `{first}` on must fit exactly one place. "
-                    "Copy whole lines, with a neighbour if they occur twice."
-                ) from None
-        return self._in_place_of_the_target(part[1:-1])
+    def _swapped(self, blocks: Sequence[Block]) -> str:
+        """An old text is looked for in the target first, as the model may have seen no more."""
+        target, lines = self.target, self.text.split("\n")
+        spans = [lines[: target.start - 1], target.lines, lines[target.end :]]
+        parts = ["".join(f"{line}\n" for line in span) for span in spans]
+        for block in (each for each in blocks if not each.path or each.is_for(target.path)):
+            swaps = swaps_in(block.text)
+            if not swaps and block.is_for(target.path) and not self._is_a_quote(block):
+                raise ToolError("Send all of the change as SEARCH and REPLACE pairs.")
+            for old, new in swaps:
+                at = next((n for n in (1, 0, 2) if flat(old) in flat(parts[n])), 1)
+                parts[at] = _with_swap(parts[at], old, new)
+        return "".join(parts)[:-1]
 
-    def _rewritten(self, new: str) -> str:
+    def _rewritten(self, new: str, may_shrink: bool = False) -> str:
         target = self.target
         if language_of(target.path):
             new = indented(new, target.path, indent(target.text))
         written = {line.strip() for line in new.split("\n")} | {""}
         numbered = enumerate(target.lines, target.start)
         loses_unseen = any(n not in self.seen and x.strip() not in written for n, x in numbered)
-        if loses_unseen or _drops_most(target.text, new):
+        if loses_unseen or (not may_shrink and _drops_most(target.text, new)):
             raise ToolError(f"That would delete much of {target.path}. {USE_SWAPS}")
         return self._in_place_of_the_target(new)
 
@@ -130,14 +155,29 @@ class Placing:
         return new
 
 
+def _with_swap(text: str, old: str, new: str) -> str:
+    if old.strip() and len(re.findall(f"(?m)^(?={re.escape(old)})", text)) == 1:
+        return f"\n{text}".replace(f"\n{old}", f"\n{new}")[1:]
+    try:  # The model was shown the lines without their margin.
+        return replace_lines(text, old, new)
+    except ToolError:
+        first = old.strip().partition("\n")[0]
+        raise ToolError(
+            f"The SEARCH lines from `{first}` on must fit exactly one place. "
+            "Copy whole lines, with a neighbour if they occur twice."
+        ) from None
+
+
 def _drops_most(old: str, new: str) -> bool:
-    """Whether over half of the old lines are gone, and not merely edited or moved."""
+    """Whether over half of the old lines, or their whole end, are gone and not merely edited."""
     was, now = ([x.strip() for x in text.split("\n") if x.strip()] for text in (old, new))
     gone = Counter(was) - Counter(now)
     for kind, i, i_end, j, j_end in LineMatcher(was, now).get_opcodes():
         for before, after in zip(was[i:i_end], now[j:j_end], strict=False):
             if kind == "replace" and SequenceMatcher(None, before, after).ratio() > 0.6:
                 gone -= Counter([before])
-    if len(was) <= FEW:  # Refused only if it is an addition that was sent alone.
-        return gone.total() == len(was) > len(now)
-    return gone.total() > len(was) / 2
+    adds_lines = bool(Counter(now) - Counter(was))
+    if len(was) <= FEW:  # Refused only if it looks like an addition that was sent alone.
+        return adds_lines and len(now) < len(was) <= 2 * gone.total()
+    stops_early = adds_lines and len(now) + FEW < len(was) and all(gone[x] for x in was[-FEW:])
+    return gone.total() > len(was) / 2 or stops_early

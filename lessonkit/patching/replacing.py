@@ -3,10 +3,18 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import dropwhile
 
 from lessonkit.codemap.pieces import Piece
 from lessonkit.errors import ToolError
-from lessonkit.patching.definitions import Code, Definition, end_of, pieces_of, top_of
+from lessonkit.patching.definitions import (
+    Code,
+    Definition,
+    end_of,
+    is_definition,
+    pieces_of,
+    top_of,
+)
 from lessonkit.patching.indenting import indent, indented, step_of
 from lessonkit.patching.keeping import with_what_was_left_out
 from lessonkit.patching.naming import old_version, owner_of
@@ -19,12 +27,35 @@ USE_SWAPS = f"To change, add or delete a few lines, send them in this form:\n{SW
 class Replacing:
     """One reply, for one file. `seen` has the numbers of the lines that the model was shown."""
 
-    def __init__(self, text: str, target: Piece, seen: Collection[int], request: str) -> None:
-        self.text, self.target, self.seen, self.request = text, target, seen, request
+    def __init__(
+        self, text: str, target: Piece, seen: Collection[int], request: str, only_adds: bool
+    ) -> None:
+        self.text, self.target, self.seen = text, target, seen
+        self.request, self.only_adds = request, only_adds
         self.path, self.lines = target.path, text.removesuffix("\n").split("\n")
         self.pieces, self.step = pieces_of(self.path, text), step_of(text)
         self.edits: list[tuple[int, int, str]] = []  # new text for `lines[start:end]`
         self.left_out: list[Piece] = []  # definitions that the reply rewrote unseen
+
+    def has_all(self, code: Code, home: Piece | None) -> bool:
+        """Whether the reply has every definition of the class `home`, or else of the file."""
+        olds = [self._old(new, home) for new in code.definitions]
+        for new, old in zip(code.definitions, olds, strict=True):
+            if old and old.kind == "class" and not self.has_all(new.body, old):
+                return False
+        return all(piece in olds for piece in self._members(home))
+
+    def completed(self, text: str, code: Code, home: Piece | None) -> str:
+        """A whole class or file, with the docstrings and decorators that its members leave out."""
+        for new in code.definitions:
+            if (old := self._old(new, home)) and old.kind == new.head.kind:
+                text = text.replace(new.text, self._completed(new, old), 1)
+        return text
+
+    def _completed(self, new: Definition, old: Piece) -> str:
+        head = "\n".join(filter(None, [new.head.remark, new.head.text]))
+        body = self.completed(new.text.removeprefix(head), new.body, old)
+        return with_what_was_left_out(old, new.head, self.request) + body
 
     def result(self, code: Code) -> str:
         """The file's new text."""
@@ -47,26 +78,22 @@ class Replacing:
 
     def _put(self, code: Code, home: Piece | None) -> None:
         """Place the reply's top level, or the members that it has for the class `home`."""
-        if any(_flat(run) not in _flat(self.text) for run in code.other):
+        if any(flat(run) not in flat(self.text) for run in code.other):
             raise self._not_whole()
         homes = [home or self._class_of(each) for each in code.definitions]
         olds = [self._old(*pair) for pair in zip(code.definitions, homes, strict=True)]
-        self._refuse_a_deletion(code, olds, home)
-        added = list[tuple[object, ...]]()
+        self._refuse_what_is_unclear(code, olds, home)
         for number, (new, old) in enumerate(zip(code.definitions, olds, strict=True)):
-            if old and old.kind == new.head.kind == "class":
-                self._replace(old, old.end, with_what_was_left_out(old, new.head, self.request))
-                self._put(new.body, old)
-            elif old:
-                is_alike = old.kind == new.head.kind
-                text = with_what_was_left_out(old, new.head, self.request) if is_alike else new.text
-                self._replace(old, self._end(old), text)
-            elif (key := (homes[number], new.head.lines[0])) in added:
-                raise ToolError(f"That has `{new.name}` twice. Send only the new version.")
-            else:  # It keeps its place among the reply's other definitions.
+            if not old:  # It keeps its place among the reply's other definitions.
                 beside = [old if homes[n] == homes[number] else None for n, old in enumerate(olds)]
                 self._add(new, homes[number], beside[:number], beside[number:])
-                added.append(key)
+            elif old.kind != new.head.kind:
+                self._replace(old, self._end(old), new.text)
+            elif old.kind != "class" or (old.start in self.seen and self.has_all(new.body, old)):
+                self._replace(old, self._end(old), self._completed(new, old))
+            else:
+                self._replace(old, old.end, with_what_was_left_out(old, new.head, self.request))
+                self._put(new.body, old)
 
     def _class_of(self, new: Definition) -> Piece | None:
         """The opening lines of the class for a definition that the reply gives without one."""
@@ -93,9 +120,9 @@ class Replacing:
         if not all(number in self.seen for number in [old.start, *lost]):
             if old.start in self.seen:
                 raise ToolError(f"You have seen only a part of `{old.name}`. {USE_SWAPS}")
-            if old.kind != "class" and _flat(new) != _flat("\n".join(self.lines[start:end])):
+            if old.kind != "class" and flat(new) != flat("\n".join(self.lines[start:end])):
                 self.left_out.append(old)
-        elif any(edit[:2] == (start, end) for edit in self.edits):
+        elif any(start < other_end and other < end for other, other_end, _ in self.edits):
             raise ToolError(f"That has `{old.name}` twice. Send only the new version.")
         else:
             self.edits.append((start, end, new))
@@ -132,8 +159,9 @@ class Replacing:
         self, new: Definition, home: Piece | None
     ) -> tuple[Piece | None, Piece | None]:
         """What a new definition comes after, or else before. With neither, it ends the file."""
-        functions = {p.names[0] for p in self.pieces if p.names and p.kind in ("function", "class")}
-        goes_first = new.head.kind == "constant" and not functions & {*new.head.uses}
+        from_first_function = dropwhile(lambda p: p.kind not in ("function", "class"), self.pieces)
+        later_names = {name for piece in from_first_function for name in piece.names}
+        goes_first = new.head.kind == "constant" and not later_names & {*new.head.uses}
         if home:
             inside = self._inside(home)
             margin = min((indent(p.text) for p in inside), default="")
@@ -147,18 +175,28 @@ class Replacing:
                 return None, replace(self.target, kind="lines", start=number, text=line, remark="")
         return None, None
 
-    def _refuse_a_deletion(
+    def _refuse_what_is_unclear(
         self, code: Code, olds: Sequence[Piece | None], home: Piece | None
     ) -> None:
-        """A copy of a class or file that lacks a definition may mean to delete it, or may not."""
-        pairs = zip(code.definitions, olds, strict=True)
-        is_a_copy = any(old and _flat(old.text) == _flat(new.text) for new, old in pairs)
-        words = set(re.findall(r"\w+", self.request))
-        words -= set(re.findall(r"\w+", " ".join(new.text for new in code.definitions)))
-        for piece in self.pieces if is_a_copy else []:
-            is_here = piece.owner == (home.names[0] if home else "") and piece.start in self.seen
-            if is_here and piece.kind == "function" and piece.names[0] in words:
+        pairs = list(zip(code.definitions, olds, strict=True))
+        places = [old or new.head.lines[0] for new, old in pairs]
+        for (new, old), place in zip(pairs, places, strict=True):
+            if places.count(place) > 1:
+                raise ToolError(f"That has `{new.name}` twice. Send only the new version.")
+            is_inner = re.search(rf"\n\s+(def|function) {re.escape(new.name)}\(", self.target.text)
+            if is_inner and not old and self.target.kind == "function":
+                raise self._not_whole()
+        # A copy of a class or file that lacks a definition may mean to delete it, or may not.
+        is_a_copy = any(old and flat(old.text) == flat(new.text) for new, old in pairs)
+        for piece in self._members(home) if is_a_copy and not self.only_adds else []:
+            if piece.start in self.seen and piece not in olds and piece.names != self.target.names:
                 raise ToolError(f"That leaves out `{piece.name}`. Is it to go? {USE_SWAPS}")
+
+    def _members(self, home: Piece | None) -> list[Piece]:
+        """The definitions of a class, or else those of the file that are in no class."""
+        if home:
+            return [p for p in self._inside(home) if p.owner == home.names[0] and is_definition(p)]
+        return [p for p in self.pieces if is_definition(p) and not indent(p.text)]
 
     def _inside(self, home: Piece) -> list[Piece]:
         end = self._end(home)
@@ -172,6 +210,6 @@ class Replacing:
         return ToolError(f"Send {what}, with no other lines round it. {USE_SWAPS}")
 
 
-def _flat(code: str) -> str:
+def flat(code: str) -> str:
     """The code's lines without their margins, and without blank ones."""
     return "".join(f"\n{line.strip()}" for line in code.split("\n") if line.strip()) + "\n"

@@ -1,13 +1,14 @@
 """Find the edit in a model's reply: blocks of code, pairs of old and new lines, or a whole text."""
 
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 
 from lessonkit.errors import ToolError
 from lessonkit.patching.indenting import indented
-from lessonkit.project.languages import language_of
+from lessonkit.project.languages import LANGUAGES, language_of, suffix_of
 
 LONGEST = 100_000  # characters
 SWAP_FORMAT = "<<<<<<< SEARCH\nold lines\n=======\nnew lines\n>>>>>>> REPLACE"
@@ -17,18 +18,27 @@ SWAP_EXAMPLE = (  # a request, and its reply
     "```\n<<<<<<< SEARCH\nshow(size)\n=======\nsize *= 2\nshow(size)\n>>>>>>> REPLACE\n```",
 )
 SWAP = re.compile(r"(?ms)^ *<{7} SEARCH *\n(.*?)^ *>{7} REPLACE")
-WRAPPED = re.compile(r"(?ms)\A(?:[^\n#]*\n){0,3}?(`{3,})[^`\n]*\n(.*)^\1 *$")
-FILE_NAME = re.compile(r"[#/*`\s]*(?:(?i:in|file):? )?[*`]*([\w./-]+\.[a-z]{1,5})[*`:\s]*")
-NOT_CODE = {"bash", "sh", "shell", "console", "text", "plaintext", "output", "pycon"}
+FILE = r"[\w./-]+\.[a-z]{1,5}\b"
+LABEL = re.compile(rf"[#*`\s]*(?:(?i:in|file):? )?[*`]*({FILE})[*`:\s]*")  # such as **shop.py**
+FILE_COMMENT = re.compile(rf"(?m)^(?:#|//) (?:(?i:in|file):? )?({FILE})$")
+FENCE = re.compile(r"(?m)^```+([^`\n]*)$")
+SHELLS = ("bash", "sh", "shell", "console")
 
 
 class Block(NamedTuple):
     text: str
     path: str = ""  # the file that the line above it, or its first comment, names
-    is_code: bool = True  # and not a command or its output
+    tag: str = ""  # the word after its three backticks
 
     def is_for(self, path: str) -> bool:
-        return not self.path or f"/{path}".endswith(f"/{self.path}")
+        """Not so if it names another file, or is in another language."""
+        if self.path:
+            return f"/{path}".endswith(f"/{self.path}")
+        if language := language_of(path):
+            tagged = language_of(f"a.{self.tag}")
+            named = next((each for each in LANGUAGES if self.tag.startswith(each.fence)), tagged)
+            return not self.tag or bool(named and named.comment == language.comment)
+        return self.tag not in SHELLS or suffix_of(path) in ("", ".sh", ".bash", ".zsh")
 
 
 def fenced(code: str, path: str) -> str:
@@ -42,54 +52,82 @@ def fenced(code: str, path: str) -> str:
 def blocks_in(reply: str) -> list[Block]:
     """Each code block, or else the whole reply. Half a function may parse, so it is refused."""
     reply = re.sub(r"\n[ \t]+```\s*\Z", "\n```", _checked(reply))  # Markdown allows no margin here.
-    lines, blocks = reply.split("\n"), []
+    lines, blocks = reply.split("\n"), list[Block]()
     for token in MarkdownIt().parse(reply + "\n"):
         if token.type == "fence" and token.map:
             start, end = token.map
             if end - start <= token.content.count("\n") + 1:
                 raise ToolError("That has a code block that is not finished.")
-            above = "\n".join(lines[:start]).rstrip().rpartition("\n")[2]
-            blocks.append(_block(token.content, above, token.info))
+            above = "\n".join(lines[:start]).rstrip().rpartition("\n")[2][:300]
+            path = _label(above) or (_source_file_in(above) if blocks else "")
+            blocks += _by_file(Block(token.content, path, token.info.strip().lower()))
     return blocks or [Block(reply.strip("`"))]
 
 
-def _block(text: str, above: str, language: str) -> Block:
-    first, _, rest = text.partition("\n")
-    if first.startswith(("#", "//")) and (named := _file_in(first)) and language_of(named):
-        return Block(rest.strip("\n"), named)
-    return Block(text.strip("\n"), _file_in(above), language.strip() not in NOT_CODE)
-
-
-def _file_in(line: str) -> str:
-    found = FILE_NAME.fullmatch(line[:300])
+def _label(line: str) -> str:
+    found = LABEL.fullmatch(line[:300])
     return found[1].removeprefix("./") if found else ""
 
 
-def swaps_in(reply: str) -> list[tuple[str, str]]:
+def _source_file_in(sentence: str) -> str:
+    """As in "And in b.py, change the caller". Above a first block, such a name is only talk."""
+    return next(filter(language_of, re.findall(FILE, sentence)), "")
+
+
+def _by_file(block: Block) -> list[Block]:
+    """A block may hold several files, each below a comment with its name."""
+    comments = FILE_COMMENT.finditer(block.text)
+    paths = {0: block.path} | {
+        found.start(): found[1]
+        for found in comments
+        if language_of(found[1]) and block._replace(path="").is_for(found[1])
+    }
+    spans = pairwise([*paths, len(block.text)])
+    return [Block(block.text[i:j].strip("\n"), paths[i], block.tag) for i, j in spans]
+
+
+def swaps_in(text: str) -> list[tuple[str, str]]:
     """The old and the new lines of each SEARCH and REPLACE pair."""
-    reply = _checked(reply)
-    pairs = [re.split(r"(?m)^ *={7} *\n", body) for body in SWAP.findall(reply)]
-    if len(pairs) != reply.count("<<<<<<< SEARCH") or any(len(pair) != 2 for pair in pairs):
+    text = _checked(text)
+    pairs = [re.split(r"(?m)^ *={7} *\n", body) for body in SWAP.findall(text)]
+    if len(pairs) != text.count("<<<<<<< SEARCH") or any(len(pair) != 2 for pair in pairs):
         raise ToolError(f"Write each change in just this form:\n{SWAP_FORMAT}")
     return [(old, new) for old, new in pairs]
 
 
+def is_markdown(path: str) -> bool:
+    """Such a file may have code blocks of its own, so a reply for it can't be split at them."""
+    return suffix_of(path) in (".md", ".mdx", ".markdown")
+
+
 def text_in(reply: str, old: str, path: str) -> str:
     """The reply as the new version of the text `old`."""
-    if not path.lower().endswith((".md", ".mdx", ".markdown")):
-        blocks = [block for block in blocks_in(reply) if block.is_for(path)]
-        blocks = [block for block in blocks if block.is_code] or blocks
-        if len(blocks) != 1 or not ("```" in reply or _starts_like(reply, old)):
-            raise ToolError(f"Send the new text of {path} in one code block.")
-        return blocks[0].text
-    reply = _checked(reply)  # Markdown may have code blocks of its own.
-    wrapped = WRAPPED.match(reply)
-    if wrapped and not _starts_like(reply, old):
-        return wrapped[2].rstrip("\n")
-    is_finished = len(re.findall(r"(?m)^```", reply)) % 2 == 0
-    if not (is_finished and (_starts_like(reply, old) or reply.startswith("# "))):
+    if is_markdown(path):
+        found = _markdown_in(_checked(reply), old)
+    else:
+        first, *others = [block for block in blocks_in(reply) if block.is_for(path)] or [Block("")]
+        is_clear = first.tag not in [block.tag for block in others]
+        found = first.text if is_clear and ("```" in reply or _starts_like(reply, old)) else ""
+    if not found:
         raise ToolError(f"Send the new text of {path} in one code block.")
-    return reply
+    return found
+
+
+def _markdown_in(reply: str, old: str) -> str:
+    first = reply.partition("\n")[0]
+    if _starts_like(reply, old) or (first.startswith("# ") and not _label(first)):
+        return reply if _has_whole_blocks(reply) else ""
+    fences = list(FENCE.finditer(reply))
+    for closing in [fence for fence in fences[1:200] if not fence[1]][::-1]:
+        if _has_whole_blocks(text := reply[fences[0].end() : closing.start()]):
+            return text.strip("\n")
+    return ""
+
+
+def _has_whole_blocks(markdown: str) -> bool:
+    """Whether each code block is closed. A closing fence has no word after it."""
+    tags = FENCE.findall(markdown)
+    return len(tags) % 2 == 0 and not any(tags[1::2])
 
 
 def _starts_like(reply: str, old: str) -> bool:

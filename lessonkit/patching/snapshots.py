@@ -84,6 +84,8 @@ def same(one: State | None, other: State | None) -> bool:
     """Whether they hold the same. Where there is no copy to compare, the size and time decide."""
     if not (one and other):
         return one is other
+    if one.is_sealed and other.is_sealed:
+        return one.inode == other.inode
     if one.is_folder or other.is_folder:
         return one.kind == other.kind
     if one.data is None or other.data is None:

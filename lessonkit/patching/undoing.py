@@ -20,15 +20,20 @@ def moved_back(turn: Checkpoint, root: Path) -> Iterator[list[str]]:
     with ExitStack() as on_error:
         said = []
         for source, target in _moves(turn):
-            is_free = (root / target).resolve() == root / target and not (root / target).exists()
-            if is_free and same(state_of(root / source), turn.files[source][1]):
-                for folder in reversed((root / target).parents):
-                    if not folder.exists():
-                        folder.mkdir()
-                        on_error.callback(folder.rmdir)
-                (root / source).rename(root / target)
-                on_error.callback((root / target).rename, root / source)
-                said.append(f"Moved {source} back to {target}.")
+            if not same(state_of(root / source), turn.files[source][1]):
+                continue
+            if (root / target).resolve() != root / target or (root / target).exists():
+                cause = (
+                    f"Nothing was undone, because {target} is now {source}, and its place is taken."
+                )
+                raise LessonkitError(cause, "Move it back yourself, and try /undo again.")
+            for folder in reversed((root / target).parents):
+                if not folder.exists():
+                    folder.mkdir()
+                    on_error.callback(folder.rmdir)
+            (root / source).rename(root / target)
+            on_error.callback((root / target).rename, root / source)
+            said.append(f"Moved {source} back to {target}.")
         yield said
         on_error.pop_all()
 
@@ -91,13 +96,14 @@ def remove_sealed(root: Path, changes: Changes) -> None:
 
 def _moves(turn: Checkpoint) -> Iterator[tuple[str, str]]:
     """Each new place and old place of something that the turn moved, and that has no copy."""
-    came = {new.inode: path for path, (old, new) in turn.files.items() if new and not old}
-    for path, (old, new) in sorted(turn.files.items()):
-        if old and old.data is None and old.inode and not new and (source := came.get(old.inode)):
+    places = {new.inode: (path, new) for path, (_, new) in turn.files.items() if new}
+    for path, (old, _) in sorted(turn.files.items()):
+        if old and old.data is None and old.inode and old.inode in places:
+            source, moved = places[old.inode]
             # The number of a deleted file is used again, so the time or the name must fit too.
-            moved = turn.files[source][1]
             has_its_name = old.is_sealed and PurePosixPath(source).name == PurePosixPath(path).name
-            if moved and same(old, moved) and (moved.modified == old.modified or has_its_name):
+            is_it = same(old, moved) and (moved.modified == old.modified or has_its_name)
+            if is_it and source != path:
                 yield source, path
 
 

@@ -15,6 +15,7 @@ from lessonkit.codemap.pieces import outline
 from lessonkit.jobs.chat.events import Event, Note
 from lessonkit.jobs.chat.retrying import until_tests_pass
 from lessonkit.jobs.chat.turn import WAITING, Turn
+from lessonkit.patching.replacing import USE_SWAPS
 from lessonkit.project.sandbox import Sandbox
 
 STILL_FAILING = "The change is written, and tests still fail. /undo takes it back."
@@ -51,7 +52,7 @@ def change_by_steps(turn: Turn, places: Places, at_once: bool) -> Iterator[Event
         report += _gaps(steps, places, absent, added)
     written = [*map(str, change.written), *change.saved.paths]
     for place in dict.fromkeys(each for each in change.left_out if each not in written):
-        report.append(f"Not applied: the model's version of {place}, which it had not seen.")
+        report.append(f"Not applied: what the model wrote for {place}.")
     run.answer, run.stop = "\n".join(report), Stop.ANSWERED
     if tested.failures:
         run.stop, run.error = Stop.GAVE_UP, STILL_FAILING
@@ -62,10 +63,15 @@ def change_by_steps(turn: Turn, places: Places, at_once: bool) -> Iterator[Event
 
 def _outcome(step: PlanStep, done: str, sandbox: Sandbox) -> str:
     if not step.done:
-        return f"Not done: {step}\n  {step.why_not}"
+        return f"Not done: {step}\n  {_why_not(step)}"
     if step.optional and step.place.text in _texts(sandbox, step.place.path):
         return f"Left as it was: {label(step.place)}"
     return f"{done}: {step}"
+
+
+def _why_not(step: PlanStep) -> str:
+    """The reason, without the advice that was meant for the model."""
+    return step.why_not.removesuffix(USE_SWAPS).strip()
 
 
 def _texts(sandbox: Sandbox, path: str) -> list[str]:
@@ -112,7 +118,7 @@ def _write(
             else:
                 yield from change.take(step)
             if not step.done:
-                yield Note(f"Not done: {step}. {step.why_not}")
+                yield Note(f"Not done: {step}. {_why_not(step)}")
         if change.patch and (yield from turn.write(change.patch)):
             change.mark_saved()
             return change
