@@ -174,7 +174,7 @@ def _drops_most(old: str, new: str) -> bool:
     gone = Counter(was) - Counter(now)
     for kind, i, i_end, j, j_end in LineMatcher(was, now).get_opcodes():
         for before, after in zip(was[i:i_end], now[j:j_end], strict=False):
-            if kind == "replace" and SequenceMatcher(None, before, after).ratio() > 0.6:
+            if kind == "replace" and SequenceMatcher(None, before, after).ratio() > 0.7:
                 gone -= Counter([before])
     adds_lines = bool(Counter(now) - Counter(was))
     if len(was) <= FEW:  # Refused only if it looks like an addition that was sent alone.
