@@ -409,13 +409,26 @@ SCRIPT = "import os\nimport sys\n\n\ndef f():\n    return os.sep\n\n\nf()\n"
         ("a.py", USER, "User", "@dataclass\nclass User:\n    age: int\n    name: str = ''\n"),
         ("a.py", "class A:\n    pass\n", "A", "class A:\n    size = 1\n"),
         ("A.java", ADD, "A", ADD[:-2] + "\n    int add() {\n        return 0;\n    }\n}\n"),
-        ("a.py", SCRIPT, "", "import os\n\n\ndef f():\n    return os.sep\n"),
+        ("a.py", SCRIPT, "", SCRIPT.replace("import sys\n", "")),
         ("a.py", SCRIPT, "", f"# Copyright.\n{SCRIPT}"),
         ("a.js", "// a.js\nlog(1);\nlog(3);\n", "", "// a.js\nlog(2);\nlog(3);\n"),
     ],
 )
 def test_a_class_or_file_that_has_all_of_its_definitions_is_taken_whole(path, text, name, reply):
     assert placed(text, name, reply, path=path) == reply
+
+
+@pytest.mark.parametrize("rest", ['"""About."""\n', "# Licence.\n\n", "os.nice(1)\n"])
+def test_a_reply_with_a_files_only_function_and_import_loses_no_other_line(rest):
+    text = f"{rest}import os\n\n\ndef f():\n    return os.sep\n"
+    reply = "import os\n\n\ndef f():\n    return os.name"
+    assert placed(text, "", reply) == text.replace("sep", "name")
+
+
+def test_a_function_without_its_last_line_is_no_quote():
+    text, helper = "def f(x):\n    print(x)\n    return x\n", "def g():\n    pass"
+    reply = fence("def f(x):\n    print(x)") + "\n" + fence(helper)
+    assert placing(text, "f").of_reply(reply) == f"def f(x):\n    print(x)\n\n\n{helper}\n"
 
 
 def test_a_whole_class_keeps_the_decorators_that_it_leaves_out():

@@ -149,14 +149,11 @@ class Change:
                 may_stay = step.optional and not step.needs and isinstance(error, Unchanged)
                 if given or may_stay or number == TRIES - 1:
                     raise
-                agent, advice = (
-                    replace(agent, temperature=0.7),
-                    f"An earlier try was wrong. {error}",
-                )
+                agent = replace(agent, temperature=0.7)
+                advice = f"An earlier try was wrong. {error}"
         if keeps_old_name and not piece.names:
-            patch = exported_too(
-                patch, self.code.sandbox, self.renamed[step.new_name], step.new_name
-            )
+            old_name = step.new_name
+            patch = exported_too(patch, self.code.sandbox, self.renamed[old_name], old_name)
         self._keep(patch)
         self.left_out = [*self.left_out, *code.left_out]
         return reply

@@ -28,9 +28,7 @@ class Checkouts:
     def __init__(self, project: Path, folder: Path) -> None:
         self.project, self.folder = project, folder
         self.ignored_sources: list[Path] = []  # libraries in the project's ignored folders
-        self._others: dict[
-            Path, Path
-        ] = {}  # a checkout's folder, and the same one of the project's
+        self._others: dict[Path, Path] = {}  # a checkout's folder, and the project's twin of it
         self._sources: list[Path] = []  # what is imported from them
         self._kept: list[Path] = []  # These may lie in a checkout, but are no part of it.
 

@@ -18,7 +18,15 @@ from difflib import SequenceMatcher
 from lessonkit.codemap.pieces import Piece
 from lessonkit.codemap.roles import is_test
 from lessonkit.errors import ToolError
-from lessonkit.patching.definitions import Code, Definition, code_in
+from lessonkit.patching.definitions import (
+    Code,
+    Definition,
+    code_in,
+    end_of,
+    is_definition,
+    pieces_of,
+    top_of,
+)
 from lessonkit.patching.imports import FindImport, with_imports
 from lessonkit.patching.indenting import indent, indented
 from lessonkit.patching.matching import replace_lines
@@ -71,7 +79,7 @@ class Placing:
         is_one = len(blocks) == 1 and wanted == code.definitions
         if is_one and self._is_the_whole_file(blocks[0], code):
             whole = self._by_name().completed(blocks[0].text, code, None)
-            return self._checked(self._rewritten(whole, may_shrink=bool(wanted)))
+            return self._checked(self._rewritten(whole, may_shrink=not code.other))
         return self.of_code(code.only(wanted))
 
     def of_code(self, code: Code) -> str:
@@ -94,7 +102,7 @@ class Placing:
         return is_source and new.is_a_test and new.name not in self.text
 
     def _is_a_quote(self, block: Block) -> bool:
-        return flat(block.text) in flat(self.text)
+        return flat(block.text) in (flat(self.text), flat(self.target.text))
 
     def _takes_definitions(self) -> bool:
         """Not so prose, data, a new file, code that doesn't parse, or a statement with no name."""
@@ -105,16 +113,20 @@ class Placing:
         return bool(is_code) and target.kind == "lines" and target.text.strip() == text.strip()
 
     def _is_the_whole_file(self, block: Block, code: Code) -> bool:
-        """Whether it has every definition, and also some of what stands between them."""
+        """Whether it has every definition, and the lines between them or new statements."""
+        path = self.target.path
         if self.target.kind != "lines" or not self._by_name().has_all(code, None):
             return False
-        between = block.text
-        for each in code.definitions:
-            between = between.replace(each.text, "")
-        lines = set(between.split("\n")) - {""}
-        is_new = any(run not in self.text for run in code.other)
-        has_comments = any(x.startswith(("#", "//")) and "..." not in x for x in lines)
-        return is_new or bool(lines & {*self.target.lines}) or (has_comments and not block.path)
+        if any(run not in self.text for run in code.other):
+            return True
+        lines, words = self.text.split("\n"), set(re.findall(r"\w+", block.text))
+        pieces, may_differ = pieces_of(path, self.text), set[int]()
+        for piece in pieces:
+            is_unused = piece.kind == "import" and piece.names and not words & {*piece.names}
+            if is_definition(piece) or (is_unused and code.imports):
+                may_differ.update(range(top_of(piece), end_of(piece, pieces, lines) + 1))
+        between = [line for number, line in enumerate(lines, 1) if number not in may_differ]
+        return {*between} <= {"", *block.text.split("\n")}
 
     def _swapped(self, blocks: Sequence[Block]) -> str:
         """An old text is looked for in the target first, as the model may have seen no more."""

@@ -134,10 +134,8 @@ class Replacing:
         before: Sequence[Piece | None],
         after: Sequence[Piece | None],
     ) -> None:
-        previous, following = (
-            next(filter(None, before[::-1]), None),
-            next(filter(None, after), None),
-        )
+        previous = next(filter(None, before[::-1]), None)
+        following = next(filter(None, after), None)
         if not (previous or following):
             previous, following = self._usual_neighbours(new, home)
         neighbour = previous or following
