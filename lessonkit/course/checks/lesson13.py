@@ -47,7 +47,7 @@ def undoes_safely(undo: Callable[[list[Any]], object]) -> None:
 def keeps_the_only_copy(undo: Callable[[list[Any]], object]) -> None:
     with folder({"edited": "two"}) as root:
         history = [(root / "edited", b"one", b"two")]
-        full_disk = patch("lessonkit.course.safety.write_whole", side_effect=OSError("No room."))
+        full_disk = patch("lessonkit.course.safety.overwrite", side_effect=OSError("No room."))
         with full_disk as write, suppress(OSError):
             undo(history)
         expect(history or not write.called, "The write failed, and the entry is off the list.")
