@@ -431,6 +431,22 @@ def test_a_function_without_its_last_line_is_no_quote():
     assert placing(text, "f").of_reply(reply) == f"def f(x):\n    print(x)\n\n\n{helper}\n"
 
 
+@pytest.mark.parametrize("after", ['if __name__ == "__main__":', "try:\n    pass\nfinally:"])
+def test_a_class_ends_before_the_block_that_follows_it(after):
+    start = 'class A:\n    TEXT = """a\nb"""\n# A remark.\n    def f(self):\n        pass\n'
+    text, method = f"{start}\n\n{after}\n    A()\n", "\n    def g(self):\n        pass\n"
+    assert placed(text, "A", method) == text.replace(start, start + method)
+    assert placed(text, "A", start + method) == text.replace(start, start + method)
+
+
+def test_a_new_method_does_not_part_a_field_from_its_docstring():
+    text, method = (
+        'class A:\n    size: int\n    """In cm."""\n',
+        "\n    def g(self):\n        pass\n",
+    )
+    assert placed(text, "A", method) == text + method
+
+
 def test_a_whole_class_keeps_the_decorators_that_it_leaves_out():
     text = "class A:\n    @property\n    def n(self):\n        return 1\n"
     reply = "class A:\n    def n(self):\n        return 2"

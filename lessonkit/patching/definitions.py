@@ -84,16 +84,16 @@ def end_of(piece: Piece, pieces: Sequence[Piece], lines: Sequence[str]) -> int:
     end, margin = piece.end, indent(piece.text)
     if piece.kind != "class":
         return end
-    for later in (each for each in pieces if each.start > piece.end):
-        if len(indent(later.text)) <= len(margin):
-            break
-        end = later.end
+    ends = {each.start: each.end for each in pieces}
     for number, line in enumerate(lines[end:], end + 1):
-        if line.startswith(f"{margin}}}"):
+        if number <= end or not line.strip():
+            continue
+        if len(indent(line)) > len(margin):
+            end = ends.get(number, number)  # A string in a member may have lines with no margin.
+        elif line.startswith(f"{margin}}}"):
             return number
-        if line.strip() and len(indent(line)) <= len(margin):
+        elif not line.lstrip().startswith(("#", "//", ")")):
             break
-        end = number if line.strip() else end
     return end
 
 

@@ -147,11 +147,17 @@ class Replacing:
         if neighbour and neighbour.kind == new.head.kind == "constant":
             gap = ""
         if previous or not following:
-            at = len(self.lines) if not previous else self._end(previous)
-            at = home.end if home and previous == home else at
+            at = self._line_after(previous, home) if previous else len(self.lines)
             self.edits.append((at, at, gap + text))
         else:
             self.edits.append((top_of(following) - 1, top_of(following) - 1, text + gap))
+
+    def _line_after(self, previous: Piece, home: Piece | None) -> int:
+        """The end of `previous`. A class's last field may have a docstring below it."""
+        if home and previous == [home, *self._inside(home)][-1]:
+            end = self._end(home)
+            return end - 1 if self.lines[end - 1].startswith(f"{indent(home.text)}}}") else end
+        return home.end if home and previous == home else self._end(previous)
 
     def _usual_neighbours(
         self, new: Definition, home: Piece | None
