@@ -828,3 +828,12 @@ def test_a_deleted_function_leaves_no_export_behind(chat, root, endpoint, messag
     (root / "shop/sums.py").write_text("def add_up():\n    pass\n\n\ndef half():\n    pass\n")
     assert chat.say(message, changes).stop == "answered" and endpoint.requests == []
     assert text(root, "shop/__init__.py") == "from .sums import half\n"
+
+
+def test_a_readme_that_was_cut_off_after_its_code_block_is_not_written(chat, root, endpoint):
+    start = "# Net\n\nFor networks.\n\n```\npip install net\n```\n\n## Use\n\nImport it.\n"
+    old = f"{start}\n## Licence\n\nMIT.\n"
+    (root / "README.md").write_text(old)
+    endpoint.play(lambda request: say(start.replace("For", "Made for"), finish="length"))
+    run = chat.say("/edit Improve README.md", changes)
+    assert text(root, "README.md") == old and "cut off" in run.answer

@@ -177,7 +177,9 @@ class Change:
             self.run.steps += asked.steps
             self.run.warnings += [each for each in asked.warnings if each not in self.run.warnings]
         reply = last_step(asked)
-        if reply.finish == "length" and reply.text.count("```") < 2:
+        # After a block of code comes only talk. In a README, the text itself may go on.
+        has_its_code = language_of(piece.path) and reply.text.count("```") >= 2
+        if reply.finish == "length" and not has_its_code:
             raise ToolError("The reply was cut off.")
         return reply.text
 
