@@ -22,19 +22,15 @@ class Masks:
 
     def __init__(self) -> None:
         self._numbers = count(1)
-        self._reserved: set[str] = set()
+        self._reserved: set[str] = set()  # masks that a file has as plain text
         self._values: dict[str, str] = {}  # by mask
         self._first: dict[tuple[str, str], str] = {}  # the first mask for a path and a value
         self._shown: dict[tuple[str, Values], list[str]] = {}  # the masks of a version of a file
         self._allowed: dict[str, Counter[str]] = defaultdict(Counter)  # each file's, and how often
 
-    def reserve(self, text: str) -> None:
-        """Give out no mask that is in this text. It was made elsewhere, for an unknown value."""
-        self._reserved.update(MASK.findall(text))
-
     def put_on(self, text: str, path: str) -> str:
         """A file's text, with `<masked-1>` for the chat's first credential, and so on."""
-        self.reserve(text)
+        self._reserved.update(MASK.findall(text))
         return covered(text, path, lambda values: self.for_values(values, path))
 
     def for_values(self, values: Values, path: str) -> list[str]:

@@ -7,6 +7,7 @@ from lessonkit.actions.renaming.mentions import Meaning, Place, project_texts, u
 from lessonkit.actions.renaming.rename import Renamed, find_meanings
 from lessonkit.codemap.pieces import Piece, outline
 from lessonkit.errors import ToolError
+from lessonkit.patching.definitions import top_of
 from lessonkit.patching.patch import Patch
 from lessonkit.project.languages import PYTHON, language_of
 from lessonkit.project.sandbox import Sandbox
@@ -42,7 +43,7 @@ def delete(
     texts = project_texts(sandbox, patch)
     piece = _current(piece, texts.get(piece.path, ""))
     name = piece.names[0]
-    own_lines = range(piece.start - len(piece.remark.splitlines()), piece.end + 1)
+    own_lines = range(top_of(piece), piece.end + 1)
     meanings = find_meanings(sandbox, texts, piece, name, "", python)
     outside = [p for p in meanings if p.path != piece.path or p.line not in own_lines]
     entries = [place for place in outside if meanings[place] is Meaning.ENTRY]
