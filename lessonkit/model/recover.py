@@ -1,4 +1,4 @@
-"""KeptTurn any reply into text and calls.
+"""Turn any reply into text and calls.
 
 Five rules do it, for every model. `marks.py` lists each model's marks.
 
