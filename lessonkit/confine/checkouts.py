@@ -9,9 +9,9 @@ from itertools import islice
 from pathlib import Path
 
 from lessonkit.confine.interpreter import Interpreter
-from lessonkit.project.ignoring import walk_where
 from lessonkit.project.private import PrivateData
 from lessonkit.project.repository import Repository
+from lessonkit.project.walking import walk_where
 
 # Any two projects may both have these.
 COMMON = re.compile(

@@ -138,9 +138,8 @@ class Checkpoints:
         self._turns = [each for each in self._turns if each.began != turn.began]
         self._turns = self._turns or [Checkpoint(in_a_chat=True)]
         self._seen |= {path: old for path, (_, old) in changes.items()}
-        for path, (now, old) in changes.items():
-            if any(state and not state.is_folder for state in (now, old)):
-                said.append(f"Restored {path}." if old else f"Removed {path}.")
+        for path in Checkpoint(changes).changed_files():
+            said.append(f"Restored {path}." if changes[path][1] else f"Removed {path}.")
         if kept.exists():
             remarks.append(f"{KEPT} {kept}")
         return [*said, *remarks] or ["That turn is undone. No file had to change."]

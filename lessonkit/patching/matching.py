@@ -3,11 +3,9 @@
 import re
 from collections.abc import Iterable
 from difflib import SequenceMatcher, get_close_matches
-from itertools import pairwise
-from statistics import mode
 
 from lessonkit.errors import ToolError
-from lessonkit.patching.indenting import indent
+from lessonkit.patching.indenting import indent, step_of
 
 LINE_NUMBER = re.compile(r"^ *\d+(?:[:|→] ?|\t)", re.MULTILINE)
 MOST_SHOWN = 12  # lines of the file in an error
@@ -82,10 +80,8 @@ def _depth(line: str, tab: int) -> int:
 
 
 def _step(lines: list[str], otherwise: int = 4) -> int:
-    """The columns in one level of indentation: the commonest step into a block."""
-    pairs = pairwise(line.rstrip() for line in lines if line.strip())
-    steps = [_depth(inner, 4) - _depth(outer, 4) for outer, inner in pairs if outer[-1] in ":{"]
-    return mode([step for step in steps if step > 0] or [otherwise])
+    """The columns in one level of indentation."""
+    return len(step_of("\n".join(lines)).expandtabs(4)) or otherwise
 
 
 def _several(places: Iterable[int]) -> ToolError:

@@ -6,12 +6,12 @@ What the turn moved is moved back. All else that undo removes or overwrites is c
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path, PurePosixPath
 
 from lessonkit.errors import LessonkitError
 from lessonkit.patching.checkpoint_record import Checkpoint
-from lessonkit.patching.snapshots import Changes, same, state_of
+from lessonkit.patching.snapshots import Changes, restore, same, state_of
 
 
 @contextmanager
@@ -86,12 +86,11 @@ def keep_copies(root: Path, changes: Changes, place: Path) -> None:
 
 def remove_sealed(root: Path, changes: Changes) -> None:
     """Remove each `.git` and the like that has been copied, and the folders that it empties."""
-    for path, (now, old) in sorted(changes.items(), reverse=True):
-        if now and now.is_sealed and not old:
+    made = {p: (now, old) for p, (now, old) in changes.items() if now and now.is_folder and not old}
+    for path, (now, _) in made.items():
+        if now.is_sealed:
             shutil.rmtree(root / path, ignore_errors=True)
-        elif now and now.is_folder and not old:
-            with suppress(OSError):
-                (root / path).rmdir()
+    restore(root, dict(made))
 
 
 def _moves(turn: Checkpoint) -> Iterator[tuple[str, str]]:

@@ -13,7 +13,7 @@ from pathspec import GitIgnoreSpec
 
 from lessonkit.project.repository import Repository, git
 from lessonkit.project.text import text_of
-from lessonkit.project.walking import LEFT_OUT, is_environment, is_link
+from lessonkit.project.walking import walk_where as walk_where
 
 # A file's patterns. Then what a path must lose, and what it must gain, to start from that folder.
 Rules = tuple[GitIgnoreSpec, str, str]
@@ -89,17 +89,6 @@ class Ignored:
 def with_its_folders(path: str) -> Iterator[str]:
     """`a`, `a/b` and `a/b/c`, for `a/b/c`."""
     return accumulate(path.split("/"), lambda folder, part: f"{folder}/{part}")
-
-
-def walk_where(root: Path, enters: Callable[[str], bool]) -> Iterator[str]:
-    """As `walk`, but only into the folders that `enters` accepts. A folder ends with `/`."""
-    for folder, folders, files in os.walk(root):
-        here = Path(folder)
-        prefix = "" if here == root else f"{here.relative_to(root).as_posix()}/"
-        kept = [f for f in folders if f not in LEFT_OUT and not is_environment(here / f)]
-        yield from (f"{prefix}{name}/" for name in kept)
-        yield from (prefix + name for name in files if name not in LEFT_OUT)
-        folders[:] = [name for name in kept if not is_link(here / name) and enters(prefix + name)]
 
 
 def _folder_of(path: str) -> str:

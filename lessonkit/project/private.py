@@ -5,10 +5,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from lessonkit.project.built import is_built
-from lessonkit.project.ignoring import Ignored, walk_where, with_its_folders
+from lessonkit.project.ignoring import Ignored, with_its_folders
 from lessonkit.project.sandbox import Sandbox
 from lessonkit.project.secrets import has_secret_name
-from lessonkit.project.walking import is_link, walk
+from lessonkit.project.walking import is_link, walk, walk_where
 
 Identity = tuple[int, int]  # A file's number and its time of change. A move keeps both.
 

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lessonkit.project.built import is_built
-from lessonkit.project.ignoring import Ignored, walk_where
+from lessonkit.project.ignoring import Ignored
 from lessonkit.project.masking import credentials_in
 from lessonkit.project.text import text_of
-from lessonkit.project.walking import is_link
+from lessonkit.project.walking import is_link, walk_where
 
 DATA = r"(toml|json|ya?ml|ini|cfg|conf|properties|xml|csv)"
 # A path is secret if this fits anywhere in `/path`. A folder's path ends with a slash.
