@@ -9,7 +9,7 @@ from lessonkit.codemap.pieces import outline
 from lessonkit.codemap.ranking import rank
 from lessonkit.codemap.roles import is_test
 from lessonkit.codemap.splitting import split
-from lessonkit.project.syntax import syntax_fault, tokens
+from lessonkit.project.syntax import syntax_fault
 
 FILES = {
     "cart.jsx": """import { round } from "./money";
@@ -162,21 +162,6 @@ def test_an_unknown_language_has_no_faults():
 )
 def test_a_method_is_found_without_its_class(path, text, expected):
     assert described(path, text) == expected
-    assert syntax_fault(text, path, fragment=True) is None
-
-
-@pytest.mark.parametrize(
-    ("path", "text"),
-    [
-        ("a.py", 'if total: f("é total", total)  # total'),
-        ("a.js", 'if (total) f("é total", total) // total'),
-    ],
-)
-def test_tokens_tell_names_from_strings_and_comments(path, text):
-    found = list(tokens(text, path))
-    assert [t.kind for t in found if "total" in t.text] == ["name", "string", "name", "comment"]
-    assert [t.text for t in found if t.kind == "name"] == ["total", "f", "total"]
-    assert all(text[t.column :].startswith(t.text) for t in found)
 
 
 @pytest.fixture

@@ -38,11 +38,6 @@ app = typer.Typer(
 )
 
 
-@app.callback()
-def _commands() -> None:
-    pass
-
-
 app.command()(setup.setup)
 app.command()(doctor.doctor)
 app.command()(serve.serve)

@@ -91,10 +91,6 @@ class Embedder:
         self._tokenizer = tokenizer.compile()
         self.fingerprint = f"{zlib.crc32(weights, zlib.crc32(vocabulary)):08x}"
 
-    def count(self, text: str) -> int:
-        """How many of the model's tokens `text` has."""
-        return len(self._tokenizer.encode(text, add_special_tokens=False))
-
     def embed(self, texts: Sequence[str]) -> "Vectors":
         """One row of length 1 for each text."""
         import numpy as np

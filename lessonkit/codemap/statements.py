@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from tree_sitter import Node, Query, QueryCursor
 
 from lessonkit.project.languages import Language
-from lessonkit.project.syntax import grammar_of, kind_of, leaves, tree_of
+from lessonkit.project.syntax import grammar_of, kind_of, leaves, text_in, tree_of
 
 Kind = Literal["function", "class", "type", "constant", "parameter", "import", "lines", "prose"]
 CAPTURED: tuple[Kind, ...] = ("function", "class", "type", "constant", "import")
@@ -36,7 +36,7 @@ def names_used(text: str, language: Language) -> list[tuple[str, int]]:
     imports = [each for each in statements(text, language) if each.kind == "import"]
     skipped = {line for each in imports for line in range(each.start, each.end + 1)}
     nodes = leaves(tree_of(text, language, fragment=True))
-    found = ((_text(node), node.start_point.row + 1) for node in nodes if kind_of(node) == "name")
+    found = ((text_in(node), node.start_point.row + 1) for node in nodes if kind_of(node) == "name")
     return [(name, line) for name, line in found if line not in skipped]
 
 
@@ -95,10 +95,6 @@ def _lines(node: Node) -> tuple[int, int]:
 
 def _name(node: Node) -> str:
     """`Cart`, also from `*Cart[T]` or `&'a shop::Cart<T>`."""
-    text = _text(node)
+    text = text_in(node)
     words = re.findall(r"[\w$#]+", re.split(r"(?<=\w)[<\[]", text)[0])
     return words[-1] if words else text
-
-
-def _text(node: Node) -> str:
-    return (node.text or b"").decode()

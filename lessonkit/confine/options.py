@@ -36,12 +36,6 @@ class Confinement:
                 cure = "Set it in your shell, and give --pass-env only its name."
                 raise LessonkitError(f"The variable {name.partition('=')[0]} is not set.", cure)
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Confinement) and vars(self) == vars(other)
-
-    def __hash__(self) -> int:
-        return hash(self.level)
-
     def __str__(self) -> str:
         allowed = [*map(str, self.allow), *self.pass_env, *["the network"] * self.allow_network]
         extra = f" You allowed {', '.join(allowed)}." if allowed else ""

@@ -1,40 +1,26 @@
 """Parse code that may be broken: Python with `ast`, and the other languages with tree-sitter."""
 
 import ast
-import io
-import keyword
 import pkgutil
-import tokenize
 import warnings
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cache
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import tree_sitter
 from tree_sitter import Node
 
 from lessonkit.project.languages import PYTHON, Language, language_of
 
-TokenKind = Literal["name", "comment", "string", "other"]
+NodeKind = Literal["name", "comment", "string", "other"]
 
 
-class Token(NamedTuple):
-    kind: TokenKind  # A keyword is "other".
-    text: str
-    line: int  # from 1
-    column: int  # from 0, in characters
-
-
-def syntax_fault(text: str, path: str = "code.py", *, fragment: bool = False) -> str | None:
-    """The first syntax error, as `line 3: ...`. None if there is none, or the language is unknown.
-
-    A `fragment` may be methods without their class. Python's must not be indented.
-    """
+def syntax_fault(text: str, path: str = "code.py") -> str | None:
+    """The first syntax error, as `line 3: ...`. None if there is none, or no known language."""
     language = language_of(path)
     if language is PYTHON:
         return _python_fault(text)
-    if not language or not (node := tree_of(text, language, fragment=fragment)).has_error:
+    if not language or not (node := tree_of(text, language)).has_error:
         return None
     while broken := next((child for child in node.children if child.has_error), None):
         node = broken
@@ -52,7 +38,10 @@ def parse(text: str) -> ast.Module | None:
 
 
 def tree_of(text: str, language: Language, *, fragment: bool = False) -> Node:
-    """The node whose children are the text's statements. What doesn't parse is an error node."""
+    """The node whose children are the text's statements. What doesn't parse is an error node.
+
+    A `fragment` may be methods without their class.
+    """
     parser, data = tree_sitter.Parser(grammar_of(language)), f"{text}\n".encode(errors="replace")
     root = parser.parse(data).root_node
     if root.has_error and fragment and language.holder:
@@ -67,20 +56,6 @@ def grammar_of(language: Language) -> tree_sitter.Language:
     return tree_sitter.Language(pkgutil.resolve_name(language.grammar)())
 
 
-def tokens(text: str, path: str) -> Iterator[Token]:
-    """The text's tokens in order, as far as they can be read. None in an unknown language."""
-    language = language_of(path)
-    if language is PYTHON:
-        yield from _python_tokens(text)
-    elif language:
-        lines = text.encode(errors="replace").split(b"\n")
-        for node in leaves(tree_of(text, language)):
-            if node.text and node.text.strip():
-                row, column = node.start_point
-                column = column if lines[row].isascii() else len(lines[row][:column].decode())
-                yield Token(kind_of(node), node.text.decode().rstrip("\r\n"), row + 1, column)
-
-
 def leaves(root: Node) -> Iterator[Node]:
     """The smallest nodes in order. A comment stays whole."""
     waiting = [root]
@@ -92,7 +67,11 @@ def leaves(root: Node) -> Iterator[Node]:
             waiting += reversed(node.children)
 
 
-def kind_of(node: Node) -> TokenKind:
+def text_in(node: Node | None) -> str:
+    return (node.text or b"").decode() if node else ""
+
+
+def kind_of(node: Node) -> NodeKind:
     """All of tree-sitter's grammars name their nodes alike."""
     if node.type.endswith("comment"):
         return "comment"
@@ -111,14 +90,3 @@ def _python_fault(text: str) -> str | None:
     except (ValueError, RecursionError, MemoryError) as error:
         return repr(error)
     return None
-
-
-def _python_tokens(text: str) -> Iterator[Token]:
-    kinds: dict[str, TokenKind] = {"NAME": "name", "COMMENT": "comment", "STRING": "string"}
-    kinds["FSTRING_MIDDLE"] = "string"
-    with suppress(SyntaxError, tokenize.TokenError):
-        for token in tokenize.generate_tokens(io.StringIO(text).readline):
-            if token.string.strip():
-                kind = kinds.get(tokenize.tok_name[token.type], "other")
-                reserved = kind == "name" and keyword.iskeyword(token.string)
-                yield Token("other" if reserved else kind, token.string, *token.start)

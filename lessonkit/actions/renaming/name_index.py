@@ -10,7 +10,7 @@ from tree_sitter import Node, Query, QueryCursor
 from lessonkit.actions.renaming.name_modules import aliases_in, imported_module, module_of
 from lessonkit.actions.renaming.name_rules import RULES
 from lessonkit.project.languages import GO, JAVA, RUST, Language, language_of
-from lessonkit.project.syntax import grammar_of, kind_of, tree_of
+from lessonkit.project.syntax import grammar_of, kind_of, text_in, tree_of
 
 Holder = Node | str  # what has members: a declared name, a body with no name, or a module
 DOTS = (".", "?.", "::")
@@ -84,15 +84,15 @@ class Index:
 
     def key(self, name: Node) -> str:
         """Its text, marked if it is a method of Java or a field of Rust: those have own names."""
-        text, language = _text(name), language_of(self.path_of(name))
-        before, after = _text(name.prev_sibling), _text(name.next_sibling)
+        text, language = text_in(name), language_of(self.path_of(name))
+        before, after = text_in(name.prev_sibling), text_in(name.next_sibling)
         parent = name.parent or name
         if language is JAVA and name.type == "identifier":
             is_call = parent.type.startswith("method_") and after.startswith("(")
             is_imported = name in self.marked["link"] and text[:1].islower()
             return f"{text}()" if is_call or is_imported or before == "::" else text
         if language is RUST:
-            is_call = (after or _text(parent.next_sibling)).startswith(("(", "::"))
+            is_call = (after or text_in(parent.next_sibling)).startswith(("(", "::"))
             is_label = parent.type in ("token_tree", "field_declaration") and after in (":", "=")
             return f".{text}" if is_label or (before == "." and not is_call) else text
         return text.strip('"').rpartition("/")[2]  # Go imports "net/http" as `http`.
@@ -117,7 +117,7 @@ class Index:
 
     def source_of(self, name: Node) -> Node | None:
         """What a name is taken from: `cart` in `cart.total`, or the module of an import."""
-        if (dot := name.prev_sibling) and _text(dot) in DOTS:
+        if (dot := name.prev_sibling) and text_in(dot) in DOTS:
             return dot.prev_sibling or dot
         start = name  # of a path in Rust's `use shop::{cart::total, tax}`
         while start.parent and start.parent.type != "use_list" and not start.prev_sibling:
@@ -192,7 +192,7 @@ class Index:
     def _own(self, name: Node) -> Holder:
         """A declared name. Rust's `mod cart` is the module of that name."""
         if name.parent and name.parent.type == "mod_item":
-            return f"{self.holder_of(name)}::{_text(name)}"
+            return f"{self.holder_of(name)}::{text_in(name)}"
         return name
 
     def value(self, node: Node) -> Holder | None:
@@ -203,7 +203,7 @@ class Index:
         return self._known["value", node]
 
     def _value(self, node: Node) -> Holder | None:
-        text, path = _text(node), self.path_of(node)
+        text, path = text_in(node), self.path_of(node)
         if kind_of(node) == "string":
             return imported_module(text[1:-1], path, self.module_names, self.aliases)
         if text in ("exports", "module.exports"):
@@ -215,7 +215,7 @@ class Index:
         if node in self.about["inner"]:
             return self.value(self.about["inner"][node])
         last = node.children[-1] if node.children else node
-        if last != node and _text(last.prev_sibling) in DOTS:
+        if last != node and text_in(last.prev_sibling) in DOTS:
             return self.value(last)
         found = self.meaning(node)
         if not isinstance(found, Node):
@@ -234,8 +234,8 @@ class Index:
 
     def _keyword(self, word: Node) -> Holder | None:
         """What `this`, `self`, `Self`, `super` or `crate` stands for."""
-        text, path = _text(word), self.path_of(word)
-        if language_of(path) is RUST and text != "Self" and _text(word.next_sibling) != ".":
+        text, path = text_in(word), self.path_of(word)
+        if language_of(path) is RUST and text != "Self" and text_in(word.next_sibling) != ".":
             source = self.source_of(word)
             inline = [up for up in _above(word) if up.parent and up.parent.type == "mod_item"]
             here = self.owner_of(inline[0]) if inline else self.modules[path]
@@ -258,10 +258,6 @@ def _query(language: Language) -> Query:
     return Query(grammar_of(language), RULES[language])
 
 
-def _text(node: Node | None) -> str:
-    return (node.text or b"").decode() if node else ""
-
-
 def _above(node: Node) -> Iterator[Node]:
     while parent := node.parent:
         yield (node := parent)
@@ -278,6 +274,6 @@ def _names_in(pattern: Node) -> Iterator[Node]:
         yield pattern
     elif pattern.type != "scoped_identifier":
         for number, child in enumerate(pattern.children):
-            is_default = _text(child.prev_sibling) == "=" or child.type == "decorator"
+            is_default = text_in(child.prev_sibling) == "=" or child.type == "decorator"
             if pattern.field_name_for_child(number) not in ("key", "type") and not is_default:
                 yield from _names_in(child)

@@ -1,11 +1,11 @@
 """Work through a suite, saving after every task and going on from what was saved."""
 
 import math
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import AcquireReturnProxy, FileLock, Timeout
 
 from lessonkit.confine import Confinement
 from lessonkit.errors import LessonkitError
@@ -158,18 +158,13 @@ def _resume(path: Path, setup: Setup, tasks: list[Task]) -> Scores:
     return Scores(setup=setup, planned=0, results=saved.results)
 
 
-@contextmanager
-def _alone(path: Path) -> Iterator[None]:
-    lock = FileLock(home() / "evals" / f"{digest(str(path.resolve()))}.lock")
+def _alone(path: Path) -> AcquireReturnProxy:
+    """The lock on a file of results, for a `with` block."""
     try:
-        lock.acquire(blocking=False)
+        return FileLock(home() / "evals" / f"{digest(str(path.resolve()))}.lock").acquire(timeout=0)
     except Timeout as error:
         cure = "Wait for it, or name another file with --results."
         raise LessonkitError(f"Another evaluation is writing to {path}.", cure) from error
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 def _check_options(suite: str, strategy: str | None, **limits: float | None) -> None:

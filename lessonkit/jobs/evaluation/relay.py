@@ -6,7 +6,7 @@ import socketserver
 import threading
 from contextlib import ExitStack, closing, suppress
 from http.server import BaseHTTPRequestHandler
-from typing import Any, Self
+from typing import Any
 
 import httpx2
 
@@ -18,16 +18,17 @@ ROUTES = ("GET /v1/models", "POST /v1/chat/completions")
 MAX_BODY = 10_000_000
 
 
-class Relay:
+class Relay(ExitStack):
     """It serves on loopback until its `with` block ends. `variables` point an agent at it."""
 
     def __init__(self, model: Model) -> None:
+        super().__init__()
         self.server_url, self.server_key = model.client.base_url, model.client.api_key
-        self.key, self._stack = secrets.token_urlsafe(24), ExitStack()
+        self.key = secrets.token_urlsafe(24)
         self.client = httpx2.Client(
             timeout=TIMEOUT, trust_env=not is_loopback(self.server_url.host)
         )
-        self._stack.callback(self.client.close)
+        self.callback(self.client.close)
         listener = socket.create_server(("127.0.0.1", 0))
         self.port: int = listener.getsockname()[1]
         self.variables = {
@@ -38,12 +39,6 @@ class Relay:
         }
         self.serve(listener)
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._stack.close()
-
     def serve(self, listener: socket.socket) -> None:
         """Answer on this listening socket too."""
         server = socketserver.ThreadingTCPServer(
@@ -52,8 +47,8 @@ class Relay:
         server.socket.close()
         server.socket, server.daemon_threads = listener, True
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-        self._stack.callback(server.server_close)
-        self._stack.callback(server.shutdown)
+        self.callback(server.server_close)
+        self.callback(server.shutdown)
 
 
 class Handler(BaseHTTPRequestHandler):
