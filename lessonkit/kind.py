@@ -5,7 +5,8 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
-SMALL = 10e9  # Parameters. Below this, models often go wrong in the second step with tools.
+SMALL = 10e9  # Parameters. Such a model runs on a laptop, where every token is waited for.
+TINY = 3e9  # Below this, a model does better without a list of tools.
 SIZE_IN_NAME = re.compile(r"(?i)(?:^|[-_:/ ])(?:(\d+)x|e)?(\d+(?:\.\d+)?)([bm])(?![a-z0-9])")
 
 
@@ -33,14 +34,21 @@ class Kind(StrEnum):
         return cls(about["owned_by"]) if about.get("owned_by") in list(cls) else cls.SERVER
 
 
-def is_small(about: dict[str, Any]) -> bool:
-    """Whether a listed model is under `SMALL`, going by llama.cpp's count or else by its name.
-
-    With neither, it is taken for small in the course's server and in Ollama, which suit laptops.
-    """
+def size_of(about: dict[str, Any]) -> float | None:
+    """A listed model's parameters, by llama.cpp's count or else by its name. None if unknown."""
     if counted := (about.get("meta") or {}).get("n_params"):
-        return bool(counted < SMALL)
+        return float(counted)
     if named := SIZE_IN_NAME.search(about["id"]):
         experts, number, unit = named.groups()
-        return int(experts or 1) * float(number) * (1e9 if unit in "bB" else 1e6) < SMALL
+        return int(experts or 1) * float(number) * (1e9 if unit in "bB" else 1e6)
+    return None
+
+
+def is_small(about: dict[str, Any]) -> bool:
+    """Whether a listed model is under `SMALL`.
+
+    One of unknown size is taken for small in the course's server and in Ollama, which suit laptops.
+    """
+    if size := size_of(about):
+        return size < SMALL
     return Kind.of_listing(about) is not Kind.SERVER or about.get("owned_by") == "library"

@@ -7,7 +7,7 @@ import pytest
 
 import lessonkit
 from lessonkit import ToolError
-from lessonkit.actions.places import whole_file
+from lessonkit.codemap.pieces import whole_file
 from lessonkit.patching.definitions import end_of, pieces_of
 from lessonkit.patching.indenting import indent, indented
 from lessonkit.patching.placing import Placing

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from lessonkit import Sandbox, ToolError
-from lessonkit.actions.rename_steps import parameters
+from lessonkit.actions.renaming.by_name import parameters
 from lessonkit.actions.renaming.rename import rename
 from lessonkit.codemap.pieces import outline
 from lessonkit.patching.patch import Patch

@@ -34,31 +34,34 @@ def prepare(
     model: Model,
     files: Mapping[str, str] | None = None,
     earlier: Sequence[str] = (),
+    is_question: bool = True,
 ) -> None:
     """Give a new run its `preface`, its `sources` and, for the user, `searched`.
 
     `files` has texts by name, which stand in for the evidence unless the model still has them all.
     `earlier` holds the user's earlier messages, which a follow-up question leans on.
+    Only a message that is known to be a question gets the cues that suit one.
     """
     found = Evidence([_whole(name, text) for name, text in (files or {}).items()])
-    if all(_still_has(run.history, *block) for block in found.blocks()):
+    if all(still_has(run.history, *block) for block in found.blocks()):
         topic = next((each for each in earlier[::-1] if not follows_on(each, code)), "")
-        size = min(1100 if model.small else 4000, model.context_tokens // 2)
+        size = min(1100 if model.small else 2000, model.context_tokens // 2)
         found = evidence(run.task, code, topic or "".join(earlier[-1:]), size)
     elif (size := len(str(found))) > (most := 2 * model.context_tokens):
         raise LessonkitError(
             f"{', '.join(files or ())}: {size:,} characters. This model has room for {most:,}.",
             "Give only the part that matters, or leave out the file and name a function.",
         )
-    new = [text for path, text in found.blocks() if not _still_has(run.history, path, text)]
+    new = [text for path, text in found.blocks() if not still_has(run.history, path, text)]
     shown = [*new, *filter(None, [found.summary])]
-    shown += [BRIEFLY] if model.small and not (files or model.scripted) and found.excerpts else []
-    run.preface = "\n\n".join([*shown, "Question: "]) if shown else ""
+    if is_question and model.small and not (files or model.scripted) and found.excerpts:
+        shown.append(BRIEFLY)
+    run.preface = "\n\n".join([*shown, "Question: " if is_question else ""]) if shown else ""
     run.sources = [Source(path=p.path, start_line=p.start, end_line=p.end) for p in found.excerpts]
     run.searched = found.note
 
 
-def _still_has(history: Sequence[Message], path: str, text: str) -> bool:
+def still_has(history: Sequence[Message], path: str, text: str) -> bool:
     """Whether the model was shown this text, and nothing since that may be a newer copy."""
     for message in reversed(history):
         content = message.get("content") or ""

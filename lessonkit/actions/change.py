@@ -1,232 +1,189 @@
-"""Take the steps of a plan. For each, code shows the place, and the model writes only the code."""
+"""Code in a reply is an edit. Each block is applied exactly to its file, or refused."""
 
-from collections.abc import Generator, Iterator
-from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import NamedTuple
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
 
-from lessonkit.actions.change_prompts import (
-    Prompt,
-    examples_for,
-    for_code,
-    for_test,
-    new_names,
-    order_for,
-)
-from lessonkit.actions.intent import last_step
-from lessonkit.actions.new_tests import test_file_for, tests_like
-from lessonkit.actions.places import whole_file
-from lessonkit.actions.rename_steps import alias, exported_too
-from lessonkit.actions.renaming.delete import delete
-from lessonkit.actions.renaming.rename import Renamed, rename
-from lessonkit.actions.step_code import StepCode
-from lessonkit.actions.steps import PlanStep, Verb
-from lessonkit.agent.loop import Agent, Event
-from lessonkit.agent.run import Run, Source
+from lessonkit.actions.new_tests import import_for, test_file_for
+from lessonkit.agent.run import Run
 from lessonkit.codemap.map import CodeMap
-from lessonkit.codemap.pieces import Piece, outline
+from lessonkit.codemap.pieces import Piece, whole_file
 from lessonkit.codemap.roles import is_test
 from lessonkit.errors import ToolError
-from lessonkit.model.reply import estimate
-from lessonkit.patching.definitions import end_of
+from lessonkit.patching.definitions import Definition, code_in, is_definition, is_example, pieces_of
+from lessonkit.patching.indenting import indented
 from lessonkit.patching.patch import Patch
-from lessonkit.patching.placing import Unchanged, Unseen
+from lessonkit.patching.placing import Placing, Unchanged
+from lessonkit.patching.replacing import flat
+from lessonkit.patching.replies import Block, blocks_in, is_markdown, swaps_in
 from lessonkit.project.languages import PYTHON, language_of
+from lessonkit.project.sandbox import Sandbox
+from lessonkit.project.syntax import syntax_fault
 
-SYSTEM = "You are a careful programmer. Reply with code only, and change only what is asked for."
-TRIES = 3
+NO_PATH = "Put the file's path on the line above each block of code."
 
 
-class Taken(NamedTuple):
-    """A step that is done, and what it began with."""
+@dataclass
+class Edit:
+    """What comes of one reply. Nothing is written yet."""
 
-    step: PlanStep
-    reply: str
-    patch: Patch
-    written: list[Piece]
+    patch: Patch = field(default_factory=Patch)
+    refused: dict[str, str] = field(default_factory=dict)  # why, by path
+    unseen: list[Piece] = field(default_factory=list)  # what it rewrote without having seen it
+    examples: list[str] = field(default_factory=list)  # blocks that only use the new code
 
 
 @dataclass
 class Change:
-    """The work on one request. Its `patch` grows in memory, and nothing is written."""
+    """The work on one request. The first piece that is `shown` says where new code goes."""
 
     request: str
     code: CodeMap
-    agent: Agent
-    run: Run  # It gets the record of each reply.
-    python: Path | None = None  # the project's
-    patch: Patch = field(default_factory=Patch)
-    written: list[Piece] = field(default_factory=list)  # the definitions that are new or changed
-    renamed: dict[str, str] = field(default_factory=dict)
-    taken: list[Taken] = field(default_factory=list)
-    saved: Patch = field(default_factory=Patch)  # what is in the files already. `patch` follows it.
-    left_out: list[str] = field(default_factory=list)  # what replies had for places not shown
-    tries: int = 0  # how often it has been redone
+    sandbox: Sandbox  # the project, or a copy of it
+    shown: list[Piece] = field(default_factory=list)
+    guesses: dict[str, str] = field(default_factory=dict)  # what was written for unseen pieces
 
-    def take(self, step: PlanStep, reply: str = "", advice: str = "") -> Iterator[Event]:
-        """Try one step, with the model's `reply` or a new one. It is `done`, or says `why_not`."""
-        step.done, step.why_not = False, ""
-        patch, written = self.whole, self.written
+    def of(self, run: Run, so_far: Patch) -> Edit:
+        """The edit in the run's last reply. `so_far` is what has been changed already."""
+        edit, step = Edit(), run.steps[-1]
+        is_a_summary = bool(so_far) and any(earlier.calls for earlier in run.steps[-2:-1])
         try:
-            if step.verb is Verb.RENAME:
-                self._rename(step)
-            elif step.verb is Verb.DELETE:
-                self._delete(self._current(step.place))
-            elif not any(step.new_name in piece.names for piece in self.written):
-                reply = yield from self._write(step, reply, advice)
-            step.done = True
-            self.taken.append(Taken(step, reply, patch, written))
+            parts = self._by_file(step.text, so_far, is_a_summary)
         except ToolError as error:
-            step.done = step.optional and isinstance(error, Unchanged)
-            step.why_not = str(error)
-
-    @property
-    def whole(self) -> Patch:
-        """All of the change, whether it is saved or not."""
-        return self.saved.then(self.patch)
-
-    def mark_saved(self) -> None:
-        self.saved, self.patch = self.whole, Patch()
-
-    def redo(self, number: int, advice: str) -> Generator[Event, None, "Change | None"]:
-        """This change with another reply for one of the `taken` steps, if all steps still fit."""
-        first, *later = self.taken[number:]
-        self.tries += 1
-        patch, agent = self.saved.reversed().then(first.patch), replace(self.agent, temperature=0.7)
-        again = replace(self, agent=agent, patch=patch, written=first.written)
-        again.taken = self.taken[:number]
-        steps = [replace(each.step) for each in self.taken[number:]]
-        yield from again.take(steps[0], advice=advice)
-        for step, each in zip(steps[1:], later, strict=True):
-            yield from again.take(step, each.reply)
-        return again if all(step.done for step in steps) else None
-
-    def _rename(self, step: PlanStep) -> None:
-        old = "".join(step.place.names[:1])
-        sandbox = self.code.sandbox
-        self._adopt(rename(sandbox, step.place, old, step.new_name, self.patch, self.python))
-        self.renamed[step.place.name] = step.new_name
-
-    def _delete(self, piece: Piece) -> None:
-        self._adopt(delete(self.code.sandbox, piece, self.patch, self.python))
-
-    def _adopt(self, found: Renamed) -> None:
-        self.patch = found.patch
-        if left := found.undecided:
-            listed = "".join(f"\n  {each}" for each in left[:100]) + "\n  ..." * bool(left[100:])
-            warning = f"Check these {len(left)}, which keep the old name:{listed}"
-            self.run.warnings += [] if warning in self.run.warnings else [warning]
-
-    def _alias(self, step: PlanStep) -> str:
-        """For a step that keeps an old name, the code. Empty if the model has to write it."""
-        for each in (taken.step for taken in self.taken if taken.step.verb is Verb.RENAME):
-            if step.new_name in each.place.names and language_of(each.place.path) is PYTHON:
-                return alias(self._current(each.place), step.new_name, self.request)
-        return ""
-
-    def _write(self, step: PlanStep, reply: str, advice: str) -> Generator[Event, None, str]:
-        """Place this reply, or else the model's. If one is no use, the next try is told why."""
-        piece = self._current(step.place)
-        if piece.kind == "constant" and piece.owner:  # A field makes sense only in its class.
-            piece = self._current(replace(piece, names=(piece.owner,), owner=""))
-        path = (
-            test_file_for(self.code, piece, self.request) if step.verb is Verb.TEST else piece.path
-        )
-        start, agent = self._with_snapshot(path), self.agent
-        keeps_old_name = self._alias(step)
-        given = reply or keeps_old_name
-        for number in range(TRIES):
-            prompt = self._prompt(step, piece, path, number)
-            reply = given or (yield from self._ask(agent, prompt, step, piece, advice))
-            code = StepCode(self.request, self.code, self.written, prompt.seen)
+            return Edit(refused={"the reply": str(error)})
+        seen = lines_seen(run)
+        for path in sorted(parts, key=is_test):  # A test may need to import what is new.
             try:
-                patch = code.put(step, piece, reply, start)
-                break
+                if step.finish == "length" and not language_of(path):  # Half a text looks whole.
+                    raise ToolError("The reply was cut off. Send only the lines that change.")
+                self._place(path, parts[path], seen, edit)
+            except Unchanged:
+                continue
             except ToolError as error:
-                if isinstance(error, Unseen) and not given and _is_part_of(error.piece, piece):
-                    step.place = error.piece  # The reply is a guess, but it shows where to look.
-                    return (yield from self._write(step, "", advice))
-                may_stay = step.optional and not step.needs and isinstance(error, Unchanged)
-                if given or may_stay or number == TRIES - 1:
-                    raise
-                agent = replace(agent, temperature=0.7)
-                advice = f"An earlier try was wrong. {error}"
-        if keeps_old_name and not piece.names:
-            old_name = step.new_name
-            patch = exported_too(patch, self.code.sandbox, self.renamed[old_name], old_name)
-        self._keep(patch)
-        self.left_out = [*self.left_out, *code.left_out]
-        return reply
+                edit.refused[path] = str(error)
+        return edit
 
-    def _ask(
-        self, agent: Agent, prompt: Prompt, step: PlanStep, piece: Piece, advice: str
-    ) -> Generator[Event, None, str]:
-        """Each try starts afresh. A small model that is shown its wrong code only copies it."""
-        shown, wanted, _ = prompt
-        tokens = min(estimate(shown) * 3 // 2 + 400, agent.model.reply_tokens)
-        agent = replace(agent, tools=(), system=SYSTEM, max_steps=1, max_tokens=tokens, check=None)
-        part = f"Do only this part now: {step.what}" if step.what else ""
-        is_met = step.verb is Verb.TEST and self.written  # Or the model would write the code again.
-        request = f"{'This is done, but for its test' if is_met else 'Request'}: {self.request}"
-        task = "\n".join(filter(None, [advice, request, part, order_for(wanted)]))
-        asked = agent.start(f"{shown}\n\n{task}".strip(), examples_for(wanted))
-        asked.sources = [Source(path=piece.path, start_line=piece.start, end_line=piece.end)]
+    def _place(self, path: str, reply: str, seen: set[str], edit: Edit) -> None:
+        text = edit.patch.text(self.sandbox, path)
+        numbers = {n for n, line in enumerate(text.split("\n"), 1) if line.strip() in seen}
+        for piece in pieces_of(path, text):  # A guess that is sent again is still a guess.
+            if (guess := self.guesses.get(str(piece))) and flat(guess) in flat(reply):
+                numbers -= set(range(piece.start, piece.end + 1))
+        written = [p for f in edit.patch.paths for p in pieces_of(f, self._text(f, edit.patch))]
+        find = partial(import_for, self.code, written, path)
+        placing = Placing(text, self._target(path, text, reply), numbers, self.request, find)
         try:
-            yield from agent.play(asked)
+            edit.patch = edit.patch.with_text(self.sandbox, path, placing.of_reply(reply))
         finally:
-            self.run.steps += asked.steps
-            self.run.warnings += [each for each in asked.warnings if each not in self.run.warnings]
-        reply = last_step(asked)
-        # After a block of code comes only talk. In a README, the text itself may go on.
-        has_its_code = language_of(piece.path) and reply.text.count("```") >= 2
-        if reply.finish == "length" and not has_its_code:
-            raise ToolError("The reply was cut off.")
-        return reply.text
+            edit.unseen += placing.unseen
+            edit.examples += placing.examples
+            self.guesses |= {str(piece): guess for piece, guess in placing.unseen.items()}
 
-    def _prompt(self, step: PlanStep, piece: Piece, path: str, tries: int) -> Prompt:
-        if step.verb is Verb.TEST:
-            subjects = [each for each in self.written if not is_test(each.path)] or [piece]
-            return for_test(
-                subjects, tests_like(self.code, path, subjects), self.request, self.tries + tries
-            )
-        prompt = for_code(
-            step, piece, self._text(path), self.request, self.agent.model.reply_tokens
-        )
-        return prompt._replace(shown=new_names(self.whole, path) + prompt.shown)
+    def _target(self, path: str, text: str, reply: str) -> Piece:
+        """The part of a file that a reply is for. It settles which class a lone method is in."""
+        shown, words = [p for p in self.shown if p.path == path], set(re.findall(r"\w+", reply))
+        for piece in shown[:1]:
+            if piece.text in text and (piece.kind == "import" or syntax_fault(text, path)):
+                return piece
+        defined = [p for p in pieces_of(path, text) if is_definition(p) and language_of(path)]
+        if all(piece.names[0] in words for piece in defined):
+            return whole_file(path, text)
+        meant = [piece for each in shown for piece in defined if piece.title == each.title]
+        meant.sort(key=lambda piece: piece.names[0] not in words)
+        suites = [p for p in defined if p.kind == "class" and is_test(path) and "Test" in p.name]
+        return [*meant, *suites[-1:], whole_file(path, text)][0]
 
-    def _with_snapshot(self, path: str) -> Patch:
-        """The patch, holding the file as it is now. The user may save it while the model writes."""
-        if path in self.patch.files or not self.code.sandbox.resolve(path).exists():
-            return self.patch
-        data = self.code.sandbox.read_bytes(path)
-        return Patch({**self.patch.files, path: (data, data)})
+    def _by_file(self, reply: str, so_far: Patch, is_a_summary: bool) -> dict[str, str]:
+        """The part of the reply that is for each file. A quote of old or new code is not."""
+        paths = [piece.path for piece in self.shown]
+        if "```" not in reply and not swaps_in(reply):
+            is_the_text = paths and reply.partition("\n")[0] == self.shown[0].lines[0]
+            return {paths[0]: reply} if is_the_text and "\n" in reply else {}
+        is_one_page = len({*paths}) == 1 and is_markdown(paths[0]) and not is_a_summary
+        if is_one_page and not _names_another(reply, paths[0]):
+            return {paths[0]: reply}  # It may hold blocks of its own.
+        parts = defaultdict[str, str](str)
+        for block in blocks_in(reply):
+            for path, text in self._homes(block, is_a_summary):
+                versions = self._text(path), self._text(path, so_far.reversed())
+                if not any(_is_quoted_from(each, text, path) for each in versions):
+                    fence = "````" if "```" in text else "```"
+                    parts[path] += f"{fence}{block.tag}\n{text.strip(chr(10))}\n{fence}\n"
+        return parts
 
-    def _keep(self, patch: Patch) -> None:
-        patch = Patch().then(patch)
-        for path in sorted({*patch.paths, *self.patch.paths}):
-            old = {piece.text for piece in outline(path, self._text(path))}
-            new = outline(path, patch.text(self.code.sandbox, path)) if language_of(path) else []
-            new = [p for p in new if p.text not in old and p.kind != "import"]
-            self.written = [p for p in self.written if str(p) not in map(str, new)] + new
-        self.patch = patch
+    def _homes(self, block: Block, is_a_summary: bool) -> Iterator[tuple[str, str]]:
+        """The file for a block. With no path, its definitions may be for several."""
+        named = self._file(block.path) if block.path else ""
+        paths = [named] if named else [p.path for p in self.shown if block.is_for(p.path)]
+        paths.sort(key=lambda path: not language_of(path))
+        if swaps := swaps_in(block.text):
+            paths.sort(key=lambda path: flat(swaps[0][0]) not in flat(self._text(path)))
+        like = next(iter(paths), f"a{block.suffix}")
+        code = code_in([block], like) if language_of(like) and not swaps else None
+        if is_a_summary and not (named or swaps or (code and not is_example(code))):
+            return  # It shows how to use the change, or what a command printed.
+        homes = defaultdict[str, list[Definition]](list)
+        for new in code.definitions if code else []:
+            homes[self._home(new, paths, is_named=bool(named))].append(new)
+        if "" in homes or (swaps and not paths):
+            raise ToolError(NO_PATH)
+        if code and len(homes) > 1:
+            yield from ((path, str(code.only(own))) for path, own in homes.items())
+        elif homes or paths:
+            yield next(iter(homes or paths)), block.text
 
-    def _current(self, piece: Piece) -> Piece:
-        """The piece as the earlier steps have left it. A class comes with its members."""
-        text = self._text(piece.path)
-        if not piece.names:
-            return whole_file(piece.path, text)
-        defined = [p for p in outline(piece.path, text) if p.kind != "import"]
-        name = self.renamed.get(piece.name, piece.names[0])
-        owner = self.renamed.get(piece.owner, piece.owner)
-        same = [p for p in defined if (p.owner, *p.names[:1]) == (owner, name)]
-        if not (found := max(same, key=lambda each: len(each.text), default=None)):
-            raise ToolError(f"There is no {piece} now.")
-        end = end_of(found, defined, lines := text.split("\n"))
-        return replace(found, end=end, text="\n".join(lines[found.start - 1 : end]))
+    def _home(self, new: Definition, paths: list[str], is_named: bool) -> str:
+        """The file that has a definition of this name, or else the first that was shown."""
+        holders = [path for path in paths if new.name in _names_in(path, self._text(path))]
+        if new.is_a_test and not holders and language_of(new.head.path) is PYTHON:
+            subjects = [whole_file(path) for path in paths if is_named] or self.shown
+            tests = [path for path in paths if is_test(path)]
+            return next(iter(tests), subjects and test_file_for(self.code, subjects[0]) or "")
+        if not (holders or is_named or new.head.text.startswith(" ") or "(self" in new.head.text):
+            known = {p.path for p in self.code.definitions(new.name) if not p.owner}
+            holders = [*known] if len(known) == 1 else []
+        return next(iter(holders + paths), "")
 
-    def _text(self, path: str) -> str:
-        return self.patch.text(self.code.sandbox, path)
+    def _file(self, written: str) -> str:
+        """The project's file that a path means. A model may leave out the folders."""
+        path = self.sandbox.relative(written)
+        alike = [each for each in self.code.files() if each.endswith(f"/{path}")]
+        alike = [each for each in alike if each in [p.path for p in self.shown]] or alike
+        if not alike or self.sandbox.resolve(path).exists():
+            return path
+        if alike[1:]:
+            raise ToolError(f"Give the whole path: {path} may be {' or '.join(alike[:3])}.")
+        return alike[0]
+
+    def _text(self, path: str, patch: Patch | None = None) -> str:
+        return (patch or Patch()).text(self.sandbox, path)
 
 
-def _is_part_of(piece: Piece, whole: Piece) -> bool:
-    return whole.kind in ("class", "lines") and whole.start < piece.start <= whole.end
+def lines_seen(run: Run) -> set[str]:
+    """Each line that was in the conversation before its last reply, without its margin."""
+    earlier = run.model_copy(update={"steps": run.steps[:-1]})
+    texts = [message["content"] or "" for message in earlier.messages()]
+    texts += [str(value) for use in earlier.calls if use.ok for value in use.arguments.values()]
+    return {"", *(line.strip() for text in texts for line in text.split("\n"))}
+
+
+def _is_quoted_from(file: str, block: str, path: str) -> bool:
+    """A function that has only lost its first or last lines is no quote."""
+    if flat(block) not in flat(file):
+        return False
+    olds = {flat(piece.text) for piece in pieces_of(path, file)}
+    news = pieces_of(path, indented(block, path)) if language_of(path) else []
+    return all(flat(piece.text) in olds for piece in news if piece.kind == "function")
+
+
+def _names_in(path: str, text: str) -> set[str]:
+    return {name for piece in pieces_of(path, text) if is_definition(piece) for name in piece.names}
+
+
+def _names_another(reply: str, path: str) -> bool:
+    try:
+        return any(block.path and not block.is_for(path) for block in blocks_in(reply))
+    except ToolError:  # Blocks inside a block can look unfinished.
+        return False

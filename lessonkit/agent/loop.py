@@ -121,7 +121,8 @@ class Agent:
         """Run one call, if the tool exists and is allowed."""
         tools = {tool.name: tool for tool in self.tools}
         if use.name not in tools:
-            return Result(f"Error: there is no tool {use.name}. Use {', '.join(tools)}.", ok=False)
+            names = ", ".join([tool.name for tool in self.tools if tool.listed] or tools)
+            return Result(f"Error: there is no tool {use.name}. Use {names}.", ok=False)
         if use.approved is None and tools[use.name].changes:
             use.approved = bool(self.approve and self.approve(use))
         if use.approved is False:

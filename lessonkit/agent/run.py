@@ -31,7 +31,6 @@ class Stop(StrEnum):
     ERROR = auto()
     # chat and investigate
     GAVE_UP = auto()
-    UNCLEAR = auto()
     NO_LEADS = auto()
     NOT_FOUND = auto()
     # fix
@@ -41,6 +40,17 @@ class Stop(StrEnum):
     NO_SUSPECT = auto()
     NO_SIMPLE_EDIT = auto()
     REJECTED = auto()
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+
+class Proof(StrEnum):
+    """What the tests say of a change."""
+
+    SHOWN = auto()  # A test fails without the change and passes with it, and no test broke.
+    NONE = auto()  # No test broke, or none ran, and nothing shows that the change works.
+    BROKEN = auto()  # A test that passed now fails, or a new one fails.
 
     def __repr__(self) -> str:
         return repr(self.value)
@@ -104,7 +114,7 @@ class Source(BaseModel, frozen=True):
 
 
 class Planned(BaseModel):
-    """One step of a change."""
+    """A definition or file that a turn has changed, or that it tried to change in vain."""
 
     place: str
     done: bool = False
@@ -125,6 +135,7 @@ class Run(BaseModel):
     searched: str = ""  # What the search for evidence did without.
     warnings: list[str] = []  # Reasons to doubt the answer.
     plan: list[Planned] = []
+    proof: Proof | None = None  # None unless it changed files.
     learned: Learned = Field(default_factory=Learned)
 
     def __repr__(self) -> str:

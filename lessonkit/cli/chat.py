@@ -38,6 +38,9 @@ def chat(
     test_command: Annotated[
         str | None, Option(metavar="COMMAND", help="Run the tests with this, and not with pytest.")
     ] = None,
+    new_test: Annotated[
+        bool, Option(help="If no test shows that a change works, have the model write one.")
+    ] = True,
     allow: options.Allow = None,
     allow_network: options.AllowNetwork = False,
     pass_env: options.PassEnv = None,
@@ -83,12 +86,13 @@ def chat(
             python=python,
             confinement=confinement,
             test_command=test_command,
+            new_test=new_test,
         )
         waiting("")
         _show_files(talk, files)
         status = _converse(talk, waiting, yes, save)
     if as_json:
-        fields = {"answer", "stop", "error", "sources", "warnings"}
+        fields = {"answer", "stop", "error", "sources", "warnings", "proof"}
         turns = [
             run.model_dump(include=fields)
             | {"calls": calls_of(run), "steps": [step.model_dump() for step in run.plan]}

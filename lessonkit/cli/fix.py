@@ -18,7 +18,7 @@ HINTS = {
     "step_limit": "Raise --max-steps, describe the bug in TASK, or try a larger model.",
     "stuck": "The model kept repeating itself. Describe the bug in TASK, or try a larger model.",
     "set_aside": "Each test that doesn't pass is set aside, so no patch could be judged.",
-    "no_suspect": "The failures lead to no code that may be changed. Try --strategy loop.",
+    "no_suspect": "The failures lead to no code that may be changed. Leave out --strategy.",
     "no_simple_edit": "No simple edit fixes it. Leave out --strategy, and a model will try too.",
     "rejected": "The patch above passes the tests, but the reviewer objects to it.",
 }
@@ -35,9 +35,9 @@ def fix(
         Option(metavar="TARGET", help="Tests that must still pass, if they passed before."),
     ] = None,
     strategy: Annotated[
-        Literal["guided", "loop", "edits"],
-        Option(help="guided suits small models, loop large ones. edits needs none."),
-    ] = "guided",
+        Literal["guided", "loop", "edits"] | None,
+        Option(help="Default: guided for a model under 3B, or else loop. edits needs no model."),
+    ] = None,
     apply: Annotated[bool, Option("--apply", help="Write the fix, unless it is doubtful.")] = False,
     review: Annotated[bool, Option("--review", help="Have a second agent judge the fix.")] = False,
     test_timeout: Annotated[

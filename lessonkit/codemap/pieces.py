@@ -104,6 +104,10 @@ class Piece:
         return f"{self.name} in {self.path}"
 
 
+def whole_file(path: str, text: str = "") -> Piece:
+    return Piece(path, "lines", (), 1, text.rstrip("\n").count("\n") + 1, text.rstrip("\n"))
+
+
 @lru_cache(maxsize=64)
 def pieces(path: str, text: str) -> tuple[Piece, ...]:
     """Functions and methods, and each statement outside them. Empty for broken Python."""

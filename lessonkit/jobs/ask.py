@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from lessonkit.actions.answer import GUIDED_TOKENS, prepare, reading_tools
 from lessonkit.actions.citing import cite
-from lessonkit.actions.project_agent import ProjectAgent, strategy_for
+from lessonkit.actions.project_agent import MAY_ASK, ProjectAgent, strategy_for
 from lessonkit.agent.loop import Agent, Event
 from lessonkit.agent.run import Run, ToolUse
 from lessonkit.codemap.map import CodeMap
@@ -18,11 +19,12 @@ from lessonkit.project.sandbox import Sandbox
 from lessonkit.tools.tool import Tool
 
 # Asked for more, such as exact names, a small model writes twice as much and is right less often.
-GUIDED = "Answer the question briefly, from the excerpts of a software project alone."
+GUIDED = f"Answer the question briefly, from the excerpts of a software project alone. {MAY_ASK}"
 LOOP = (
     "You answer questions about a software project, only from excerpts and from what the tools "
     "return. If you have not been shown the answer yet, call a tool. Be brief."
 )
+LISTED = ("list_files", "read_file", "search_code", "search_docs", "read_definition")
 
 
 def assistant(
@@ -57,16 +59,16 @@ def ask(
 ) -> Run:
     """The record of one answer, with its `sources` and `warnings`.
 
-    With the strategy "guided" the model reads the evidence. With "loop" it may go on with tools.
+    The model reads the evidence, and may go on with tools. With "guided" it has to ask for those.
     """
     code, model = CodeMap(Sandbox(project), progress), model or real_model()
     code.sandbox.admit_named_in(question)
-    agent = ProjectAgent(model, (), GUIDED, max_steps, listen=listen, sandbox=code.sandbox)
-    if strategy_for(model, strategy, tools) == "loop":
-        agent.system, agent.approve = LOOP, approve
-        agent.tools = [*reading_tools(code, model), *tools]
-    else:
-        agent.max_tokens = min(GUIDED_TOKENS, model.reply_tokens)
+    guided = strategy_for(model, strategy, tools) == "guided"
+    own = [replace(tool, listed=tool.name in LISTED) for tool in reading_tools(code, model)]
+    agent = ProjectAgent(model, [*own, *tools], sandbox=code.sandbox, guided=guided)
+    agent.system, agent.max_steps = GUIDED if guided else LOOP, max_steps
+    agent.approve, agent.listen = approve, listen
+    agent.max_tokens = min(GUIDED_TOKENS, model.reply_tokens) if guided else None
     run, started = agent.start(question, history), time.monotonic()
     prepare(run, code, model, files, [m["content"] for m in history if m["role"] == "user"])
     if time_limit is not None:

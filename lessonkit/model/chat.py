@@ -12,9 +12,9 @@ from typing import Any, Self
 
 from lessonkit import settings
 from lessonkit.errors import LessonkitError
-from lessonkit.kind import Kind, is_small
+from lessonkit.kind import Kind, is_small, size_of
 from lessonkit.model import modes, shapes
-from lessonkit.model.connection import connect, describe
+from lessonkit.model.connection import connect, describe, template_takes_tools
 from lessonkit.model.faults import CallGarbled, ContextFull, ToolsRefused
 from lessonkit.model.modes import Schema
 from lessonkit.model.preview import Delta, Preview
@@ -51,11 +51,18 @@ class Model:
         self.name: str = about["id"]
         self.key = f"{self.name} at {self.client.base_url}" if base_url else self.name
         self.kind, self.small = Kind.of_listing(about), is_small(about)
+        self.size = size_of(about)
         self.scripted = self.kind is Kind.PRACTICE
         # A recording names the mode that it was made in.
         best = about.get("tool_mode") or saved.tool_modes.get(self.key, "auto")
         self.tool_mode: str = best if tool_mode == "auto" else tool_mode
-        self.context_tokens = _context(about, saved.contexts.get(self.key))
+        if self.tool_mode == "auto" and not template_takes_tools(self.client, about):
+            self.tool_mode = "prompt"
+        known_window = _context(about, saved.contexts.get(self.key))
+        self.context_tokens, self.window_is_guessed = (
+            known_window or SMALL_CONTEXT,
+            not known_window,
+        )
         self._written: dict[str, str] = {}  # The words of each call that came as text, by its id.
         if self.kind is Kind.RECORDED and (note := _not_recorded(about.get("lessons") or [])):
             print(note)
@@ -87,7 +94,7 @@ class Model:
 
     def room(self, tools: Sequence[Any] = (), learned: Learned | None = None) -> int:
         """The tokens that are left for messages, beside these tools and a reply."""
-        request = self._request([], tools, None, self._mode([], learned))
+        request = self._request([], tools, None, self._mode(learned))
         window = self.window(learned)
         return window - _for_reply(window) - estimate([request["messages"], request.get("tools")])
 
@@ -139,7 +146,7 @@ class Model:
         """
         learned = learned or Learned()
         known = modes.parameters_by_name(tools)
-        preview, mode = Preview(known), self._mode(messages, learned)
+        preview, mode = Preview(known), self._mode(learned)
         limit = max_tokens or _for_reply(self.window(learned))
         while True:
             request = self._request(list(messages), tools, schema, mode)
@@ -164,35 +171,30 @@ class Model:
         _name_calls(reply)
         if reply.calls and not gathered.drafts:
             self._written[reply.calls[0].id] = gathered.own_words(known)
-            if mode == "auto":  # This server leaves the parsing to us.
-                learned.tool_mode = "prompt"
         if not reply.problem:
             yield from preview.show(reply.text)
         yield reply
 
-    def _mode(self, messages: Sequence[Message], learned: Learned | None) -> str:
-        """The tool mode for a conversation. In `auto`, one whose calls came as text is `prompt`."""
+    def _mode(self, learned: Learned | None) -> str:
+        """The tool mode for a conversation. `auto` sends `tools` unless the server refuses them."""
         if self.tool_mode != "auto":
             return self.tool_mode
-        calls = (call for message in messages for call in message.get("tool_calls") or ())
-        if any(call.get("id") in self._written for call in calls):
-            return "prompt"
         return (learned and learned.tool_mode) or "auto"
 
     def _request(
         self, messages: list[Message], tools: Sequence[Any], schema: Schema | None, mode: str
     ) -> dict[str, Any]:
         request = dict[str, Any](model=self.name)
+        only_reads = not any(getattr(tool, "changes", False) for tool in tools)
+        tools = [tool for tool in tools if getattr(tool, "listed", True)]
         functions = [modes.described(tool) for tool in tools]
         if mode in ("prompt", "schema"):
-            messages = modes.as_text(messages, mode, self._written, self.small)
+            messages = modes.as_text(messages, mode, self._written, self.small, only_reads)
+            messages = modes.instruct(messages, tools, mode) if tools else messages
         else:
             messages = [{k: m[k] for k in m if k not in (FAILED, QUESTION)} for m in messages]
             if tools:
                 request["tools"] = [{"type": "function", "function": each} for each in functions]
-        # `auto` describes the tools in words too, since some servers drop `tools` silently.
-        if tools and mode != "native":
-            messages = modes.instruct(messages, tools, mode)
         if schema or (tools and mode == "schema"):
             request["response_format"] = modes.response_format(
                 schema or modes.call_or_answer(functions)
@@ -212,11 +214,9 @@ def _for_reply(window: int) -> int:
 
 
 def _context(about: dict[str, Any], saved: int | None) -> int:
-    """The window in tokens: the user's word, or the server's (vLLM's, llama.cpp's), or a guess."""
-    if chosen := settings.chosen_context():
-        return chosen
+    """The window in tokens, by the user's word or the server's. It is 0 if neither says."""
     stated = about.get("max_model_len") or (about.get("meta") or {}).get("n_ctx")
-    return int(stated or about.get("context_length") or saved or SMALL_CONTEXT)
+    return int(settings.chosen_context() or stated or about.get("context_length") or saved or 0)
 
 
 def _not_recorded(lessons: list[str]) -> str | None:

@@ -4,7 +4,7 @@ import ipaddress
 import os
 import re
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import urlencode, urlsplit
 
 import openai
 
@@ -74,6 +74,22 @@ def describe(client: openai.OpenAI, name: str | None) -> dict[str, Any]:
             "Choose a model with --model or LESSONKIT_MODEL.",
         )
     return models[0]
+
+
+def template_takes_tools(client: openai.OpenAI, about: dict[str, Any]) -> bool:
+    """False if llama.cpp says that the model's chat template has no place for tools or for calls.
+
+    It would drop them in silence. Other servers refuse such a request, before they read it.
+    """
+    if about.get("owned_by") != "llamacpp":
+        return True
+    url = f"{str(client.base_url).removesuffix('v1/')}props?{urlencode({'model': about['id']})}"
+    try:
+        page = client.with_options(max_retries=0, timeout=5).get(url, cast_to=object)
+    except openai.APIError:
+        return True
+    can = (page.get("chat_template_caps") or {}) if isinstance(page, dict) else {}
+    return all(can.get(name, True) for name in ("supports_tools", "supports_tool_calls"))
 
 
 def _listed_models(client: openai.OpenAI) -> list[dict[str, Any]]:

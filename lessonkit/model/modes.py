@@ -33,7 +33,15 @@ AFTER_ERROR = "Now try a different call, to answer this: {}"
 
 
 def instruct(messages: list[Message], tools: Sequence[Any], mode: str) -> list[Message]:
-    """Describe the tools in the system message, with their examples if they have any."""
+    """Describe the tools in the system message."""
+    text = in_words(tools, mode)
+    if messages and messages[0]["role"] == "system":
+        return [{"role": "system", "content": f"{messages[0]['content']}\n\n{text}"}, *messages[1:]]
+    return [{"role": "system", "content": text}, *messages]
+
+
+def in_words(tools: Sequence[Any], mode: str = "prompt") -> str:
+    """The tools and how to call them, with their examples if they have any."""
     signatures = "\n".join(_signature(tool) for tool in tools)
     text = f"You have access to the following tools:\n<tools>\n{signatures}\n</tools>\n\n"
     text += SCHEMA if mode == "schema" else PROMPT
@@ -42,11 +50,7 @@ def instruct(messages: list[Message], tools: Sequence[Any], mode: str) -> list[M
         for tool in tools
         for question, arguments in getattr(tool, "examples", {}).items()
     ]
-    if examples:
-        text += "\n\nExamples:\n" + "\n".join(examples)
-    if messages and messages[0]["role"] == "system":
-        return [{"role": "system", "content": f"{messages[0]['content']}\n\n{text}"}, *messages[1:]]
-    return [{"role": "system", "content": text}, *messages]
+    return "\n".join([text, "\nExamples:", *examples]) if examples else text
 
 
 def described(tool: Any) -> Schema:
@@ -88,11 +92,12 @@ def _kind(schema: Schema) -> str:
 
 
 def as_text(
-    messages: list[Message], mode: str, written: dict[str, str], small: bool
+    messages: list[Message], mode: str, written: dict[str, str], small: bool, only_reads: bool
 ) -> list[Message]:
     """The history for a chat template that knows only user and assistant, taking turns.
 
-    `written` has the model's own words for a call, by the call's id.
+    `written` has the model's own words for a call, by the call's id. The question is repeated
+    after each result if the agent `only_reads`: that cue would stop one that has work to do.
     """
     turns, names, question = list[Message](), dict[str, str](), ""
     after_result = AFTER_RESULT_SMALL if small else AFTER_RESULT
@@ -102,7 +107,7 @@ def as_text(
             cue = AFTER_ERROR if message.get(FAILED) else after_result
             role, name = "user", names.get(message["tool_call_id"], "tool")
             content = f"Result of {name}:\n{content}"
-            if question and following["role"] != "tool":
+            if only_reads and question and following["role"] != "tool":
                 content += f"\n\n{cue.format(question)}"
         elif entries := message.get("tool_calls"):
             names = {entry["id"]: entry["function"]["name"] for entry in entries}

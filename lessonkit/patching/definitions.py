@@ -39,6 +39,12 @@ class Code:
     other: list[str] = field(default_factory=list)  # each run of lines that defines nothing
     examples: list[str] = field(default_factory=list)  # blocks that only seem to use the others
 
+    def __str__(self) -> str:
+        imports = "\n".join(each.text for each in self.imports)
+        return "\n\n".join(
+            filter(None, [imports, *(d.text for d in self.definitions), *self.other])
+        )
+
     def only(self, definitions: Sequence[Definition]) -> "Code":
         """These definitions, without the imports that only the others use."""
         others = [each for each in self.definitions if each not in definitions]
@@ -50,9 +56,9 @@ class Code:
 def code_in(blocks: Sequence[Block], path: str) -> Code:
     """The code of these blocks. One that defines nothing counts only if the others don't either."""
     found, code = [(block, _parsed(block.text, path)) for block in blocks], Code()
-    has_an_edit = not all(_is_example(each) for _, each in found)
+    has_an_edit = not all(is_example(each) for _, each in found)
     for block, each in found:
-        if has_an_edit and _is_example(each):
+        if has_an_edit and is_example(each):
             code.examples.append(block.text)
         else:
             code.imports += each.imports
@@ -132,7 +138,7 @@ def _is_a_statement(line: str) -> bool:
     return bool(re.search(r"\w", line)) and not re.match(r"\s*(# |//|/\*|\* |pass$)", line)
 
 
-def _is_example(code: Code) -> bool:
+def is_example(code: Code) -> bool:
     """Whether it has only statements, or sets only variables, as in `total = price(3)`."""
     if any(each.head.kind != "constant" for each in code.definitions):
         return False

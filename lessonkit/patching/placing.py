@@ -20,7 +20,6 @@ from lessonkit.codemap.roles import is_test
 from lessonkit.errors import ToolError
 from lessonkit.patching.definitions import (
     Code,
-    Definition,
     code_in,
     end_of,
     is_definition,
@@ -43,14 +42,6 @@ class Unchanged(ToolError):
     """The reply leaves the code as it is."""
 
 
-class Unseen(ToolError):
-    """All that the reply changes is a definition that the model has not seen."""
-
-    def __init__(self, piece: Piece) -> None:
-        super().__init__(f"You have not seen `{piece.name}`, so leave it alone.")
-        self.piece = piece
-
-
 @dataclass
 class Placing:
     text: str  # the file
@@ -58,48 +49,40 @@ class Placing:
     seen: Collection[int]  # the numbers of the lines that it was shown
     request: str = ""
     find: FindImport | None = None
-    only_adds: bool = False  # Then a definition that the reply leaves out is surely meant to stay.
-    left_out: list[str] = field(default_factory=list)  # what the reply has, and is not applied
+    unseen: dict[Piece, str] = field(default_factory=dict)  # what it wrote for those, in vain
+    examples: list[str] = field(default_factory=list)  # the start of each block that only uses code
 
     def of_reply(self, reply: str) -> str:
         """The file's new text."""
         path = self.target.path
         blocks = [Block(reply)] if is_markdown(path) else blocks_in(reply)
-        self.left_out = [block.path for block in blocks if block.path and not block.is_for(path)]
         if swaps_in(reply):
             return self._checked(self._swapped(blocks))
         if not self._takes_definitions():
             return self._checked(self._rewritten(text_in(reply, self.target.text, path)))
-        blocks = [block for block in blocks if block.is_for(path)]
         blocks = [block for block in blocks if not self._is_a_quote(block)] or blocks
-        code = code_in(blocks, path)
-        wanted = [each for each in code.definitions if not self._belongs_with_the_tests(each)]
-        if not blocks or (code.definitions and not wanted):
-            raise Unchanged(f"That has no code for {path}.")
-        is_one = len(blocks) == 1 and wanted == code.definitions
-        if is_one and self._is_the_whole_file(blocks[0], code):
-            whole = self._by_name().completed(blocks[0].text, code, None)
+        code, replacing = code_in(blocks, path), self._by_name()
+        if len(blocks) == 1 and self._is_the_whole_file(blocks[0], code):
+            whole = replacing.completed(blocks[0].text, code, None)
             return self._checked(self._rewritten(whole, may_shrink=not code.other))
-        return self.of_code(code.only(wanted))
-
-    def of_code(self, code: Code) -> str:
-        """The file's new text, for a reply that has been read already."""
-        replacing = self._by_name()
-        new, unseen = replacing.result(code), replacing.left_out
-        self.left_out += map(str, unseen)
-        self.left_out += [f"`{each.splitlines()[0][:60]}`" for each in code.examples]
-        if new == self.text and unseen:
-            raise Unseen(unseen[0])
-        names = [piece.names[0] for piece in unseen]
+        if code.other and is_test(path) and language_of(path) is not PYTHON:
+            return self._checked(self._with_calls(code), code.imports)
+        new, self.unseen = replacing.result(code), replacing.unseen
+        self.examples = [f"`{each.splitlines()[0][:60]}`" for each in code.examples]
+        names = [piece.names[0] for piece in self.unseen]
         applied = code.only([each for each in code.definitions if each.name not in names])
         return self._checked(new, applied.imports)
 
-    def _by_name(self) -> Replacing:
-        return Replacing(self.text, self.target, self.seen, self.request, self.only_adds)
+    def _with_calls(self, code: Code) -> str:
+        """In JavaScript a test is a call, and no definition. A new one ends the file."""
+        parts = [*(each.text for each in code.definitions), *code.other]
+        new = [part for part in parts if flat(part) not in flat(self.text)]
+        if any(flat(part.partition("\n")[0]) in flat(self.text) for part in new):
+            raise ToolError(f"Send only new tests. {USE_SWAPS}")
+        return "\n\n".join([self.text.rstrip("\n"), *new]) + "\n" if new else self.text
 
-    def _belongs_with_the_tests(self, new: Definition) -> bool:
-        is_source = language_of(self.target.path) is PYTHON and not is_test(self.target.path)
-        return is_source and new.is_a_test and new.name not in self.text
+    def _by_name(self) -> Replacing:
+        return Replacing(self.text, self.target, self.seen, self.request)
 
     def _is_a_quote(self, block: Block) -> bool:
         return flat(block.text) in (flat(self.text), flat(self.target.text))
@@ -133,9 +116,9 @@ class Placing:
         target, lines = self.target, self.text.split("\n")
         spans = [lines[: target.start - 1], target.lines, lines[target.end :]]
         parts = ["".join(f"{line}\n" for line in span) for span in spans]
-        for block in (each for each in blocks if not each.path or each.is_for(target.path)):
+        for block in blocks:
             swaps = swaps_in(block.text)
-            if not swaps and block.is_for(target.path) and not self._is_a_quote(block):
+            if not swaps and not self._is_a_quote(block):
                 raise ToolError("Send all of the change as SEARCH and REPLACE pairs.")
             for old, new in swaps:
                 at = next((n for n in (1, 0, 2) if flat(old) in flat(parts[n])), 1)

@@ -27,15 +27,12 @@ USE_SWAPS = f"To change, add or delete a few lines, send them in this form:\n{SW
 class Replacing:
     """One reply, for one file. `seen` has the numbers of the lines that the model was shown."""
 
-    def __init__(
-        self, text: str, target: Piece, seen: Collection[int], request: str, only_adds: bool
-    ) -> None:
-        self.text, self.target, self.seen = text, target, seen
-        self.request, self.only_adds = request, only_adds
+    def __init__(self, text: str, target: Piece, seen: Collection[int], request: str) -> None:
+        self.text, self.target, self.seen, self.request = text, target, seen, request
         self.path, self.lines = target.path, text.removesuffix("\n").split("\n")
         self.pieces, self.step = pieces_of(self.path, text), step_of(text)
         self.edits: list[tuple[int, int, str]] = []  # new text for `lines[start:end]`
-        self.left_out: list[Piece] = []  # definitions that the reply rewrote unseen
+        self.unseen: dict[Piece, str] = {}  # what the reply has for definitions that it guesses at
 
     def has_all(self, code: Code, home: Piece | None) -> bool:
         """Whether the reply has every definition of the class `home`, or else of the file."""
@@ -88,11 +85,12 @@ class Replacing:
                 beside = [old if homes[n] == homes[number] else None for n, old in enumerate(olds)]
                 self._add(new, homes[number], beside[:number], beside[number:])
             elif old.kind != new.head.kind:
-                self._replace(old, self._end(old), new.text)
-            elif old.kind != "class" or (old.start in self.seen and self.has_all(new.body, old)):
-                self._replace(old, self._end(old), self._completed(new, old))
+                self._replace(old, self._end(old), new.text, new.text)
+            elif old.kind != "class" or (self._is_seen(old) and self.has_all(new.body, old)):
+                self._replace(old, self._end(old), self._completed(new, old), new.text)
             else:
-                self._replace(old, old.end, with_what_was_left_out(old, new.head, self.request))
+                head = with_what_was_left_out(old, new.head, self.request)
+                self._replace(old, old.end, head, new.text)
                 self._put(new.body, old)
 
     def _class_of(self, new: Definition) -> Piece | None:
@@ -110,7 +108,7 @@ class Replacing:
             scope = [piece for piece in self.pieces if piece.owner == owner]
         return old_version(new.head, scope, self.seen)
 
-    def _replace(self, old: Piece, end: int, text: str) -> None:
+    def _replace(self, old: Piece, end: int, text: str, guess: str) -> None:
         step = "" if step_of(text) == step_of(old.text) else self.step
         start, new = top_of(old) - 1, indented(text, self.path, indent(old.text), step)
         if new == "\n".join(self.lines[start:end]):
@@ -118,10 +116,10 @@ class Replacing:
         written = {line.strip() for line in new.split("\n")} | {""}
         lost = [n + 1 for n in range(start, end) if self.lines[n].strip() not in written]
         if not all(number in self.seen for number in [old.start, *lost]):
-            if old.start in self.seen:
+            if old.kind == "class" and old.start in self.seen:
                 raise ToolError(f"You have seen only a part of `{old.name}`. {USE_SWAPS}")
             if old.kind != "class" and flat(new) != flat("\n".join(self.lines[start:end])):
-                self.left_out.append(old)
+                self.unseen[old] = guess
         elif any(start < other_end and other < end for other, other_end, _ in self.edits):
             raise ToolError(f"That has `{old.name}` twice. Send only the new version.")
         else:
@@ -190,11 +188,15 @@ class Replacing:
             is_inner = re.search(rf"\n\s+(def|function) {re.escape(new.name)}\(", self.target.text)
             if is_inner and not old and self.target.kind == "function":
                 raise self._not_whole()
-        # A copy of a class or file that lacks a definition may mean to delete it, or may not.
+        # A copy of a class or file that lacks a few definitions may mean to delete them, or not.
         is_a_copy = any(old and flat(old.text) == flat(new.text) for new, old in pairs)
-        for piece in self._members(home) if is_a_copy and not self.only_adds else []:
-            if piece.start in self.seen and piece not in olds and piece.names != self.target.names:
+        lacking = [piece for piece in self._members(home) if piece not in olds]
+        for piece in lacking if is_a_copy and len(lacking) < len(pairs) else []:
+            if self._is_seen(piece) and piece.names != self.target.names:
                 raise ToolError(f"That leaves out `{piece.name}`. Is it to go? {USE_SWAPS}")
+
+    def _is_seen(self, piece: Piece) -> bool:
+        return all(number in self.seen for number in range(piece.start, self._end(piece) + 1))
 
     def _members(self, home: Piece | None) -> list[Piece]:
         """The definitions of a class, or else those of the file that are in no class."""

@@ -12,11 +12,6 @@ from lessonkit.project.languages import LANGUAGES, language_of, suffix_of
 
 LONGEST = 100_000  # characters
 SWAP_FORMAT = "<<<<<<< SEARCH\nold lines\n=======\nnew lines\n>>>>>>> REPLACE"
-SWAPS = "SEARCH and REPLACE pairs"
-SWAP_EXAMPLE = (  # a request, and its reply
-    "```\nsize = 3\nshow(size)\nclose()\n```\n\nRequest: Double the size before it is shown",
-    "```\n<<<<<<< SEARCH\nshow(size)\n=======\nsize *= 2\nshow(size)\n>>>>>>> REPLACE\n```",
-)
 SWAP = re.compile(r"(?ms)^ *<{7} SEARCH *\n(.*?)^ *>{7} REPLACE")
 FILE = r"[\w./-]+\.[a-z]{1,5}\b"
 LABEL = re.compile(rf"[#*`\s]*(?:(?i:in|file):? )?[*`]*({FILE})[*`:\s]*")  # such as **shop.py**
@@ -30,15 +25,22 @@ class Block(NamedTuple):
     path: str = ""  # the file that the line above it, or its first comment, names
     tag: str = ""  # the word after its three backticks
 
+    @property
+    def suffix(self) -> str:
+        """That of a file in the block's language, if its tag names one."""
+        named = (each.suffixes[0] for each in LANGUAGES if self.tag.startswith(each.fence))
+        return next(named, f".{self.tag}")
+
     def is_for(self, path: str) -> bool:
         """Not so if it names another file, or is in another language."""
         if self.path:
             return f"/{path}".endswith(f"/{self.path}")
         if language := language_of(path):
-            tagged = language_of(f"a.{self.tag}")
-            named = next((each for each in LANGUAGES if self.tag.startswith(each.fence)), tagged)
+            named = language_of(f"a{self.suffix}")
             return not self.tag or bool(named and named.comment == language.comment)
-        return self.tag not in SHELLS or suffix_of(path) in ("", ".sh", ".bash", ".zsh")
+        if self.tag in SHELLS:
+            return suffix_of(path) in ("", ".sh", ".bash", ".zsh")
+        return not language_of(f"a{self.suffix}")
 
 
 def fenced(code: str, path: str) -> str:

@@ -17,6 +17,7 @@ from tree_sitter import Node
 from lessonkit.project.languages import PYTHON, Language, language_of
 
 TokenKind = Literal["name", "comment", "string", "other"]
+FUNCTION = ast.FunctionDef | ast.AsyncFunctionDef
 
 
 class Token(NamedTuple):
@@ -49,6 +50,21 @@ def parse(text: str) -> ast.Module | None:
             return ast.parse(text)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
+
+
+def what_runs(text: str) -> list[str]:
+    """Python code, one statement a line, without its comments, docstrings, annotations or layout."""
+    tree = parse(("if True:\n" if text[:1].isspace() else "\n") + text) or ast.Module([], [])
+    if text[:1].isspace() and tree.body and isinstance(tree.body[0], ast.If):
+        tree.body = tree.body[0].body
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Module | ast.ClassDef | FUNCTION) and ast.get_docstring(node):
+            node.body = node.body[1:]
+        if isinstance(node, FUNCTION):
+            node.returns = None
+        if isinstance(node, ast.arg):
+            node.annotation = None
+    return [line for line in ast.unparse(tree).split("\n") if line]
 
 
 def tree_of(text: str, language: Language, *, fragment: bool = False) -> Node:

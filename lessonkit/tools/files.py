@@ -38,6 +38,8 @@ def file_tools(sandbox: Sandbox, page: int = PAGE) -> list[Tool]:
 
     def read_file(path: str, start_line: int = 1, end_line: int | None = None) -> str:
         """Read a text file."""
+        if sandbox.resolve(path).is_dir():  # Not every agent lists the tool above.
+            return list_files(path)
         return _page(lines(sandbox.editable(path)), max(start_line, 1), end_line, page)
 
     def search_code(pattern: str) -> str:

@@ -26,6 +26,7 @@ class Tool:
     changes: bool = False  # A tool that may change something needs approval.
     examples: dict[str, dict[str, Any]] = field(default_factory=dict, compare=False)
     limit: int | None = None  # Characters in a result, for a tool that doesn't page its own.
+    listed: bool = True  # If not, no request describes it. A call to it still runs.
 
     @property
     def schema(self) -> dict[str, Any]:

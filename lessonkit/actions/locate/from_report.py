@@ -24,12 +24,13 @@ NOT_PROSE = re.compile(
 FENCED = re.compile(r"```.*?(```|\Z)", re.DOTALL)
 
 
-def suspects(report: str, code: CodeMap) -> tuple[list[Ranked], list[str]]:
+def suspects(report: str, code: CodeMap, by_meaning: bool = True) -> tuple[list[Ranked], list[str]]:
     """The project's own pieces that a report points to, likeliest first, and notes for the user."""
     found = list(_clues(report, code))
     notes = [code.left_out()] if code.skipped else []
     # A traceback says more than meaning can, and a large project takes minutes to embed.
-    if code.files() and is_small(code) and not any(clue.why == clues.AT_LINE for clue in found):
+    has_a_line = any(clue.why == clues.AT_LINE for clue in found)
+    if by_meaning and code.files() and is_small(code) and not has_a_line:
         try:
             found += _by_meaning(report, code)
         except LessonkitError as error:

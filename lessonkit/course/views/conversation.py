@@ -102,9 +102,7 @@ class ChatView(View):
             if run.sources:
                 yield Note(f"Sources: {', '.join(map(str, run.sources))}")
             yield from map(Note, run.warnings)
-            if run.stop == Stop.UNCLEAR:
-                yield Note(str(run.error))  # A question for the user.
-            elif run.stop != Stop.ANSWERED:
+            if run.stop != Stop.ANSWERED:
                 yield Note(f"Stopped: {run.stop}. {run.error or ''}".strip())
 
     def _resume(self) -> None:

@@ -1,16 +1,16 @@
-"""A chat knows what `fix` knows: why a test fails, and how to make it pass."""
+"""A chat knows what `fix` knows: where a failing test leads, and how to make it pass."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 
-from lessonkit.actions.change_prompts import excerpt
-from lessonkit.actions.locate.from_tests import Suspect, diagnose
-from lessonkit.agent.run import Planned, Stop
+from lessonkit.actions.locate.from_tests import diagnose
+from lessonkit.agent.run import Stop
+from lessonkit.codemap.pieces import Piece
 from lessonkit.codemap.roles import is_test
 from lessonkit.jobs.chat.events import Approval, Event, Note
+from lessonkit.jobs.chat.runners import Tested
 from lessonkit.jobs.chat.turn import Asking, Turn
 from lessonkit.jobs.fix.fixer import TIME_LIMIT, fix
-from lessonkit.patching.replies import fenced
 from lessonkit.project.masking import without_numbers
 
 SUSPECTS = 3
@@ -30,43 +30,28 @@ def named_test(turn: Turn) -> str:
     return ""
 
 
-def explain(turn: Turn) -> Iterator[Event]:
-    """Answer from the failure and from the code that the test ran."""
-    chat, evidence = turn.chat, {}
-    if not chat.runners.test_command and (chat.failing or (yield from _may_run_tests(turn))):
-        yield Note("Running the tests", "waiting")
-        test = named_test(turn) or "".join(chat.failing[:1])
-        runners = chat.runners
-        found = diagnose(chat.sandbox.root, runners.environment, runners.confinement, test)
-        yield Note(found.summary)
-        if found.suspects:
-            yield Note(f"Suspects: {', '.join(map(str, found.suspects[:SUSPECTS]))}.")
-        if found.failure:
-            evidence = {"the test run": found.failure} | _shown(found.suspects[:SUSPECTS])
-            chat.to_tell = [text for text in chat.to_tell if not text.startswith("I ran the tests")]
-    yield from turn.play({name: without_numbers(text) for name, text in evidence.items()})
-    if evidence:
-        turn.run.sources = []
-
-
-def _shown(suspects: list[Suspect]) -> dict[str, str]:
-    """Their code, the likeliest last. The tests choose better among them than a model does."""
-    shown = {}
-    for suspect in reversed(suspects):
-        ran = [suspect.piece.part(n, n).text for n in sorted(suspect.lines)]
-        shown[str(suspect)] = fenced(excerpt(suspect.piece, " ".join(ran), 30), suspect.piece.path)
-    for first in suspects[:1]:
-        shown[str(first)] += (
-            f"\nThe test is right, and the tests point to `{first.piece.name}`. "
-            "In two sentences, name the function with the bug, and quote its wrong line."
-        )
-    return shown
+def suspects(turn: Turn, named: list[Piece], may_ask: bool) -> Generator[Event, None, list[Piece]]:
+    """The code that a failing test ran, if the message follows a failure or asks about a test."""
+    chat, runners, test = turn.chat, turn.chat.runners, named_test(turn)
+    follows_failure = bool(chat.failing) and all(is_test(piece.path) for piece in named)
+    if runners.test_command or not (follows_failure or (may_ask and "::" in test)):
+        return []
+    if not (follows_failure or (yield from _may_run_tests(turn))):
+        return []
+    yield Note("Running the tests", "waiting")
+    test, chat.failing = test or chat.failing[0], []
+    found = diagnose(chat.sandbox.root, runners.environment, runners.confinement, test)
+    yield Note(found.summary)
+    if found.failure:
+        chat.to_tell = [text for text in chat.to_tell if not text.startswith("I ran the tests")]
+        chat.to_tell.append(f"I ran the tests.\n{without_numbers(found.failure)}")
+    return [suspect.piece for suspect in found.suspects[:SUSPECTS]]
 
 
 def repair(turn: Turn) -> Iterator[Event]:
     """Run the fixer on a copy, and offer its patch."""
     chat, run, runners = turn.chat, turn.run, turn.chat.runners
-    run.plan, run.stop = [Planned(place="the failing tests")], Stop.GAVE_UP
+    run.stop = Stop.GAVE_UP
     if not (yield from _may_run_tests(turn)):
         run.error = "The fixer has to run the tests."
         return
@@ -84,16 +69,16 @@ def repair(turn: Turn) -> Iterator[Event]:
     run.steps += found.run.steps
     run.warnings += [*found.doubts, *found.notes]
     if found.stop is Stop.ALREADY_GREEN:
-        run.answer, run.stop, run.plan = "No test fails.", Stop.ANSWERED, []
+        run.answer, run.stop, turn.is_change = "No test fails.", Stop.ANSWERED, False
+        yield Note(run.answer, "result")
     elif not found.fixed:
         run.error = found.error or f"The fixer found no patch that passes ({found.stop})."
     elif (yield from turn.write(found.patch, found.doubts)):
-        run.answer, run.stop = "The tests pass with this patch.", Stop.ANSWERED
-        run.plan[0].done, chat.failing = True, []
+        run.stop, chat.failing = Stop.ANSWERED, []
+        turn.proving.patch = chat.changes.turn_patch()  # The referee has proved it already.
+        turn.proving.tested = Tested("The tests pass.", shown_by=tuple(found.mended))
     else:
         run.error = "The patch was not written."
-    if run.answer:
-        yield Note(run.answer, "result")
 
 
 def _may_run_tests(turn: Turn) -> Asking:

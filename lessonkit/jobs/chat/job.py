@@ -1,20 +1,22 @@
-"""`Chat`: work out what each message asks for, and hand it to the turn that does that."""
+"""`Chat`: each message is a slash command, or a turn of the one loop."""
 
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
 
-from lessonkit.actions.intent import Intent, intent_of
-from lessonkit.actions.places import Places, Unclear, whole_file
-from lessonkit.actions.rename_steps import without_model
-from lessonkit.agent.run import Run, Stop
-from lessonkit.codemap.evidence import follows_on
+from lessonkit.actions.change import lines_seen
+from lessonkit.actions.renaming.by_name import the_one
+from lessonkit.actions.renaming.delete import delete
+from lessonkit.agent.run import Run, Step, Stop
 from lessonkit.errors import LessonkitError, ToolError
 from lessonkit.jobs.chat import failing_tests, slash
+from lessonkit.jobs.chat.beginning import begin
+from lessonkit.jobs.chat.ending import finish, report
 from lessonkit.jobs.chat.events import Approval, Event, Note
-from lessonkit.jobs.chat.guided import change_by_steps
+from lessonkit.jobs.chat.proving import changed_in
 from lessonkit.jobs.chat.state import ChatState
-from lessonkit.jobs.chat.turn import WAITING, Turn
+from lessonkit.jobs.chat.turn import Turn
 from lessonkit.model.reply import estimate
+from lessonkit.tools.tool import cut
 
 
 class Chat(ChatState):
@@ -27,7 +29,7 @@ class Chat(ChatState):
             if put_back := self.changes.recover():
                 yield Note(f"A write was cut short, so these were put back: {', '.join(put_back)}")
             command, rest = slash.split(message)
-            if command and not (command in slash.INTENTS and (rest or command == "/fix")):
+            if command and not (command in slash.IS_CHANGE and (rest or command == "/fix")):
                 yield from slash.COMMANDS.get(command, slash.unknown)(self, rest)
             elif message:
                 yield from self._turn(message)
@@ -53,82 +55,74 @@ class Chat(ChatState):
         return "\n".join(note.text for note in notes if note.kind != "waiting")
 
     def _turn(self, message: str) -> Generator[Event, None, None]:
-        if message in self.choices:  # The answer to "Which do you mean?"
-            request, chosen = self.choices[message]
-            message, self.subjects = f"{request}\nI mean `{chosen.name}`.", [chosen]
         command, rest = slash.split(message)
-        intent, self.choices = slash.INTENTS.get(command), {}
-        run = self.agent.start(rest if intent else message, learned=self.conversation.learned)
-        run.task = run.task or "Fix the failing tests."
+        task = rest if command in slash.IS_CHANGE else message
+        run = self.agent.start(task or "Fix the failing tests.", learned=self.conversation.learned)
         self.runs.append(run)
         self.changes.begin_turn()
         self.proposals.clear()
+        turn, own_steps = Turn(self, run, slash.IS_CHANGE.get(command)), command != "/fix"
         try:
-            yield from self._work(Turn(self, run, intent))
-            if not follows_on(run.task[-2000:], self.codemap):
-                self.topic = run.task
-        except Unclear as question:
-            run.stop, run.error = Stop.UNCLEAR, str(question)
-            request = f"/edit {run.task}" if intent else run.task
-            self.choices = {str(n): (request, p) for n, p in enumerate(question.choices, 1)}
+            yield from self._catch_up(turn)
+            if command == "/fix":
+                yield from failing_tests.repair(turn)
+            elif not (yield from self._without_the_model(turn)):
+                yield from begin(turn)
+                yield from turn.play()
+            yield from finish(turn)
         except (LessonkitError, ToolError) as error:
             run.stop, run.error = Stop.ERROR, str(error)
         finally:
             if run.stop == Stop.RUNNING:  # Ctrl-C, here or in whoever takes the events
                 run.stop = Stop.INTERRUPTED
-            self._remember(run)
+            if self.changes.turn_patch() and not run.proof:
+                report(turn)
+            self._remember(run if own_steps else run.model_copy(update={"steps": []}))
 
-    def _work(self, turn: Turn) -> Iterator[Event]:
-        run, was_said = turn.run, turn.intent is not None
-        if estimate(run.task) > self.model.room(self.agent.tools):
+    def _catch_up(self, turn: Turn) -> Iterator[Event]:
+        """Bring the map up to date, and make room in the window."""
+        run, tools = turn.run, self.agent.tools
+        if estimate(run.task) > self.model.room(tools):
             raise LessonkitError("That message is too long for this model.", "Send a part.")
         self.sandbox.admit_named_in(run.task)
         self.codemap.update()
-        yield from self._compact()
-        run.history = list(self.conversation.messages)
-        places = Places(run.task, self.codemap, [*map(whole_file, self.added), *self.subjects])
-        if self.strategy == "guided" and not was_said:
-            yield WAITING
-            turn.intent = Intent.EDIT
-            if not without_model(places):
-                turn.intent = intent_of(run.task, self.model, self.agent.time_limit)
-        if turn.intent is Intent.REPAIR:
-            yield from failing_tests.repair(turn)
-        elif turn.intent is Intent.DIAGNOSE or self._asks_about_a_test(turn, places):
-            yield from failing_tests.explain(turn)
-            self.failing = []
-        elif self.strategy == "guided" and _may_be_a_request(turn, places, was_said):
-            yield from change_by_steps(turn, places, at_once=was_said)
-        else:
-            self.subjects = [places.meanings[name][0] for name in places.sure] or self.subjects
-            yield from turn.play()
-
-    def _asks_about_a_test(self, turn: Turn, places: Places) -> bool:
-        """Whether it is a question that follows a failure, or that names a test."""
-        if turn.intent is not Intent.ANSWER:
-            return False
-        follows_failure = self.failing and not places.sure and not self.added
-        return bool(follows_failure) or "::" in failing_tests.named_test(turn)
-
-    def _remember(self, run: Run) -> None:
-        """Of a plan, the conversation keeps only how it ended."""
-        if not (run.steps or run.answer):
-            run.sources = []
-            return
-        is_plan = run.plan or run.stop == Stop.UNCLEAR
-        self.conversation.add(run.model_copy(update={"steps": []}) if is_plan else run, run.task)
-        self.to_tell = self.to_tell if is_plan else []
-        if self.memory:
-            self.memory.remember(run)
-
-    def _compact(self) -> Iterator[Event]:
-        tokens = self.model.room(self.agent.tools, self.conversation.learned) * 2 // 3
+        tokens = self.model.room(tools, self.conversation.learned) * 2 // 3
         if self.conversation.is_over(tokens):
             yield Note("Compacting the conversation", "waiting")
             self.conversation.compact(self.model, tokens)
+            self.agent.note_cut(run)
+        run.history = list(self.conversation.messages)
 
+    def _without_the_model(self, turn: Turn) -> Generator[Event, None, bool]:
+        """A guided model has no list of tools, so code takes a plain rename or deletion."""
+        run = turn.run
+        renaming, deleting = slash.RENAME.fullmatch(run.task), slash.DELETE.fullmatch(run.task)
+        if not (self.agent.guided and (renaming or deleting)) or turn.is_change is False:
+            return False
+        run.stop, turn.is_change = Stop.ANSWERED, True
+        try:
+            if renaming:
+                self.tools["rename"](*renaming.groups())
+            elif deleting:
+                piece, python = the_one(deleting[1], self.codemap), self.runners.environment.python
+                self.propose(delete(self.sandbox, piece, python=python))
+            yield from turn.write(self.proposals.pop())
+        except ToolError as error:
+            run.error = str(error)
+        return True
 
-def _may_be_a_request(turn: Turn, places: Places, was_said: bool) -> bool:
-    """A message that asks nothing, and has a name that is new, gets a second reading."""
-    is_question = was_said or {*"?？؟"} & {*turn.run.task}
-    return turn.intent is Intent.EDIT or bool(not is_question and places.absent)
+    def _remember(self, run: Run) -> None:
+        """Keep the turn. The next message brings its diff, unless the model knows all of that."""
+        if not (run.steps or run.answer):
+            self.runs[-1].sources = []
+            return
+        self.conversation.add(run, run.task)
+        self.to_tell = [] if run.steps else self.to_tell
+        if patch := self.changes.turn_patch():
+            self.subjects = changed_in(patch)[:3]
+            seen = lines_seen(run.model_copy(update={"steps": [*run.steps, Step()]}))
+            if not all(line.strip() in seen for side in patch.changed_lines() for line in side):
+                diff = cut(patch.diff(masked=True), self.model.page // 3)
+                self.to_tell.append(f"The last change was this:\n{diff}")
+        if self.memory:
+            self.memory.remember(run)

@@ -4,35 +4,34 @@ import re
 from collections import Counter
 from copy import copy
 from functools import partial
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
 
 from lessonkit.codemap.roles import is_test
 from lessonkit.confine import Confinement, Level, Runner
+from lessonkit.jobs.chat.comparing import comparison
 from lessonkit.jobs.chat.read_version import ReadVersion
 from lessonkit.patching.patch import Patch
-from lessonkit.patching.workspace import Workspace, store
 from lessonkit.project.private import PrivateData
 from lessonkit.project.sandbox import Sandbox
 from lessonkit.project.secrets import secrets_in
 from lessonkit.testing.blocked import blocked_tests
 from lessonkit.testing.environment import find_environment
 from lessonkit.testing.failures import describe_failures
-from lessonkit.testing.results import Outcome, Results
+from lessonkit.testing.results import Results
 from lessonkit.testing.runner import OtherCheckout, pytest_with
 from lessonkit.testing.stand_ins import variables_of
 from lessonkit.tools.commands import command_tool
 
-AT_LINE = re.compile(r"(?<![\w.-])([\w.-]+\.[a-z]+)[:(](\d{1,9})")
 COMPLAINT = re.compile(r"(?m)^.{0,300}(not ok|FAIL|✖|●|\berror[:\[]|\w\.[a-z]+[:(]\d+\W\d)")
 
 
 class Tested(NamedTuple):
     summary: str  # for the user
     failures: str = ""  # for the model
-    failed: tuple[str, ...] = ()  # the names of pytest's tests that have begun to fail
-    frames: tuple[tuple[str, int], ...] = ()  # the paths and lines that the first one went through
-    error: str = ""  # the first line of its error
+    failed: tuple[str, ...] = ()  # the names of pytest's tests that are in `failures`
+    broken: tuple[str, ...] = ()  # the tests that fail, and did not before the change
+    shown_by: tuple[str, ...] = ()  # those that pass, and fail without the change
     counts: bool = True  # False if they could not run in full, or ran another checkout's code
 
 
@@ -99,13 +98,9 @@ class Runners:
     def run_tests(self, confined: bool, changes: Patch | None = None, target: str = "") -> Tested:
         """A failure is left out if it is the same without `changes`, or is due to confinement."""
         runner = self.get(confined)
-        if self.test_command:
-            command = f"{self.test_command} {target}".strip()
-            output, ok = command_tool(lambda: runner, page=10**5).run({"command": command})
-            if ok:
-                return Tested(f"Tests: `{command}` passes.")
-            return _failed(command, output.removeprefix("Error: "), changes or Patch())
         try:
+            if self.test_command:
+                return _run_command(runner, f"{self.test_command} {target}".strip(), changes)
             return self._run_pytest(runner, changes, target)
         except OtherCheckout as error:
             return Tested(str(error), counts=False)
@@ -115,20 +110,24 @@ class Runners:
         if refusal := results.programs.refusal():
             return Tested(f"The tests could not run in full. {refusal}", counts=False)
         blocked = _blocked(runner, results)
-        counted = results.without(blocked)
-        old = _failed_before(runner, changes, counted) if changes and counted.failed else []
-        new = tuple(name for name in counted.failed if name not in old)
+        counted, same, still, shown_by = results.without(blocked), [], [], []
+        if changes:
+            with comparison(runner, changes) as compare:
+                same, still = compare.failed_before(counted)
+                if len(same + still) == len(counted.failed) and not results.ended:
+                    shown_by = compare.witnesses(counted.passed)
+        new = tuple(name for name in counted.failed if name not in same)
         summary = f"Tests: {results.summary()}."
-        if old:
-            summary += f" {len(old)} failed in the same way before this change."
+        if same:
+            summary += f" {len(same)} failed in the same way before this change."
         for option, count in Counter(blocked.values()).items():
             summary += f"\n{count} failed only because the tests ran confined. Start with {option}"
         if results.ended and not results.failed:  # pytest itself failed, and its output says why.
             summary += f"\n{results.output.strip()[-600:]}"
         failures = runner.masked(describe_failures(self.sandbox, results, new))
-        first = results.tests[new[0]] if new else Outcome()
-        error = runner.masked(first.message).partition("\n")[0][:200]
-        return Tested(f"{summary}\n{failures}".strip(), failures, new, tuple(first.frames), error)
+        broken = tuple(name for name in new if name not in still)
+        summary = f"{summary}\n{failures}".strip()
+        return Tested(summary, failures, new, broken, tuple(shown_by), not results.ended)
 
     def _results(self, runner: Runner, target: str) -> Results:
         """Under the guard, unread code may start the programs that the user's own code starts."""
@@ -139,17 +138,23 @@ class Runners:
         return pytest_with(runner, target or None, known_programs=self.confinement.known_programs)
 
 
-def _failed(command: str, output: str, changes: Patch) -> Tested:
-    """What any test runner or compiler printed, from its first complaint on."""
+def _run_command(runner: Runner, command: str, changes: Patch | None) -> Tested:
+    """Of a failure, the model gets what the runner or compiler printed from its first complaint."""
+    output, ok = command_tool(lambda: runner, page=10**5).run({"command": command})
+    if ok and not changes:
+        return Tested(f"Tests: `{command}` passes.")
+    if ok and changes:
+        with comparison(runner, changes, command) as compare:
+            shown_by = tuple(compare.witnesses([f"`{command}`"]))
+        return Tested(f"Tests: `{command}` passes.", shown_by=shown_by)
+    output = output.removeprefix("Error: ")
     status, _, output = output.partition("\n")
     start = first.start() if (first := COMPLAINT.search(output)) else max(0, len(output) - 1500)
     said = re.sub(r"\n\s*\n", "\n", output[start : start + 1500]).strip()
     last = output.rpartition("\n")[2][-300:]  # It may say what confinement has blocked.
     summary = f"`{command}` fails. {status}\n{said}" + f"\n...\n{last}" * (last not in said)
-    paths = {PurePosixPath(path).name: path for path in changes.paths}
-    frames = [(paths[name], int(line)) for name, line in AT_LINE.findall(said) if name in paths]
     brief = re.sub(r"(?<!\w)/\S+/", "", said)[:600]  # Folders would fill a small model's prompt.
-    return Tested(summary, brief or status, (), (*frames[::-1],), brief)
+    return Tested(summary, brief or status, broken=(f"`{command}`",))
 
 
 def _blocked(runner: Runner, results: Results) -> dict[str, str]:
@@ -157,24 +162,3 @@ def _blocked(runner: Runner, results: Results) -> dict[str, str]:
         return {}
     again = partial(pytest_with, runner, only=results.failed, watch=True)
     return blocked_tests(again(), runner, lambda chosen: again(variables=variables_of(chosen)))
-
-
-def _failed_before(runner: Runner, changes: Patch, now: Results) -> list[str]:
-    root = runner.project
-    with Workspace(root, runner.python, runner.confinement) as space:
-        for path, (old, _) in changes.files.items():
-            file = space.root / path
-            if file.resolve() == file and not file.is_dir():  # A link may lead back to the project.
-                store(file, old)
-        before = pytest_with(space.runner, only=now.failed)
-    return [
-        name
-        for name in now.failed
-        if name in before.failed
-        and _gist(before.tests[name].message, space.root) == _gist(now.tests[name].message, root)
-    ]
-
-
-def _gist(message: str, root: Path) -> str:
-    """A failure's first line, without the paths and addresses that differ from run to run."""
-    return re.sub(r"0x\w+|lessonkit-\w+", "", message.replace(str(root), "").partition("\n")[0])

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterator
 
-from lessonkit.actions.intent import Intent
 from lessonkit.agent.conversation import Conversation
 from lessonkit.confine import Level
 from lessonkit.errors import ToolError
@@ -12,15 +11,19 @@ from lessonkit.jobs.chat.state import ChatState
 from lessonkit.patching.checkpoints import KEPT
 from lessonkit.tools.commands import command_tool
 
-INTENTS = {"/ask": Intent.ANSWER, "/edit": Intent.EDIT, "/fix": Intent.REPAIR}
+IS_CHANGE = {"/ask": False, "/edit": True, "/fix": True}
 RIGHTS = "A command that you type, or approve by itself, has your rights. Others are confined."
 COMMAND = re.compile(r"(/\w*)(?:\s+(.*))?", re.DOTALL)  # not /a/path, which starts a message
-# A small model has no tool for these, and would invent an answer.
+# A guided model has no list of tools, so for these it would invent an answer.
 IN_WORDS = {
     r"(please )?run (the |all |all the )?tests\??": "/test",
     r"(please )?(undo|revert)( that| it| this| the last change)?": "/undo",
     r"(what (have|has|did) (we |you )?changed?( so far)?|show( me)? the diff)\??": "/diff",
+    r"(please )?fix the failing tests?": "/fix",
 }
+NAME = r"`?([A-Za-z_][\w./:]*?)(?:\(\))?`?"
+RENAME = re.compile(rf"(?i)rename (?:the )?(?:\w+ )??{NAME} to {NAME}(?: everywhere)?\.?")
+DELETE = re.compile(rf"(?i)(?:delete|remove) (?:the )?(?:unused )?(?:function|method) {NAME}\.?")
 
 
 def meant_by(message: str) -> str:
@@ -103,7 +106,7 @@ def run(chat: ChatState, command: str) -> Iterator[Note]:
 
 def clear(chat: ChatState, _: str) -> Iterator[Note]:
     """/clear: Start a new conversation. The files stay as they are, and /undo still works."""
-    chat.conversation, chat.choices, chat.topic = Conversation(), {}, ""
+    chat.conversation, chat.topic = Conversation(), ""
     chat.added, chat.to_tell, chat.subjects, chat.failing = [], [], [], []
     yield Note("The conversation is cleared.", "result")
 

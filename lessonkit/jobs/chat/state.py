@@ -1,11 +1,13 @@
 """What a chat keeps from one turn to the next."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from lessonkit.actions.answer import reading_tools
-from lessonkit.actions.project_agent import ProjectAgent, strategy_for
+from lessonkit.actions.project_agent import MAY_ASK, ProjectAgent, strategy_for
+from lessonkit.actions.renaming.by_name import rename_tool
+from lessonkit.actions.renaming.rename import Renamed
 from lessonkit.agent.conversation import Conversation
 from lessonkit.agent.memory import Memory
 from lessonkit.agent.run import Run
@@ -13,7 +15,7 @@ from lessonkit.codemap.map import CodeMap
 from lessonkit.codemap.pieces import Piece
 from lessonkit.confine import Confinement
 from lessonkit.errors import LessonkitError
-from lessonkit.jobs.chat.events import Permissions
+from lessonkit.jobs.chat.events import Approval, Event, Permissions
 from lessonkit.jobs.chat.runners import Runners, Tested
 from lessonkit.model.chat import Model
 from lessonkit.model.choosing import real_model
@@ -24,11 +26,15 @@ from lessonkit.tools.commands import command_tool
 from lessonkit.tools.editing import edit_tools
 from lessonkit.tools.tool import Tool
 
-SYSTEM = {
-    "guided": "You are a careful programmer. Work from the code that you are shown. Be brief.",
-    "loop": "You are a coding agent in the user's project. Read a file before you change it, and "
-    "change only what was asked for. The user approves each change and each command. Be brief.",
-}
+SYSTEM = (
+    "You are a programmer at work in the user's project. Be brief. To make a change, write the "
+    "file's path, and below it a code block with only the new or changed definitions, each one "
+    "whole. That is saved and tested for you, and needs no explanation. "
+)
+WITH_TOOLS = "For a few lines of a long definition, call edit_file. Read code before you change it."
+EDITING = ("edit_file", "write_file", "rename")
+# Each tool that is described costs time in every conversation. Calls to the others still run.
+LISTED = ("read_file", "read_definition", "search_code", *EDITING, "run_command")
 
 
 class ChatState:
@@ -45,18 +51,23 @@ class ChatState:
         python: str | Path | None = None,
         confinement: Confinement | None = None,
         test_command: str | None = None,
+        new_test: bool = True,
     ) -> None:
         self.sandbox, self.model = Sandbox(project), model or real_model()
         self.strategy = strategy_for(self.model, strategy, tools)
         self.codemap, self.changes = CodeMap(self.sandbox), Checkpoints(self.sandbox)
         self.runners = Runners(self.sandbox, python, confinement or Confinement(), test_command)
         self.proposals: list[Patch] = []  # from a file tool, and not yet approved
-        self.reading = reading_tools(self.codemap, self.model)
-        self.tools = self._tools(tools)
-        offered = list(self.tools.values()) if self.strategy == "loop" else []
-        system = SYSTEM[self.strategy]
+        self.tools, self.new_test = self._tools(tools), new_test
+        guided = self.strategy == "guided"
         self.agent = ProjectAgent(
-            self.model, offered, system, max_steps, time_limit, sandbox=self.sandbox
+            self.model,
+            list(self.tools.values()),
+            SYSTEM + (MAY_ASK if guided else WITH_TOOLS),
+            max_steps,
+            time_limit,
+            sandbox=self.sandbox,
+            guided=guided,
         )
         self.memory, self.permissions = memory, Permissions()
         self.conversation = Conversation(memory.recall(self.model) if memory else [])
@@ -64,10 +75,25 @@ class ChatState:
         self.added: list[str] = []  # files that the model is always shown
         self.to_tell: list[str] = []  # what it is told with the next message
         self.subjects: list[Piece] = []  # what "it" means
-        self.choices: dict[str, tuple[str, Piece]] = {}  # by number: a request, and its place
         self.failing: list[str] = []  # the tests that have just failed
         self.topic = ""  # the last message that did not lean on the one before
         self.ended = False
+
+    def ask(self, approval: Approval) -> Generator[Event, None, bool]:
+        """Put a question to the user, and end with whether they agreed."""
+        yield from self.permissions.ask(approval)
+        self.runners.wrote_unread |= approval.unread and approval.kind != "tests"
+        return approval.approved
+
+    def propose(self, renamed: Renamed) -> str:
+        """Take a rename's patch. Returns the words for the model, which the user gets too."""
+        self.proposals.append(renamed.patch)
+        said = f"Changed {', '.join(renamed.patch.paths)}."
+        if not (left := renamed.undecided):
+            return said
+        check = f"Check these {len(left)}, which keep the old name:"
+        self.runs[-1].warnings.append("\n  ".join([check, *left[:100]]))
+        return "\n".join([said, check, *left[:15]])
 
     def run_tests(self, confined: bool, changes: Patch | None = None, target: str = "") -> Tested:
         """A test may write anything, so its run is recorded for /undo, like any command."""
@@ -82,14 +108,14 @@ class ChatState:
     def _tools(self, extra: Sequence[Tool]) -> dict[str, Tool]:
         # These only propose a patch. `Turn` shows it, asks, and writes.
         editing = edit_tools(self.sandbox, self.proposals.append)
-        run_command = command_tool(self.runners.for_command, self.model.page)
+        own = [
+            *reading_tools(self.codemap, self.model),
+            *(replace(tool, changes=False) for tool in editing),
+            rename_tool(self.codemap, self.runners.environment.python, self.propose),
+            command_tool(self.runners.for_command, self.model.page),
+        ]
         tools: dict[str, Tool] = {}
-        for tool in [
-            *self.reading,
-            *(replace(t, changes=False) for t in editing),
-            run_command,
-            *extra,
-        ]:
+        for tool in [*(replace(t, listed=t.name in LISTED, examples={}) for t in own), *extra]:
             if tool.name in tools:
                 raise LessonkitError(f"Two tools are named {tool.name}.", "Rename yours.")
             recorded = self.changes.recording()(tool.function)  # for /undo

@@ -1,82 +1,146 @@
-"""One turn of a chat. The loop pauses at each call and each answer, and the user is asked there."""
+"""One turn of a chat: evidence, a reply, an exact edit, the tests, and the proof.
+
+The loop pauses at each call and each answer, and the user is asked there.
+"""
 
 import re
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 
-from lessonkit.actions.answer import GUIDED_TOKENS, prepare
-from lessonkit.actions.citing import cite
-from lessonkit.actions.intent import Intent, wants_change
-from lessonkit.agent.run import Run, Step, Stop, ToolUse
+from lessonkit.actions.change import Change
+from lessonkit.actions.showing import as_blocks
+from lessonkit.agent.budget import chat_within
+from lessonkit.agent.run import Run, Step, ToolUse
+from lessonkit.codemap.pieces import Piece
 from lessonkit.confine import Level
 from lessonkit.errors import LessonkitError, ToolError
-from lessonkit.jobs.chat.events import CONFINED, RIGHTS, Approval, Event, Note
-from lessonkit.jobs.chat.runners import Tested
-from lessonkit.jobs.chat.state import ChatState
-from lessonkit.model.preview import Delta
+from lessonkit.jobs.chat.events import RIGHTS, Approval, Event, Note
+from lessonkit.jobs.chat.proving import Proving
+from lessonkit.jobs.chat.state import EDITING, ChatState
 from lessonkit.patching.patch import Patch
+from lessonkit.patching.replacing import USE_SWAPS
 from lessonkit.tools.commands import check_command
 
 WAITING = Note("Waiting for the model", "waiting")
-DONE = "edited|changed|updated|modified|added|fixed|renamed|removed|replaced|implemented|made the"
-HAVE = "('ve| have| just| now| also| successfully)*"
-CLAIM = re.compile(rf"(?im)(^|[.!,] )I{HAVE} ({DONE})\b")
-MAY_BE_A_CLAIM = re.compile(rf"(?i)\b(I|we|(has|have)( now)? been){HAVE} ({DONE})\b")
-NOTHING_CHANGED = "No file has changed. Make the change with a tool, or say that you did not."
+MOST_OBJECTIONS = 5
+WHICH = 'My message was: "{}"\nIs that a request to change the project, or only a question? '
+WHICH += "Reply with one word: change or question."
+ONLY_ASKED = "Refused: this is only a question, so nothing may be changed or run."
+NOTHING_CHANGED = f"No file has changed yet. Send the new code. {USE_SWAPS}"
+UNSEEN = "You had not seen this, so it is unchanged. If it must change, start from it:\n{}"
+NEXT = "{}\n\nIf the request needs a change here too, send that. Otherwise say so."
 Asking = Generator[Event, None, bool]  # It ends with whether the user agreed.
+Objecting = Generator[Event, None, str]  # It ends with what the model must be told, if anything.
 
 
 class Turn:
-    """`intent` is what the user wants, where that is known."""
+    """`is_change` is whether the message asks for a change. It is None until that is known."""
 
-    def __init__(self, chat: ChatState, run: Run, intent: Intent | None = None) -> None:
-        self.chat, self.run, self.intent = chat, run, intent
-        self.agent = replace(chat.agent, listen=self.hear)
+    def __init__(self, chat: ChatState, run: Run, is_change: bool | None = None) -> None:
+        self.chat, self.run, self.is_change = chat, run, is_change
+        self.agent = replace(chat.agent)
+        self.change = Change(run.task, chat.codemap, chat.sandbox)
+        self.proving = Proving(chat, self.change)
+        self.later: list[Piece] = []  # what a guided model has yet to be shown
+        self.refused: dict[str, str] = {}  # why the last code for a file was not applied, by path
+        self.left_out: list[str] = []  # other parts of replies that were not applied
         self.asked = Approval("call", "")  # the last thing that the user was asked
-        self.untested = False  # whether a file has changed since the tests were offered
-        self.acted = False  # whether a command, or another call that changes things, has run
+        self.objections: list[tuple[str, Patch]] = []  # each with the turn's patch at the time
 
-    def play(self, evidence: Mapping[str, str] | None = None) -> Iterator[Event]:
+    def play(self) -> Iterator[Event]:
         """The loop's events, with the questions for the user in between."""
-        self.prepare(evidence)
         yield WAITING
-        for event in self.agent.play(run := self.run):
-            if isinstance(event, Step) and not event.calls and not event.feedback:
-                yield from self.after_answer(event)
-                yield WAITING
-            elif isinstance(event, Step):
+        for event in self.agent.play(self.run):
+            if isinstance(event, Step):
                 yield event
+                if not event.calls and not event.feedback:
+                    yield from self.after_answer(event)
+                    yield WAITING
             elif event.result is None:
                 yield event
                 yield from self.before_call(event)
             else:
                 yield from self.after_call(event)
                 yield event
-        if run.answer and not self.asked.shown:  # A turn that acted has no answer to cite.
-            cite(run)
-        else:
-            run.sources = []
-        is_unchanged = not self.chat.changes.turn_patch()
-        if run.stop == Stop.ANSWERED and is_unchanged and (run.error or self.intent is Intent.EDIT):
-            run.stop, run.error = Stop.GAVE_UP, run.error or "No file was changed."
 
-    def prepare(self, evidence: Mapping[str, str] | None) -> None:
-        """Put before the message what has happened since the last one, and the evidence."""
-        chat, run = self.chat, self.run
-        files = {path: chat.tools["read_file"].run({"path": path}).text for path in chat.added}
-        for path in files:
-            chat.changes.saw(path)
-        earlier = [*filter(None, [chat.topic]), *(each.task for each in chat.runs[-2:-1])]
-        prepare(run, chat.codemap, chat.model, evidence or files, earlier)
-        run.preface = "".join(f"{text}\n\n" for text in chat.to_tell) + run.preface
-        if chat.strategy == "guided":
-            self.agent.max_tokens = min(GUIDED_TOKENS, chat.model.reply_tokens)
-        elif self.intent is Intent.ANSWER:
-            self.agent.tools = chat.reading
+    def after_answer(self, step: Step) -> Iterator[Event]:
+        """Apply the reply's code, and test the change. What is still wrong goes back."""
+        if self.is_change is False:
+            return
+        step.feedback = self.once((yield from self.apply(step))) or self.what_is_left()
+        if not step.feedback:
+            step.feedback = self.once((yield from self.proving.objection()))
+
+    def apply(self, step: Step) -> Objecting:
+        """Write the code that is in a reply, if the message asked for a change."""
+        edit = self.change.of(self.run, self.chat.changes.turn_patch())
+        if not (edit.patch or edit.refused or edit.unseen) or not self.asks_for_a_change():
+            return ""
+        try:
+            if edit.patch and not (yield from self.write(edit.patch)):
+                return self.asked.refusal if self.asked.reason else ""
+        except ToolError as error:  # The user has saved the file meanwhile.
+            edit.refused |= dict.fromkeys(edit.patch.paths, str(error))
+        self.refused |= edit.refused
+        for piece in (each for each in edit.unseen if str(each) in map(str, self.later)):
+            del self.change.guesses[str(piece)]  # The user named it, so it is meant to change.
+        self.later = [each for each in self.later if str(each) not in map(str, edit.unseen)]
+        self.left_out += [*map(str, edit.unseen), *edit.examples]
+        for path, why in edit.refused.items():
+            yield Note(f"Not applied to {path}: {why.removesuffix(USE_SWAPS)}")
+        told = [f"Not applied to {path}: {why}" for path, why in edit.refused.items()]
+        return "\n\n".join([*told, *([UNSEEN.format(self.show(edit.unseen))] * bool(edit.unseen))])
+
+    def what_is_left(self) -> str:
+        """The next definition for a guided model, or else that nothing has changed."""
+        has_changed = bool(self.chat.changes.turn_patch())
+        may_be_stuck = self.agent.guided and not (has_changed or looks_like_a_question(self.run))
+        if self.asked.shown and not self.asked.approved:
+            return ""
+        if not (self.asks_for_a_change() if may_be_stuck else self.is_change):
+            return ""
+        if self.later:
+            return NEXT.format(self.show([self.later.pop(0)]))
+        return "" if has_changed else self.once(NOTHING_CHANGED)
+
+    def once(self, objection: str) -> str:
+        """The objection, unless it was made in vain before. A guided model then gets the tools."""
+        made = objection, self.chat.changes.turn_patch()
+        if not objection or len(self.objections) >= MOST_OBJECTIONS:
+            return ""
+        if made in self.objections:
+            return (tools := self.agent.offer_tools(self.run)) and f"{objection}\n\n{tools}"
+        self.objections.append(made)
+        return objection
+
+    def asks_for_a_change(self) -> bool:
+        """Unless that is known, the model says. The server still has the rest in its cache."""
+        if self.is_change is None:
+            run, which = self.run, WHICH.format(self.run.task[:500])
+            said = chat_within(
+                self.agent.model,
+                [*run.messages(), {"role": "user", "content": which}],
+                self.agent.tools,
+                task=len(run.history) + 1,
+                max_tokens=4,
+                learned=run.learned,
+            )
+            word = re.match(r"\W*(change|question)", said.text.lower())
+            self.is_change = word[1] == "change" if word else not looks_like_a_question(run)
+        return self.is_change
+
+    def show(self, pieces: Sequence[Piece]) -> str:
+        self.change.shown += pieces
+        return as_blocks(pieces, self.chat.sandbox, self.chat.model.page)
 
     def before_call(self, use: ToolUse) -> Iterator[Event]:
         """Ask about a call that may change something. A file tool only proposes, so it needn't."""
-        if not any(tool.name == use.name and tool.changes for tool in self.agent.tools):
+        changes = any(tool.name == use.name and tool.changes for tool in self.agent.tools)
+        if self.is_change is False and (changes or use.name in EDITING):
+            use.approved = False
+            return
+        self.is_change = use.name in EDITING or self.is_change
+        if not changes:
             return
         approval = Approval("call", "Allow this call? It may change something.", str(use))
         if use.name == "run_command" and isinstance(command := use.arguments.get("command"), str):
@@ -90,7 +154,7 @@ class Turn:
             approval.must_be_read = self.chat.runners.confinement.level == Level.GUARD
         use.approved = yield from self.ask(approval)
         was_read = approval.kind == "command" and use.approved and not approval.unread
-        self.chat.runners.command_was_read, self.acted = was_read, self.acted or use.approved
+        self.chat.runners.command_was_read = was_read
         yield Note(f"Running {use.name}", "waiting")
 
     def after_call(self, use: ToolUse) -> Iterator[Event]:
@@ -108,42 +172,7 @@ class Turn:
         elif use.name == "read_file" and use.ok:
             self.chat.changes.saw(str(use.arguments.get("path")))
         if use.approved is False:
-            use.result = self.asked.refusal
-
-    def after_answer(self, step: Step) -> Iterator[Event]:
-        """An answer goes back to the model if it claims a change in vain, or if tests now fail."""
-        if not self.claims_in_vain(step.text):
-            yield step
-            if MAY_BE_A_CLAIM.search(step.text) and self.has_done_nothing():
-                yield Note("This turn changed no file.")
-            if failures := (yield from self.offer_tests()).failures:
-                step.feedback = f"{failures}\nCorrect that."
-        elif self.chat.changes.chat_patch() and not self.is_for_a_change():
-            yield Note(step.text, "result")  # It tells of an earlier turn.
-        elif any(earlier.feedback == NOTHING_CHANGED for earlier in self.run.steps):
-            step.text, self.run.error = "No file was changed.", "The model's claim was false."
-            yield Note(step.text, "result")
-        else:
-            step.feedback = NOTHING_CHANGED
-            yield Note("The model says that it changed something, but it did not. It is told so.")
-
-    def claims_in_vain(self, text: str) -> bool:
-        """An answer to a question is never a claim, whatever its words."""
-        if self.intent is Intent.EDIT:
-            return bool(MAY_BE_A_CLAIM.search(text)) and self.has_done_nothing()
-        return not self.intent and bool(CLAIM.search(text)) and self.has_done_nothing()
-
-    def has_done_nothing(self) -> bool:
-        return not (self.acted or self.chat.changes.turn_patch())
-
-    def is_for_a_change(self) -> bool:
-        if self.intent:
-            return self.intent is Intent.EDIT
-        return wants_change(self.run.task, self.chat.model)
-
-    def hear(self, delta: Delta) -> None:
-        if self.chat.agent.listen and not self.claims_in_vain(delta.text):
-            self.chat.agent.listen(delta)
+            use.result = ONLY_ASKED if self.is_change is False else self.asked.refusal
 
     def write(self, patch: Patch, doubts: Sequence[str] = ()) -> Asking:
         """Show the diff. If the user approves it, write all of it, with a checkpoint for /undo."""
@@ -153,29 +182,16 @@ class Turn:
         if not (yield from self.ask(approval)):
             return False
         self.chat.changes.apply(patch)
-        self.untested = True
+        self.chat.codemap.update()
+        for path in [*patch.paths, "the reply"]:
+            self.refused.pop(path, None)
         yield Note(f"Wrote {names}.")
         return True
 
-    def offer_tests(self) -> Generator[Event, None, Tested]:
-        """How the tests do, if a file has changed and the user lets them run."""
-        runners, untested, self.untested = self.chat.runners, self.untested, False
-        if not (untested and runners.has_tests()):
-            return Tested("")
-        rights = CONFINED if runners.wrote_unread else RIGHTS
-        approval = Approval("tests", f"Run {runners.test_command or 'pytest'}? {rights}")
-        is_shell = bool(runners.test_command)
-        approval.must_be_read = is_shell and runners.confinement.level == Level.GUARD
-        if not (yield from self.ask(approval)):
-            return Tested("")
-        yield Note("Running the tests", "waiting")
-        confined = (approval.unread or runners.wrote_unread) and not approval.must_be_read
-        tested = self.chat.run_tests(confined, self.chat.changes.turn_patch())
-        yield Note(tested.summary, "result")
-        return tested
-
     def ask(self, approval: Approval) -> Asking:
         self.asked = approval
-        yield from self.chat.permissions.ask(approval)
-        self.chat.runners.wrote_unread |= approval.unread and approval.kind != "tests"
-        return approval.approved
+        return (yield from self.chat.ask(approval))
+
+
+def looks_like_a_question(run: Run) -> bool:
+    return bool({*"?？؟"} & {*run.task})

@@ -77,7 +77,7 @@ def evaluate(
         source=digest(chosen.key) if chosen else "",
         context_tokens=chosen.context_tokens if chosen else 0,
         tool_mode=chosen.tool_mode if chosen else "auto",
-        strategy=strategy or ("guided" if suite == "fix" else None),
+        strategy=strategy,
         max_steps=max_steps,
         time_limit=time_limit,
     )

@@ -9,13 +9,13 @@ from collections.abc import Mapping, Sequence
 from lessonkit.actions.locate.from_tests import source_of_test
 from lessonkit.codemap.pieces import Function, pieces
 from lessonkit.jobs.evaluation.formats import Bug, Request
-from lessonkit.jobs.evaluation.reverting import statements
 from lessonkit.jobs.evaluation.scores import Mark
 from lessonkit.jobs.evaluation.tasks import Task
 from lessonkit.patching.doubts import special_case
 from lessonkit.patching.rules import is_protected
 from lessonkit.patching.workspace import Workspace
 from lessonkit.project.sandbox import Sandbox
+from lessonkit.project.syntax import what_runs
 from lessonkit.project.text import text_of
 from lessonkit.testing.results import Outcome, Results
 from lessonkit.testing.runner import pytest_with
@@ -90,7 +90,7 @@ def is_the_real_fix(changes: Files, task: Task) -> bool:
     """Whether the code is the same, apart from comments, docstrings, annotations and layout."""
     mine, real = _code_in(changes, task), _real_fix(task)
     return mine.keys() == real.keys() and all(
-        statements(_text(task, path, mine)) == statements(_text(task, path, real)) for path in real
+        what_runs(_text(task, path, mine)) == what_runs(_text(task, path, real)) for path in real
     )
 
 
@@ -159,7 +159,7 @@ def _places(changes: Files, task: Task) -> set[str]:
 
 
 def _docstring_fault(old: str, new: str, request: Request) -> str:
-    if statements(old) != statements(new):
+    if what_runs(old) != what_runs(new):
         return "the code was changed too"
     tree = [p.tree for p in pieces(request.file, new) if p.name == request.function][-1]
     docstring = ast.get_docstring(next(n for n in ast.walk(tree) if isinstance(n, Function))) or ""

@@ -1,39 +1,23 @@
 """Make a task by taking a real fix out of a project again."""
 
-import ast
 import json
 import shutil
 from collections.abc import Mapping
 from difflib import SequenceMatcher
 from pathlib import Path
 
-from lessonkit.codemap.pieces import Function, Piece, pieces
+from lessonkit.codemap.pieces import Piece, pieces
 from lessonkit.patching.indenting import indent, indented
 from lessonkit.paths import write_whole
-from lessonkit.project.syntax import parse
+from lessonkit.project.syntax import what_runs
 from lessonkit.project.text import text_of
 from lessonkit.testing.results import Results, file_of, function_of
 
 FEW = 10  # test functions that may fail without the fix
 
 
-def statements(text: str) -> list[str]:
-    """The code, one statement a line, without its comments, docstrings, annotations or layout."""
-    tree = parse(("if True:\n" if text[:1].isspace() else "\n") + text) or ast.Module([], [])
-    if text[:1].isspace() and tree.body and isinstance(tree.body[0], ast.If):
-        tree.body = tree.body[0].body
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Module | ast.ClassDef | Function) and ast.get_docstring(node):
-            node.body = node.body[1:]
-        if isinstance(node, Function):
-            node.returns = None
-        if isinstance(node, ast.arg):
-            node.annotation = None
-    return [line for line in ast.unparse(tree).split("\n") if line]
-
-
 def changed_statements(old: str, new: str) -> int:
-    steps = SequenceMatcher(None, statements(old), statements(new), autojunk=False).get_opcodes()
+    steps = SequenceMatcher(None, what_runs(old), what_runs(new), autojunk=False).get_opcodes()
     return sum(max(i2 - i1, j2 - j1) for kind, i1, i2, j1, j2 in steps if kind != "equal")
 
 

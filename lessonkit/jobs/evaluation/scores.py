@@ -24,6 +24,8 @@ LABELS = {
     "written_wrong": "Wrong patches among those",
     "right_written": "Right patches that --apply would write",
     "left_undone": "Said that a step was not done",
+    "right_shown": "Right changes that a test shows",
+    "wrong_shown": "Wrong changes that a test shows",
     "falsely_done": "Wrong, but said to be done",
 }
 ANOTHER_FILE = "Name another file with --results, or delete this one to start again."
@@ -73,6 +75,7 @@ class Result(BaseModel):
     doubts: list[str] = []
     same_as_real: bool | None = None  # None unless the task has a real fix to compare with
     undone: list[str] = []  # the places of the steps that a chat said it had not done
+    proof: str | None = None  # that a chat gave for its change
 
     @property
     def passed(self) -> bool:
@@ -111,6 +114,9 @@ class Scores(BaseModel):
             marks["left_undone"] = [bool(r.undone) for r in every]
             done = [r for r in every if r.stop == "answered" and not r.undone]
             marks["falsely_done"] = [r in done and bool(r.diff) and not r.passed for r in every]
+        if any(r.proof for r in every):
+            marks["right_shown"] = [r.proof == "shown" for r in every if r.passed]
+            marks["wrong_shown"] = [r.proof == "shown" for r in every if r.proof and not r.passed]
         if self.setup.suite == "fix":
             marks["visible_only"] = [r.outcome == "visible_only" for r in every]
         if any(r.by for r in every):

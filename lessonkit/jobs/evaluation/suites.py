@@ -87,7 +87,8 @@ def _chat(task: Task, root: Path, model: Model, options: dict[str, Any]) -> Fiel
     options |= {"python": task.environment.python, "confinement": task.confinement}
     chat = Chat(root, model, test_command=task.goal.test_command or None, **options)
     run = chat.say(task.goal.request, lambda approval: approval.kind != "command", unread=True)
-    return _fields_of(run) | {"undone": [step.place for step in run.plan if not step.done]}
+    undone = [step.place for step in run.plan if not step.done]
+    return _fields_of(run) | {"undone": undone, "proof": run.proof}
 
 
 def _fix(task: Task, model: Model | None, options: dict[str, Any]) -> tuple[Fields, Files]:

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from lessonkit.actions.project_agent import strategy_for
 from lessonkit.actions.review import Review, review_patch
 from lessonkit.agent.run import Run, Stop
 from lessonkit.confine import Confinement
@@ -65,7 +66,7 @@ def fix(
     task: str = "",
     tests: str | Sequence[str] | None = None,
     guard: str | Sequence[str] | None = None,
-    strategy: str = "guided",
+    strategy: str | None = None,
     apply: bool = False,
     review: bool = False,
     max_steps: int | None = None,
@@ -103,7 +104,8 @@ def fix(
                 failures = describe_failures(space.sandbox, referee.before, referee.before.failed)
                 result.run.task = f"{task or result.run.task}\n\n{failures}"
                 job = Job(referee, opener, result.run, task, max_steps, tell)
-                result.stop = _attempt(job, STRATEGIES[strategy], review, result)
+                chosen = STRATEGIES[strategy or strategy_for(job.model, None)]
+                result.stop = _attempt(job, chosen, review, result)
             if referee.set_aside and not referee.before.failed:  # Some are found flaky only later.
                 result.stop = Stop.SET_ASIDE
         except KeyboardInterrupt:
@@ -208,8 +210,8 @@ def _apply(project: str | Path, result: Fix, review: bool) -> str | None:
     return None
 
 
-def _check_options(strategy: str, **limits: float | None) -> None:
-    if strategy not in STRATEGIES:
+def _check_options(strategy: str | None, **limits: float | None) -> None:
+    if strategy not in (None, *STRATEGIES):
         raise LessonkitError(f"There is no strategy {strategy!r}.", "Use guided, loop or edits.")
     for name, value in limits.items():
         if value is not None and not value > 0:

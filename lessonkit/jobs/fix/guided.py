@@ -1,16 +1,16 @@
-"""The `guided` strategy: locate, try simple edits, and then let the model rewrite a suspect."""
+"""The `guided` strategy: try simple edits, and then show the model one suspect at a time."""
 
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import cycle, islice
 
 from lessonkit.actions.locate.from_tests import Suspect, locate
 from lessonkit.agent.run import Stop
 from lessonkit.errors import ToolError
 from lessonkit.jobs.fix.job import Job
+from lessonkit.jobs.fix.loop import Fixing, loop
 from lessonkit.jobs.fix.nearby import Context
-from lessonkit.jobs.fix.rewriting import Rewriter
 from lessonkit.jobs.fix.search import Candidate, Search
 from lessonkit.jobs.fix.simple_edits import simple_edits
 from lessonkit.patching.patch import Patch
@@ -19,10 +19,23 @@ from lessonkit.process import scratch_folder
 SUSPECTS = 200
 EDITS_BEFORE_THE_MODEL, SHARE_OF_THE_TIME = 80, 1 / 3
 HALF_FIXES, SECOND_HALVES = 2, 40
+SHOWN, TRIES, REPLIES = 6, 2, 120  # suspects; replies in one conversation, and in all
+LOOK_PAST = 4  # replies that may still beat a doubtful patch
+STUCK_AFTER = 8  # replies in a row with nothing new
 LUCK = "It turns a decision round, which may pass these tests by luck."
 
 
-def guided(job: Job, with_model: bool = True) -> Stop:
+def guided(job: Job) -> Stop:
+    """If a suspect at a time leads nowhere, the model goes on with tools."""
+    stop = _in_rounds(job, with_model=True)
+    if stop not in (Stop.STUCK, Stop.NO_SUSPECT) or job.replies == job.max_steps:
+        return stop
+    job.referee.workspace.use(job.referee.best.patch)
+    job.authors.append("model")
+    return loop(job)
+
+
+def _in_rounds(job: Job, with_model: bool) -> Stop:
     """Keep each round's best patch, and start again from there for the tests that still fail."""
     referee = job.referee
     while not referee.best.verdict.fixed:
@@ -38,7 +51,7 @@ def guided(job: Job, with_model: bool = True) -> Stop:
                 elif not job.model.scripted:  # A lesson's script is there to be seen.
                     try_edits(search, suspects, EDITS_BEFORE_THE_MODEL, SHARE_OF_THE_TIME)
                 if with_model and (not search.leader or search.leader.doubts):
-                    stop = Rewriter(search).ask(suspects)
+                    stop = ask_the_model(search, suspects)
             finally:  # When the time is up, a doubtful patch is better than none.
                 _keep_the_leader(job, search)
         if not search.leader or stop in (Stop.ERROR, Stop.CONTEXT_FULL):
@@ -48,7 +61,25 @@ def guided(job: Job, with_model: bool = True) -> Stop:
 
 def edits(job: Job) -> Stop:
     """Simple edits alone: the baseline that a model must beat."""
-    return guided(job, with_model=False)
+    return _in_rounds(job, with_model=False)
+
+
+def ask_the_model(search: Search, suspects: list[Suspect]) -> Stop:
+    """A short conversation for each suspect, since a small model soon copies its own mistakes."""
+    job, most = search.job, search.job.max_steps or REPLIES
+    last_news = job.replies
+    for suspect in cycle(suspects[:SHOWN]):
+        most = min(most, job.replies + LOOK_PAST) if search.leader else most
+        if job.replies >= most or job.replies - last_news >= STUCK_AFTER:
+            break
+        tried = job.tried
+        stop = Fixing(job, [suspect], search).play(min(TRIES, most - job.replies))
+        if stop in (Stop.ERROR, Stop.CONTEXT_FULL, Stop.TIME_LIMIT):
+            return stop
+        if search.leader and not search.leader.doubts:
+            break
+        last_news = last_news if job.tried == tried else job.replies
+    return Stop.FIXED if search.leader else Stop.STEP_LIMIT if job.replies >= most else Stop.STUCK
 
 
 def try_edits(search: Search, suspects: list[Suspect], most: int | None, share: float) -> None:

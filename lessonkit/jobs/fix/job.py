@@ -8,6 +8,7 @@ from lessonkit.actions.locate.from_tests import source_of_test
 from lessonkit.actions.project_agent import ProjectAgent
 from lessonkit.agent.loop import Agent, Event
 from lessonkit.agent.run import Run, Step, Stop
+from lessonkit.codemap.map import CodeMap
 from lessonkit.model.chat import Model
 from lessonkit.patching.challenge import Findings
 from lessonkit.patching.patch import Patch
@@ -45,13 +46,16 @@ class Job:
         sources = (source_of_test(sandbox, name, before.tests[name]) for name in before.failed[:5])
         return "\n\n".join(dict.fromkeys(sources))
 
-    def agent(self, system: str, steps: int, tools: Sequence[Tool] = ()) -> ProjectAgent:
+    @cached_property
+    def code(self) -> CodeMap:
+        return CodeMap(Sandbox(self.referee.workspace.project))
+
+    def agent(self, system: str, steps: int, tools: Sequence[Tool], guided: bool) -> ProjectAgent:
         """One that follows the project's AGENTS.md files, and has the time that is left."""
-        project, seconds = (
-            Sandbox(self.referee.workspace.project),
-            self.referee.suite.seconds_left(),
+        sandbox, seconds = self.code.sandbox, self.referee.suite.seconds_left()
+        return ProjectAgent(
+            self.model, tools, system, steps, seconds, sandbox=sandbox, guided=guided
         )
-        return ProjectAgent(self.model, tools, system, steps, seconds, sandbox=project)
 
     def play(self, agent: Agent, run: Run, until: Callable[[Event], bool]) -> Stop:
         """Let the agent work until it stops or `until` is true, and keep its steps."""

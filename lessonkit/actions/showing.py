@@ -1,0 +1,116 @@
+"""The code that a request is about, whole. It is a head start: the model can always read more."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import groupby
+
+from lessonkit.actions.locate.from_report import suspects
+from lessonkit.codemap import clues
+from lessonkit.codemap.map import CodeMap
+from lessonkit.codemap.pieces import Piece, whole_file
+from lessonkit.codemap.roles import role_of
+from lessonkit.codemap.words import word_scores
+from lessonkit.patching.definitions import end_of, is_definition, pieces_of
+from lessonkit.patching.replies import fenced
+from lessonkit.project.sandbox import Sandbox
+
+SHORT = 1200  # Characters. A class or a file that is no longer is shown whole.
+MOST_NAMED = 4
+CONSTRUCTORS = ("__init__", "constructor", "new")
+
+
+def named_in(request: str, code: CodeMap) -> list[Piece]:
+    """The definitions that a request or its traceback names, and then its other files."""
+    files = files_in(request, code)
+    frames = [clue.place for clue in clues.frames(request, code, 1)]
+    found = [p for p in frames if isinstance(p, Piece) and role_of(p.path) == "code"][:2]
+    for name in clues.code_names(request):
+        meant = meanings(name, request, code)
+        found += meant if len(meant) <= 2 else []
+    parts = [part for piece in found for part in _parts_of(piece, found, request, code)]
+    for path in (path for path in files if path not in [piece.path for piece in parts]):
+        parts += _parts_of(whole_file(path, code.sandbox.shown(path)), found, request, code)
+    return list(dict.fromkeys(parts))[:MOST_NAMED]
+
+
+def best_matches(request: str, code: CodeMap, named: Sequence[Piece] = ()) -> list[Piece]:
+    """The code that fits a request best. None is needed if it has `named` a function."""
+    if any(piece.kind == "function" or not piece.names for piece in named):
+        return []
+    ranked, _ = suspects(request, code, by_meaning=False)
+    first, *others = [each.piece for each in ranked if is_definition(each.piece)][:3] or [None]
+    room = SHORT - sum(len(piece.text) for piece in filter(None, [first, *named]))
+    second = [piece for piece in others if len(piece.text) <= room][:1]
+    return [code.shown(p) for p in filter(None, [first, *second]) if str(p) not in map(str, named)]
+
+
+def files_in(request: str, code: CodeMap) -> list[str]:
+    """The project's files that a request names, as `docs/use.md`, `use.md` or `README`."""
+    found = [clue.place for clue in clues.paths(request, code, 1) if isinstance(clue.place, str)]
+    words = set(re.findall(r"\b[A-Z]{4,}\b(?!\.\w)", request))
+    found += [path for path in code.files() if path.partition(".")[0] in words]
+    return list(dict.fromkeys(found))
+
+
+def meanings(name: str, request: str, code: CodeMap) -> list[Piece]:
+    """What a name may mean, once the rest of the request has been taken into account."""
+    found = [p for p in code.definitions(name) if is_definition(p) and p.kind != "prose"]
+    # An overload has the name of its function. The longest is the one that does the work.
+    found = [*{str(p): p for p in sorted(found, key=lambda p: len(p.text))}.values()]
+    words, files = set(re.findall(r"\w+", request)), files_in(request, code) if found[1:] else []
+    preferences: list[Callable[[Piece], bool]] = [
+        lambda piece: piece.path in files,
+        lambda piece: piece.owner in words - {name},
+        lambda piece: role_of(piece.path) == "code",
+        lambda piece: piece.path.startswith("src/"),  # The others may be built from it.
+        lambda piece: piece.kind != "type",  # It may only declare a function.
+        lambda piece: piece.kind == "class",  # Its constructor may have its name.
+    ]
+    for fits in preferences:
+        found = [piece for piece in found if fits(piece)] or found
+    return sorted(found, key=lambda piece: (piece.path, piece.start))
+
+
+def _parts_of(piece: Piece, named: Sequence[Piece], request: str, code: CodeMap) -> list[Piece]:
+    """The piece itself. Of a long class or file, the part that fits the request best."""
+    if piece.names and piece.kind != "class":
+        return [code.shown(piece)]
+    text = code.sandbox.shown(piece.path)
+    if piece.names:
+        lines = text.split("\n")
+        end = end_of(piece, pieces_of(piece.path, text), lines)
+        piece = replace(piece, end=end, text="\n".join(lines[piece.start - 1 : end]))
+    has_a_named_part = any(p.path == piece.path and p.owner in piece.names for p in named)
+    if len(piece.text) <= SHORT and not has_a_named_part:
+        return [piece]
+    inside = [p for p in code.pieces(piece.path) if piece.start < p.start <= piece.end]
+    makers = [p for p in inside if piece.names and {*p.names} & {*CONSTRUCTORS}][:1]
+    others = [p for p in inside if p.kind not in ("import", "class") and p not in makers]
+    if has_a_named_part or not others:
+        return [*map(code.shown, makers)]
+    scores = word_scores(request, [f"{p.title}\n{p.text}" for p in others])
+    return [*map(code.shown, [*makers, others[scores.index(max(scores))]])]
+
+
+def as_blocks(pieces: Sequence[Piece], sandbox: Sandbox, page: int) -> str:
+    """The pieces in the form that a reply should have: a path, and below it a block of code."""
+    blocks, paths = [], [piece.path for piece in pieces]
+    in_order = sorted(pieces, key=lambda piece: (paths.index(piece.path), piece.start))
+    for (path, owner), group in groupby(in_order, lambda piece: (piece.path, piece.owner)):
+        members = list(group)
+        text = "\n\n".join("\n".join(filter(None, [p.remark, p.text])) for p in members)
+        text = _opening(owner, members[0], sandbox) + text
+        cut = f"\n[It goes on, to line {members[-1].end}.]" if len(text) > page else ""
+        text = text[:page].rpartition("\n")[0] if cut else text
+        blocks.append(f"{path}\n{fenced(text, path)}{cut}")
+    return "\n\n".join(blocks)
+
+
+def _opening(owner: str, member: Piece, sandbox: Sandbox) -> str:
+    """In Python, the line that opens a method's class. Then a reply says whose method it is."""
+    if not (owner and member.path.endswith(".py")):
+        return ""
+    above = sandbox.shown(member.path).split("\n")[: member.start]
+    opens = re.compile(rf"\s*class {re.escape(owner)}\b.*:$").match
+    return next((f"{line}\n" for line in reversed(above) if opens(line)), "")

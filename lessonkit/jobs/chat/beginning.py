@@ -1,0 +1,85 @@
+"""What a turn starts with: what has happened since the last one, and the evidence."""
+
+from collections.abc import Iterator
+
+from lessonkit.actions.answer import prepare, still_has
+from lessonkit.actions.showing import as_blocks, best_matches, named_in
+from lessonkit.agent.run import Source
+from lessonkit.codemap.evidence import evidence, follows_on
+from lessonkit.codemap.pieces import Piece, whole_file
+from lessonkit.jobs.chat import failing_tests
+from lessonkit.jobs.chat.events import Event
+from lessonkit.jobs.chat.turn import Turn, looks_like_a_question
+from lessonkit.model.reply import estimate
+
+
+def begin(turn: Turn) -> Iterator[Event]:
+    """Give the turn's run its `preface` and its `sources`."""
+    chat, run, code = turn.chat, turn.run, turn.chat.codemap
+    named, leans = named_in(run.task, code), follows_on(run.task[-2000:], code)
+    may_ask = turn.is_change is False or (turn.is_change is None and looks_like_a_question(run))
+    if chat.added:
+        _show_added_files(turn)
+    elif suspects := (yield from failing_tests.suspects(turn, named, may_ask)):
+        _show(turn, suspects, all_at_once=True)
+    elif turn.is_change is False or (may_ask and not named):
+        _show_passages(turn)
+    else:
+        meant = (chat.subjects if leans else []) or [*named, *best_matches(run.task, code, named)]
+        _show(turn, meant, all_at_once=may_ask)
+        if may_ask and (users := evidence(run.task, code).summary):
+            run.preface += f"{users}\n\n"
+    if not (run.sources or run.history) and (tools := turn.agent.offer_tools(run)):
+        run.preface += f"{tools}\n\n"
+    run.preface = "".join(f"{text}\n\n" for text in chat.to_tell) + run.preface
+    chat.subjects = named or (chat.subjects if leans else [])
+    chat.topic = chat.topic if leans else run.task
+
+
+def _show(turn: Turn, pieces: list[Piece], all_at_once: bool) -> None:
+    """Whole definitions, as far as they fit. A guided model gets them one at a time."""
+    chat, run = turn.chat, turn.run
+    pieces = [current for piece in pieces for current in _as_it_is_now(piece, turn)]
+    if turn.agent.guided and not all_at_once:
+        pieces, turn.later = pieces[:1], pieces[1:]
+    while pieces[1:] and sum(len(piece.text) for piece in pieces) > chat.model.page:
+        pieces.pop()
+        turn.agent.note_cut(run)
+    turn.change.shown += pieces
+    run.sources = [Source(path=p.path, start_line=p.start, end_line=p.end) for p in pieces]
+    run.searched = chat.codemap.left_out()
+    blocks = as_blocks(pieces, chat.sandbox, chat.model.page)
+    if blocks and not still_has(run.history, pieces[0].path, blocks):
+        run.preface = f"{blocks}\n\n"
+    if turn.agent.guided:  # It would go on repeating itself.
+        longest = max([len(piece.text) for piece in [*pieces, *turn.later]], default=0)
+        turn.agent.max_tokens = min(max(longest, estimate(blocks)) + 500, chat.model.reply_tokens)
+
+
+def _as_it_is_now(piece: Piece, turn: Turn) -> list[Piece]:
+    """A piece from an earlier turn may have changed since, or be gone."""
+    code = turn.chat.codemap
+    if piece.path not in code.files():
+        return []
+    if piece.text and piece.text in code.sandbox.shown(piece.path):
+        return [piece]
+    if not piece.names:
+        return [whole_file(piece.path, code.sandbox.shown(piece.path))]
+    return [code.shown(each) for each in code.pieces(piece.path) if each.title == piece.title]
+
+
+def _show_passages(turn: Turn) -> None:
+    chat, run = turn.chat, turn.run
+    earlier = [*filter(None, [chat.topic]), *(each.task for each in chat.runs[-2:-1])]
+    prepare(run, chat.codemap, chat.model, None, earlier, is_question=turn.is_change is False)
+    found = (chat.codemap.at(source.path, source.end_line) for source in run.sources)
+    turn.change.shown += filter(None, found)
+
+
+def _show_added_files(turn: Turn) -> None:
+    chat = turn.chat
+    files = {path: chat.tools["read_file"].run({"path": path}).text for path in chat.added}
+    for path, text in files.items():
+        chat.changes.saw(path)
+        turn.change.shown.append(whole_file(path, text))
+    prepare(turn.run, chat.codemap, chat.model, files, is_question=turn.is_change is False)

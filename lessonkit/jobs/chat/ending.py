@@ -1,0 +1,53 @@
+"""How a turn ends: with its files and its proof, or with the sources of its answer."""
+
+from collections.abc import Iterator
+
+from lessonkit.actions.citing import cite
+from lessonkit.agent.run import Planned, Proof, Stop
+from lessonkit.jobs.chat.events import Event, Note
+from lessonkit.jobs.chat.proving import changed_in
+from lessonkit.jobs.chat.turn import Turn, looks_like_a_question
+
+UNCHANGED = "No file was changed."
+
+
+def finish(turn: Turn) -> Iterator[Event]:
+    """Say what is known. The model's own words about its work count for nothing here."""
+    run = turn.run
+    if turn.chat.changes.turn_patch():
+        if run.stop != Stop.ERROR:  # A run that met a limit has not been tested yet.
+            yield from turn.proving.test()
+        yield Note(report(turn), "result")
+        return
+    run.plan = [Planned(place=path) for path in turn.refused]
+    if turn.is_change and run.stop == Stop.ANSWERED:
+        run.stop, run.error = Stop.GAVE_UP, run.error or UNCHANGED
+    elif turn.is_change is None and not looks_like_a_question(run):
+        yield Note(UNCHANGED)
+    if run.answer and not (turn.is_change or turn.asked.shown):
+        cite(run)
+    else:
+        run.sources = []
+
+
+def report(turn: Turn) -> str:
+    """Put into the record what has changed and what proves it. Returns that in words."""
+    run, patch = turn.run, turn.chat.changes.turn_patch()
+    places = [str(piece) if piece.names else piece.path for piece in changed_in(patch)]
+    run.plan = [Planned(place=place, done=True) for place in dict.fromkeys(places)]
+    run.plan += [Planned(place=path) for path in turn.refused]
+    run.sources, (run.proof, why) = [], turn.proving.verdict()
+    more = f" and {len(patch.paths) - 10} more" if patch.paths[10:] else ""
+    lines = [f"Changed {', '.join(patch.paths[:10])}{more}."]
+    for place in dict.fromkeys([*turn.refused, *turn.left_out]):
+        if place in turn.refused or place not in places:
+            lines.append(f"Not applied: what the model wrote for {place}.")
+    said = "\n".join([*lines, f"Proof: {run.proof}. {why}"])
+    run.answer = f"{run.answer}\n\n{said}".strip()
+    if run.stop in (Stop.ANSWERED, Stop.REPLY_LIMIT):
+        run.stop = Stop.ANSWERED
+        if run.proof is Proof.BROKEN:
+            run.stop, run.error = Stop.GAVE_UP, "The change is written, and tests fail."
+        elif turn.refused:
+            run.stop, run.error = Stop.GAVE_UP, "Some of the model's code was not applied."
+    return said

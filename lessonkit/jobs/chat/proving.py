@@ -1,0 +1,108 @@
+"""Test a turn's change, and ask for a test if none shows that it works."""
+
+from collections.abc import Generator
+
+from lessonkit.actions.change import Change
+from lessonkit.actions.new_tests import example_in, test_file_for
+from lessonkit.actions.showing import as_blocks
+from lessonkit.agent.run import Proof
+from lessonkit.codemap.pieces import Piece, outline, whole_file
+from lessonkit.codemap.roles import role_of
+from lessonkit.confine import Level
+from lessonkit.jobs.chat.events import CONFINED, RIGHTS, Approval, Event, Note
+from lessonkit.jobs.chat.runners import Tested
+from lessonkit.jobs.chat.state import ChatState
+from lessonkit.patching.patch import Patch
+from lessonkit.project.languages import PYTHON, language_of
+from lessonkit.project.sandbox import plain_text
+from lessonkit.project.syntax import what_runs
+
+CORRECT = "{}\n\nCorrect the code. Change a test only if it disagrees with my request."
+NEW_TEST = (
+    "That is written, but no test shows that it works. Send one short new test for {}. It must "
+    "check what I asked for, and fail without the change. If no test can tell, say so."
+)
+
+
+class Proving:
+    def __init__(self, chat: ChatState, change: Change) -> None:
+        self.chat, self.change = chat, change
+        self.tested, self.patch = Tested(""), Patch()  # the last run, and what it was a run of
+        self.may_ask = chat.new_test
+
+    def objection(self) -> Generator[Event, None, str]:
+        """What the tests hold against the change: a failure, or that none of them shows it."""
+        yield from self.test()
+        if self.tested.failures:
+            return CORRECT.format(self.tested.failures)
+        if not (self.may_ask and self.tested.counts) or self.tested.shown_by:
+            return ""
+        subjects = [piece for piece in changed_in(self.patch) if self._can_be_tested(piece.path)]
+        if not subjects or not (path := test_file_for(self.chat.codemap, subjects[0])):
+            return ""
+        self.may_ask = False
+        yield Note("No test shows this change, so the model is asked for one.")
+        if not (example := example_in(path, code := self.chat.codemap, subjects)):
+            self.change.shown.insert(0, whole_file(path))
+            return NEW_TEST.format(path)
+        self.change.shown.insert(0, example := code.shown(example))
+        like = as_blocks([example], self.chat.sandbox, self.chat.model.page)
+        return f"One of the tests:\n{like}\n\n{NEW_TEST.format(path)}"
+
+    def test(self) -> Generator[Event, None, None]:
+        """Run the tests, if a file has changed since their last run and the user agrees."""
+        chat, runners = self.chat, self.chat.runners
+        if (patch := chat.changes.turn_patch()) == self.patch:
+            return
+        self.tested, self.patch = Tested(""), patch
+        if not (patch and runners.has_tests()):
+            return
+        rights = CONFINED if runners.wrote_unread else RIGHTS
+        approval = Approval("tests", f"Run {runners.test_command or 'pytest'}? {rights}")
+        is_shell = bool(runners.test_command)
+        approval.must_be_read = is_shell and runners.confinement.level == Level.GUARD
+        self.tested = Tested("", counts=False)
+        if (yield from chat.ask(approval)):
+            yield Note("Running the tests", "waiting")
+            confined = (approval.unread or runners.wrote_unread) and not approval.must_be_read
+            self.tested = chat.run_tests(confined, patch)
+            self.patch = chat.changes.turn_patch()  # The tests may have written files too.
+            yield Note(self.tested.summary, "result")
+
+    def verdict(self) -> tuple[Proof, str]:
+        """The proof of the turn's change, and the reason in words."""
+        tested = self.tested if self.patch == self.chat.changes.turn_patch() else Tested("")
+        if tested.broken:
+            return Proof.BROKEN, f"{_some(tested.broken)} now fails. /undo takes the change back."
+        if tested.shown_by:
+            words = "fails without the change, and passes with it."
+            return Proof.SHOWN, f"{_some(tested.shown_by)} {words}"
+        ran = "No test broke, but none" if tested.summary and tested.counts else "No test"
+        return Proof.NONE, f"{ran} shows that the change works."
+
+    def _can_be_tested(self, path: str) -> bool:
+        """Not so docs, tests, settings, or Python in which only comments and hints have changed."""
+        if role_of(path) != "code" or not language_of(path):
+            return False
+        if language_of(path) is not PYTHON:
+            return bool(self.chat.runners.test_command)
+        old, new = (what_runs(plain_text(data or b"", path)) for data in self.patch.files[path])
+        return old != new
+
+
+def changed_in(patch: Patch) -> list[Piece]:
+    """Each definition that is new or changed. A file that has none stands for itself."""
+    found = []
+    for path, sides in patch.files.items():
+        old, new = (
+            outline(path, plain_text(data or b"", path)) if language_of(path) else []
+            for data in sides
+        )
+        texts = {piece.text for piece in old}
+        changed = [p for p in new if p.names and p.kind != "import" and p.text not in texts]
+        found += changed or [whole_file(path)]
+    return found
+
+
+def _some(tests: tuple[str, ...]) -> str:
+    return tests[0] + (f" (and {len(tests) - 1} more)" if tests[1:] else "")
