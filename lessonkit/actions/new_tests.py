@@ -51,7 +51,7 @@ def import_for(code: CodeMap, new: Sequence[Piece], into: str, name: str) -> str
     if name == "pytest" or any(module_of(code, path) == name for path in code.files()):
         return f"import {name}"
     imports = (p.text for p in code.containing(name, 50) if p.kind == "import" and name in p.names)
-    sources = [found[1] for text in imports if (found := re.match(r"\s*from (\w\S*)", text))]
+    sources = [match[1] for text in imports if (match := re.match(r"\s*from (\w\S*)", text))]
     others = [source for source in sources if source != module_of(code, into)]
     return f"from {others[0]} import {name}" if others else None
 

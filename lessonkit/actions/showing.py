@@ -17,6 +17,7 @@ from lessonkit.project.sandbox import Sandbox
 
 SHORT = 1200  # Characters. A class or a file that is no longer is shown whole.
 MOST_NAMED = 4
+PLAIN = re.compile(r"(?<![\w.])(?:[A-Z]\w+|\w{5,})(?!\.?\w)")
 CONSTRUCTORS = ("__init__", "constructor", "new")
 
 
@@ -25,13 +26,19 @@ def named_in(request: str, code: CodeMap) -> list[Piece]:
     files = files_in(request, code)
     frames = [clue.place for clue in clues.frames(request, code, 1)]
     found = [p for p in frames if isinstance(p, Piece) and role_of(p.path) == "code"][:2]
-    for name in clues.code_names(request):
-        meant = meanings(name, request, code)
-        found += meant if len(meant) <= 2 else []
+    found += _defined(clues.code_names(request), request, code)
+    # A plain word may be a name too. A short one, or a method's, is more often only English.
+    plain = _defined(PLAIN.findall(request)[:60], request, code)
+    plain = [piece for piece in plain if role_of(piece.path) == "code"]
+    found += [piece for piece in plain if piece.kind == "class"]
+    if not any(piece.kind == "function" for piece in found):
+        owners = ["", *(piece.title for piece in found)]
+        found += [piece for piece in plain if piece.kind == "function" and piece.owner in owners]
     parts = [part for piece in found for part in _parts_of(piece, found, request, code)]
     for path in (path for path in files if path not in [piece.path for piece in parts]):
         parts += _parts_of(whole_file(path, code.sandbox.shown(path)), found, request, code)
-    return list(dict.fromkeys(parts))[:MOST_NAMED]
+    parts = list(dict.fromkeys(parts))
+    return [p for p in parts if not any(_is_inside(p, other) for other in parts)][:MOST_NAMED]
 
 
 def best_matches(request: str, code: CodeMap, named: Sequence[Piece] = ()) -> list[Piece]:
@@ -39,10 +46,15 @@ def best_matches(request: str, code: CodeMap, named: Sequence[Piece] = ()) -> li
     if any(piece.kind == "function" or not piece.names for piece in named):
         return []
     ranked, _ = suspects(request, code, by_meaning=False)
-    first, *others = [each.piece for each in ranked if is_definition(each.piece)][:3] or [None]
-    room = SHORT - sum(len(piece.text) for piece in filter(None, [first, *named]))
-    second = [piece for piece in others if len(piece.text) <= room][:1]
-    return [code.shown(p) for p in filter(None, [first, *second]) if str(p) not in map(str, named)]
+    best = [each.piece for each in ranked if is_definition(each.piece)][:3]
+    room = SHORT - sum(len(piece.text) for piece in [*best[:1], *named])
+    best[1:] = [piece for piece in best[1:] if len(piece.text) <= room][:1]
+    return [code.shown(piece) for piece in best if not any(piece.text in p.text for p in named)]
+
+
+def _defined(names: list[str], request: str, code: CodeMap) -> list[Piece]:
+    meant = (meanings(name, request, code) for name in dict.fromkeys(names))
+    return [piece for pieces in meant if len(pieces) <= 2 for piece in pieces]
 
 
 def files_in(request: str, code: CodeMap) -> list[str]:
@@ -64,7 +76,7 @@ def meanings(name: str, request: str, code: CodeMap) -> list[Piece]:
         lambda piece: piece.owner in words - {name},
         lambda piece: role_of(piece.path) == "code",
         lambda piece: piece.path.startswith("src/"),  # The others may be built from it.
-        lambda piece: piece.kind != "type",  # It may only declare a function.
+        lambda piece: piece.kind not in ("type", "constant"),  # It may only stand for a function.
         lambda piece: piece.kind == "class",  # Its constructor may have its name.
     ]
     for fits in preferences:
@@ -81,16 +93,20 @@ def _parts_of(piece: Piece, named: Sequence[Piece], request: str, code: CodeMap)
         lines = text.split("\n")
         end = end_of(piece, pieces_of(piece.path, text), lines)
         piece = replace(piece, end=end, text="\n".join(lines[piece.start - 1 : end]))
-    has_a_named_part = any(p.path == piece.path and p.owner in piece.names for p in named)
+    has_a_named_part = any(p.kind == "function" and p.owner in piece.names for p in named)
     if len(piece.text) <= SHORT and not has_a_named_part:
         return [piece]
     inside = [p for p in code.pieces(piece.path) if piece.start < p.start <= piece.end]
     makers = [p for p in inside if piece.names and {*p.names} & {*CONSTRUCTORS}][:1]
     others = [p for p in inside if p.kind not in ("import", "class") and p not in makers]
-    if has_a_named_part or not others:
+    if not others or (piece.names and any(each.kind == "function" for each in named)):
         return [*map(code.shown, makers)]
     scores = word_scores(request, [f"{p.title}\n{p.text}" for p in others])
     return [*map(code.shown, [*makers, others[scores.index(max(scores))]])]
+
+
+def _is_inside(piece: Piece, other: Piece) -> bool:
+    return piece.path == other.path and other.start < piece.start <= other.end
 
 
 def as_blocks(pieces: Sequence[Piece], sandbox: Sandbox, page: int) -> str:

@@ -59,10 +59,8 @@ class Model:
         if self.tool_mode == "auto" and not template_takes_tools(self.client, about):
             self.tool_mode = "prompt"
         known_window = _context(about, saved.contexts.get(self.key))
-        self.context_tokens, self.window_is_guessed = (
-            known_window or SMALL_CONTEXT,
-            not known_window,
-        )
+        self.context_tokens = known_window or SMALL_CONTEXT
+        self.window_is_guessed = not known_window
         self._written: dict[str, str] = {}  # The words of each call that came as text, by its id.
         if self.kind is Kind.RECORDED and (note := _not_recorded(about.get("lessons") or [])):
             print(note)

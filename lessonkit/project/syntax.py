@@ -53,7 +53,7 @@ def parse(text: str) -> ast.Module | None:
 
 
 def what_runs(text: str) -> list[str]:
-    """Python code, one statement a line, without its comments, docstrings, annotations or layout."""
+    """Python code, one statement a line, without comments, docstrings, annotations or layout."""
     tree = parse(("if True:\n" if text[:1].isspace() else "\n") + text) or ast.Module([], [])
     if text[:1].isspace() and tree.body and isinstance(tree.body[0], ast.If):
         tree.body = tree.body[0].body

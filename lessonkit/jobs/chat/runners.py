@@ -110,7 +110,7 @@ class Runners:
         if refusal := results.programs.refusal():
             return Tested(f"The tests could not run in full. {refusal}", counts=False)
         blocked = _blocked(runner, results)
-        counted, same, still, shown_by = results.without(blocked), [], [], []
+        counted, same, still, shown_by = results.without(blocked), list[str](), list[str](), []
         if changes:
             with comparison(runner, changes) as compare:
                 same, still = compare.failed_before(counted)
