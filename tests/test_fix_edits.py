@@ -1,89 +1,42 @@
 """The simple edits, and the doubts about a patch."""
 
-import re
-
 import pytest
 
 from lessonkit import fix
 from lessonkit.actions.locate.from_tests import Suspect
 from lessonkit.codemap.pieces import pieces
-from lessonkit.jobs.fix.mistakes import MISTAKES
-from lessonkit.jobs.fix.nearby import Context, Nearby
 from lessonkit.jobs.fix.simple_edits import simple_edits
 from lessonkit.patching.doubts import doubts
 from lessonkit.paths import PACKAGE
 
 
-def edited(text, piece, error="", tests=""):
+def edited(text, piece):
     suspect = Suspect(piece, 1, [], lines=dict.fromkeys(range(piece.start, piece.end + 1), 1))
-    context = Context({piece.path: text}, tests, error)
-    return [edit.applied_to(text) for edit in simple_edits([suspect], context)]
+    return [edit.applied_to(text) for edit in simple_edits([suspect], {piece.path: text}, "")]
 
 
 @pytest.mark.parametrize(
-    ("wrong", "right", "error"),
+    ("wrong", "right"),
     [
-        ("return 'é' if a > (b) else 0", "return 'é' if a >= b else 0", ""),
-        ("return (a + b) * 2 > 1", "return (a + b) / 2 > 1", ""),
-        ("return range(a - 1)", "return range(a)", ""),
-        ("return f'{a} é {b}'", "return f'{int(a)} é {b}'", ""),
-        ("return g(a, b, 1)", "return g(a, b)", ""),
-        ("a['x'] -= b['y']", "a['y'] -= b['y']", ""),
-        ("return a.stripp()", "return a.strip()", "'str' object has no attribute 'stripp'"),
-        ("return list(range(a, b))", "return list(range(a, b + 1))", ""),
-        ("return a.get('k') or b", "return a.get('k', b)", ""),
-        ("return divmod(a, b)", "return divmod(b, a)", ""),
-        ("return isinstance(a, int)", "return isinstance(a, (int, slice))", ""),
-        ("return a['x'], b['y']", "return a['y'], b['y']", ""),
-        ("return min(a), min(b)", "return max(a), max(b)", ""),
-        ("return g(a)", "return g(a, b=b)", ""),
-        ("a.strip(); return a", "a = a.strip(); return a", ""),
+        ("return 'é' if a > (b) else 0", "return 'é' if a >= b else 0"),
+        ("return (a + b) * 2 > 1", "return (a + b) / 2 > 1"),
+        ("return range(a - 1)", "return range(a)"),
+        ("return f'{a} é {b}'", "return f'{int(a)} é {b}'"),
+        ("return g(a, b, 1)", "return g(a, b)"),
+        ("return list(range(a, b))", "return list(range(a, b + 1))"),
+        ("return a.get('k') or b", "return a.get('k', b)"),
+        ("return divmod(a, b)", "return divmod(b, a)"),
+        ("return a[0], b[0]", "return a[1], b[1]"),
+        ("a.strip(); return a", "a = a.strip(); return a"),
     ],
 )
-def test_the_right_edit_is_among_them(wrong, right, error):
+def test_the_right_edit_is_among_them(wrong, right):
     text = "class A:\n    def f(self, a, b):\n        {}  # kept\n"
     [piece] = pieces("m.py", text.format(wrong))
-    assert text.format(right) in edited(text.format(wrong), piece, error)
+    assert text.format(right) in edited(text.format(wrong), piece)
 
 
-def test_every_word_of_the_table_has_its_method():
-    forms = (form for rows in MISTAKES.values() for row in rows for form in row[2])
-    words = {word.lower() for form in forms for word in re.findall(r"[A-Z_]{2,}", form)}
-    assert words == {name for name in vars(Nearby) if name[0] != "_"}
-
-
-MODULE = """\
-def first(x, strict: bool = True, sep=None): ...
-def second(x): ...
-def forgotten(x): ...
-class A:
-    sep = second(first).is_blank
-    def f(self, a):
-        {}
-    def g(self):
-        return self.sep
-"""
-
-
-@pytest.mark.parametrize(
-    ("wrong", "right", "told"),
-    [
-        ("return [first, second]", "return [first, forgotten, second]", ""),
-        ("return a", "return a.strip()", ""),
-        ("p = g(a, 1); return g(a).x", "p = g(a, 1); return p.x", ""),
-        ("return a in ('(', '[')", "return a in ('(', '[', \"<\")", "f('<a')"),
-        ("return a in ('red', 'tan')", "return a in ('red', 'tan', \"blue\")", "f('blue')"),
-        ('return a.replace(".", "_")', 'return a.replace(".", "_").replace("-", "_")', "f('a-b')"),
-        (r"return g(r'\d*$', a)", r"return g(r'\d*\Z', a)", ""),
-    ],
-)
-def test_what_was_left_out_is_among_them(wrong, right, told):
-    text = MODULE.format(wrong)
-    [piece] = [piece for piece in pieces("m.py", text) if piece.name == "A.f"]
-    assert MODULE.format(right) in edited(text, piece, error=told, tests=told)
-
-
-def test_an_attribute_that_is_set_elsewhere_is_not_taken_for_a_misspelling(project):
+def test_an_attribute_that_an_error_misses_gets_a_first_value(project):
     source = (
         "class Door:\n    def __init__(self):\n        self.is_lit = False\n\n"
         "    def lock(self):\n        self.is_locked = True\n\n"
@@ -142,11 +95,3 @@ def test_only_time_bounds_the_edits_when_no_model_waits(project, cli, monkeypatc
 )
 def test_doubts(diff, words):
     assert [words in doubt for doubt in doubts(diff, "assert f(10)")] == ([True] if words else [])
-
-
-def test_a_misspelt_name_is_corrected_wherever_it_stands(project):
-    code = "class A:\n    total = 1\n    def f(self):\n        return self.totl\n"
-    code += "    def g(self):\n        return -self.totl\n"
-    root = project({"m.py": code, "test_m.py": "import m\ndef test_f(): assert m.A().f()"})
-    assert fix(root, strategy="edits", apply=True).applied
-    assert (root / "m.py").read_text() == code.replace("totl", "total")

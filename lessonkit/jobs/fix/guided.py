@@ -10,7 +10,6 @@ from lessonkit.agent.run import Stop
 from lessonkit.errors import ToolError
 from lessonkit.jobs.fix.job import Job
 from lessonkit.jobs.fix.loop import Fixing, loop
-from lessonkit.jobs.fix.nearby import Context
 from lessonkit.jobs.fix.search import Candidate, Search
 from lessonkit.jobs.fix.simple_edits import simple_edits
 from lessonkit.patching.patch import Patch
@@ -108,7 +107,7 @@ def _candidates(search: Search, suspects: list[Suspect], start: Patch) -> Iterat
     sandbox, before = search.job.referee.workspace.sandbox, search.before
     files = {path: start.text(sandbox, path) for path in {s.piece.path: 0 for s in suspects}}
     errors = "\n".join(before.tests[name].message for name in before.failed[:20])
-    for edit in simple_edits(suspects, Context(files, search.job.failed_tests, errors)):
+    for edit in simple_edits(suspects, files, errors):
         path = edit.suspect.piece.path
         with suppress(ToolError):
             patch = start.with_text(sandbox, path, edit.applied_to(files[path]))

@@ -1,22 +1,19 @@
 """Mistakes that programmers often make, as one table of edits (mutation-based repair)."""
 
-HINTED = 2.0  # An error, or a name that nothing uses, points to this edit. It goes first.
+HINTED = 2.0  # An error points to this edit. It goes first.
 LUCKY = 0.3  # It turns a decision round, so it passes a weak test by luck as often as rightly.
 
 # Where in the code a row applies, by the kind of the node above and its field.
 ANYWHERE: set[str] = set()
 CONDITION = {"If.test", "While.test", "IfExp.test", "BoolOp.values"}
 VALUE = {"Return.value", "Assign.value", "FormattedValue.value", "Tuple.elts", "Dict.values"}
-MEMBER = {"Tuple.elts", "List.elts", "Set.elts"}
 INDEX = {"Slice.lower", "Slice.upper", "Subscript.slice"}
-ARGUMENT = {"Call.args", "keyword.value"}
 TWO_ARGUMENTS = {"two arguments"}
-CAUGHT = {"ExceptHandler.type"}
 STATEMENT = {"Expr.value"}
 
 # Each row is: where, what was written, what may have been meant, and how likely that is.
 # A, B and C stand for any code, and V for a value that is looked up or comes from a call.
-# Each longer word in capitals is a method of `Nearby`, which lists what could stand there.
+# UNSET stands for a first value for an attribute that an error misses, as in `count = 0`.
 MISTAKES: dict[str, list[tuple[set[str], str, list[str], float]]] = {
     "a comparison": [
         (ANYWHERE, "A < B", ["A <= B"], 1.0),
@@ -65,23 +62,17 @@ MISTAKES: dict[str, list[tuple[set[str], str, list[str], float]]] = {
         (CONDITION, "A is not None", ["A"], 0.6),
         (CONDITION, "V", ["V is not None"], 0.8),
     ],
-    "a nearby name": [
-        (ANYWHERE, "A", ["RESPELT", "UNUSED_RESULT"], HINTED),
-        (ANYWHERE, "A", ["SIMILAR"], 0.5),
-        (CAUGHT, "A", ["ERROR", "(A, ERROR)"], 0.5),
+    "a small number": [
+        (ANYWHERE, "0", ["1", "-1"], 0.5),
+        (ANYWHERE, "1", ["2", "0"], 0.5),
+        (ANYWHERE, "2", ["3", "1"], 0.5),
     ],
     "the arguments": [
         (TWO_ARGUMENTS, "A, B", ["B, A", "A"], 0.55),
-        (ARGUMENT, "A", ["A, KEYWORD"], 0.6),
     ],
     "a missing conversion": [
-        (VALUE, "V", ["CONVERT(V)", "V.strip()", "V.lower()"], 0.4),
-    ],
-    "a missing case": [
-        (ANYWHERE, "isinstance(A, B)", ["isinstance(A, TYPE)"], 0.55),
-        (MEMBER, "A", ["A,\nUNCALLED"], HINTED),
-        (MEMBER, "A", ["A,\nSIBLING"], 0.5),
-        (ANYWHERE, "A.replace(B, C)", ["A.replace(B, C).replace(SIBLING, C)"], 0.45),
+        (VALUE, "V", ["int(V)", "float(V)", "str(V)", "list(V)", "abs(V)"], 0.4),
+        (VALUE, "V", ["V.strip()", "V.lower()"], 0.4),
     ],
     "a missing step": [
         (ANYWHERE, "self.A = B", ["self.A = B\nself.UNSET"], HINTED),

@@ -3,15 +3,14 @@
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 from lessonkit.actions.locate.from_tests import Suspect
-from lessonkit.codemap.pieces import Function
+from lessonkit.codemap.pieces import Function, Piece
 from lessonkit.jobs.fix.mistakes import HINTED, LUCKY, MISTAKES
-from lessonkit.jobs.fix.nearby import Context, Nearby
 from lessonkit.project.syntax import parse
 
 LIKELY = 25  # The other suspects get only the hinted edits.
@@ -35,20 +34,21 @@ class SimpleEdit(NamedTuple):
         return data.decode(errors="replace")
 
 
-def simple_edits(suspects: list[Suspect], context: Context) -> list[SimpleEdit]:
-    """The edits to the lines that the failing tests ran, the likeliest first."""
+def simple_edits(suspects: list[Suspect], files: dict[str, str], errors: str) -> list[SimpleEdit]:
+    """The edits to the lines that the failing tests ran, the likeliest first.
+
+    `files` has the text of each suspect's file, and `errors` is what the failing tests said.
+    """
     found = []
     for rank, suspect in enumerate(suspects):
         if suspect.piece.kind != "function" or not suspect.lines:
             continue
-        data, alike = context.files[suspect.piece.path].encode(), defaultdict(list)
-        for edit in _edits(suspect, context, 0 if rank < LIKELY else HINTED):
+        text, alike = files[suspect.piece.path], defaultdict(list)
+        data = text.encode()
+        for edit in _edits(suspect, text, errors, 0 if rank < LIKELY else HINTED):
             edit = edit._replace(merit=(edit.merit[0], edit.merit[1] / (1 + rank / 4)))
             alike[data[slice(*edit.spans[0])], edit.code].append(edit)
-        for (old, _), (first, *others) in alike.items():  # A mistake is often made twice.
-            if re.split(r"\W", old.decode(errors="replace"))[-1] in context.misspelt:
-                everywhere = re.finditer(rb"(?<![\w.])%s\b" % re.escape(old), data)
-                found.append(first._replace(spans=[each.span() for each in everywhere]))
+        for first, *others in alike.values():  # A mistake is often made twice.
             found += [first, *others]
             merit = first.merit[0], first.merit[1] / 2
             seconds = (other.spans for other in others[:3] if other.spans != first.spans)
@@ -56,13 +56,13 @@ def simple_edits(suspects: list[Suspect], context: Context) -> list[SimpleEdit]:
     return sorted(found, key=lambda edit: edit.merit, reverse=True)
 
 
-def _edits(suspect: Suspect, context: Context, least_odds: float) -> Iterator[SimpleEdit]:
-    piece, text = suspect.piece, context.files[suspect.piece.path]
-    data, top = text.encode(), max(suspect.lines.values()) or 1
+def _edits(suspect: Suspect, text: str, errors: str, least_odds: float) -> Iterator[SimpleEdit]:
+    piece, data, top = suspect.piece, text.encode(), max(suspect.lines.values()) or 1
     starts = [0, 0, *accumulate(len(line) + 1 for line in data.split(b"\n"))]
     function = next(node for node in ast.walk(piece.tree) if isinstance(node, Function))
     function = ast.increment_lineno(function, piece.start - 2)
     rows = [row for kind in MISTAKES.values() for row in kind if row[3] >= least_odds]
+    first_values = _first_values(piece, function, errors)
 
     def span(node: Node) -> Span:
         end = starts[node.end_lineno or 0] + (node.end_col_offset or 0)
@@ -71,7 +71,6 @@ def _edits(suspect: Suspect, context: Context, least_odds: float) -> Iterator[Si
     def source(node: Node | str) -> str:
         return node if isinstance(node, str) else data[slice(*span(node))].decode(errors="replace")
 
-    nearby = Nearby(context, piece, function, source)
     for node, place, score in _parts(function, suspect.lines):
         before = data[starts[node.lineno] : span(node)[0]].decode(errors="replace")
         gap = f"\n{before}" if before.isspace() else " "  # One member to a line stays so.
@@ -80,8 +79,24 @@ def _edits(suspect: Suspect, context: Context, least_odds: float) -> Iterator[Si
             if (not where or place in where) and _matches(_pattern(written), node, bound):
                 merit = odds == HINTED, odds * suspect.score**2 * (score / top) ** 3
                 for form in meant:
-                    for code in _filled(form.replace("\n", gap), bound, node, nearby):
+                    for unset in first_values if "UNSET" in form else [""]:
+                        code = _filled(form.replace("\n", gap), bound, unset, source)
                         yield SimpleEdit(merit, suspect, [span(node)], code, odds == LUCKY)
+
+
+def _first_values(piece: Piece, function: Function, errors: str) -> list[str]:
+    """Such as `count = 0`, for each attribute that an error misses on an object of this class."""
+    nodes = list(ast.walk(function))
+    if piece.names[0] != "__init__" and any(isinstance(node, ast.If) for node in nodes):
+        return []  # This function doesn't set an object up.
+    missed = re.findall(rf"'{piece.owner}' object has no attribute '(\w+)'", errors)
+    variables = {node.arg for node in nodes if isinstance(node, ast.arg)}
+    variables |= {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+    return [
+        f"{name} = {value}"
+        for name in dict.fromkeys(missed)
+        for value in ([name] if name in variables else ["False", "None", "0", "[]", "{}"])
+    ]
 
 
 def _parts(
@@ -128,17 +143,16 @@ def _matches(pattern: Any, code: Any, bound: dict[str, Any]) -> bool:
     return bool(pattern == code)
 
 
-def _filled(form: str, bound: dict[str, Any], node: Node, nearby: Nearby) -> Iterator[str]:
-    """Each way to fill in the form's capitals. Brackets are added only where they matter."""
-    plain = {letter: nearby.source(part) for letter, part in bound.items()}
+def _filled(form: str, bound: dict[str, Any], unset: str, source: Callable[[Node], str]) -> str:
+    """The form, with its capitals filled in. Brackets are added only where they matter."""
+
+    def with_parts(parts: dict[str, str]) -> str:
+        return re.sub(r"\b[A-Z]+\b", lambda hole: parts[hole[0]], form)
+
+    plain = {letter: source(part) for letter, part in bound.items()} | {"UNSET": unset}
     safe = {k: f"({plain[k]})" for k, part in bound.items() if isinstance(part, OPERATIONS)}
-    word = re.search(r"[A-Z_]{2,}", form)
-    for choice in getattr(nearby, word[0].lower())(node) if word else [""]:
-        bare, bracketed = (
-            re.sub(r"\b[A-Z_]+\b", lambda hole: parts.get(hole[0], choice), form)  # noqa: B023
-            for parts in (plain, plain | safe)
-        )
-        yield bare if not safe or _shape(bare) == _shape(bracketed) else bracketed
+    bare, bracketed = with_parts(plain), with_parts(plain | safe)
+    return bare if not safe or _shape(bare) == _shape(bracketed) else bracketed
 
 
 def _shape(code: str) -> str:
