@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
-from filelock import AcquireReturnProxy, FileLock, Timeout
+from filelock import FileLock, Timeout
 
 from lessonkit.confine import Confinement
 from lessonkit.errors import LessonkitError
@@ -158,7 +158,7 @@ def _resume(path: Path, setup: Setup, tasks: list[Task]) -> Scores:
     return Scores(setup=setup, planned=0, results=saved.results)
 
 
-def _alone(path: Path) -> AcquireReturnProxy:
+def _alone(path: Path) -> AbstractContextManager[object]:
     """The lock on a file of results, for a `with` block."""
     try:
         return FileLock(home() / "evals" / f"{digest(str(path.resolve()))}.lock").acquire(timeout=0)
