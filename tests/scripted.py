@@ -75,7 +75,8 @@ class Handler(BaseHTTPRequestHandler):
             self.wfile.write(text.encode())
 
     def do_GET(self):
-        self.respond(200, "application/json", json.dumps({"data": self.server.models}))
+        page = self.server.props if "/props" in self.path else {"data": self.server.models}
+        self.respond(200, "application/json", json.dumps(page))
 
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -102,6 +103,7 @@ class Endpoint(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.models, self.requests, self.keys = [{"id": "stand-in"}], [], []
+        self.props = {}
         self.play()
         threading.Thread(target=self.serve_forever, args=(0.005,), daemon=True).start()
 

@@ -132,16 +132,22 @@ def test_auto_falls_back_when_tools_are_refused_and_native_does_not(endpoint):
     first = model.chat(HELLO, [peek], learned=learned)
     assert first.calls[0].arguments == {"path": "a"}
     assert (model.tool_mode, learned.tool_mode) == ("auto", "prompt")
-    model.chat([*HELLO, first.message, first.calls[0].answer("text")], [peek])
+    model.chat([*HELLO, first.message, first.calls[0].answer("text")], [peek], learned=learned)
     assert ["tools" in request for request in endpoint.requests] == [True, False, False]
     with pytest.raises(LessonkitError, match="--tool-mode prompt"):
         endpoint.model("native").chat(HELLO, [peek])
 
 
-def test_auto_works_where_tools_are_dropped_silently_and_sends_no_probe(endpoint):
-    endpoint.play(lambda r: say('peek("a")' if "peek" in json.dumps(r["messages"]) else "I can't."))
-    assert endpoint.model("auto").chat(HELLO, [peek]).calls
-    assert len(endpoint.requests) == 1 and endpoint.requests[0]["tools"]
+@pytest.mark.parametrize("takes_calls", [True, False])
+def test_auto_knows_its_mode_before_the_first_request_and_keeps_it(endpoint, takes_calls):
+    endpoint.models = [{"id": "stand-in", "owned_by": "llamacpp"}]
+    endpoint.props = {"chat_template_caps": {"supports_tool_calls": takes_calls}}
+    endpoint.play(say('peek("a")'))
+    model, learned = endpoint.model("auto"), Learned()
+    first = model.chat(HELLO, [peek], learned=learned)
+    model.chat([*HELLO, first.message, first.calls[0].answer("text")], [peek], learned=learned)
+    assert ["tools" in request for request in endpoint.requests] == [takes_calls] * 2
+    assert ("peek" in json.dumps(first.sent)) is not takes_calls
 
 
 def test_auto_uses_the_saved_mode(endpoint, home):

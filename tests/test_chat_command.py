@@ -230,7 +230,7 @@ def test_tests_of_an_unread_change_are_confined(piped, root, endpoint, tmp_path,
     printed = piped("Tidy.\n/test\n", "--yes")
     assert canary.exists() and (root / "ran").exists()
     assert printed.out.count(f"ran confined. Start with --allow {canary}") == 2
-    assert len(endpoint.requests) == 2  # The failure never went to the model.
+    assert "fails:" not in str(endpoint.requests)  # The failure never went to the model.
 
 
 def test_chat_takes_a_python(piped, tmp_path):

@@ -55,7 +55,7 @@ def test_each_request_starts_with_the_whole_of_the_last(chat, endpoint):
         chat.say(message, yes)
     sent = [request["messages"] for request in endpoint.requests]
     assert all(later[: len(earlier)] == earlier for earlier, later in pairwise(sent))
-    assert len(sent) == 5 and BUGGY in [message["content"] for message in sent[-1]]
+    assert len(sent) == 6 and BUGGY in [message["content"] for message in sent[-1]]
 
 
 def test_a_change_is_shown_and_written_only_after_a_yes(chat, root, endpoint):
@@ -135,7 +135,7 @@ def test_a_file_that_is_saved_while_the_question_waits_stays(chat, root, endpoin
 
     endpoint.play(reply)
     assert not chat.say("Go on.", save_then_approve).calls[0].ok
-    assert set(files(root).values()) == {b"mine = 1\n"} and "meanwhile" in last_sent(endpoint)
+    assert set(files(root).values()) == {b"mine = 1\n"} and "meanwhile" in str(endpoint.requests)
 
 
 def test_a_file_that_was_saved_after_it_was_read_must_be_read_again(chat, root, endpoint):
@@ -158,7 +158,7 @@ def test_new_failures_go_back_to_the_model_and_old_ones_do_not(project, home, en
     run = Chat(root, endpoint.model()).say("Mend add.", yes)
     feedback = run.steps[1].feedback
     assert "test_zero" in feedback and "assert 0 == 2" in feedback and "test_old" not in feedback
-    assert run.answer == "Now it is." and len(files(root)) == 2
+    assert run.steps[3].text == "Now it is." and len(files(root)) == 2
 
 
 def test_the_tests_run_only_with_leave(project, home, endpoint):
@@ -279,15 +279,16 @@ def test_add_shows_a_file_that_git_ignores(project, endpoint):
     assert "8421" in last_sent(endpoint) and "made-up" not in last_sent(endpoint)
 
 
-def test_a_false_claim_goes_back_and_is_never_the_answer(chat, root, endpoint):
-    heard, claim = [], say("I have edited calc.py for you.")
-    chat.agent.listen = lambda delta: heard.append(delta.text)
-    endpoint.play(claim, claim)
+def test_a_false_claim_counts_for_nothing(chat, root, endpoint):
+    claim = say("I have edited calc.py for you.")
+    endpoint.play(call("edit_file", path="calc.py", old="a * b", new="a"), claim, claim)
     run = chat.say("Fix add.", yes)
-    assert (run.answer, run.stop) == ("No file was changed.", "gave_up")
-    assert "No file has changed" in last_sent(endpoint) and "edited" not in "".join(heard)
+    assert (run.error, run.stop) == ("No file was changed.", "gave_up")
+    assert "No file has changed" in last_sent(endpoint)
+    endpoint.play(claim)
+    assert chat.command("Fix add.") == "No file was changed."
     endpoint.play(claim, EDIT, claim)
-    assert "edited" in chat.say("Fix add.", yes).answer and (root / "calc.py").read_text() == MENDED
+    assert chat.say("/edit Fix add.", yes).proof and (root / "calc.py").read_text() == MENDED
 
 
 @pytest.mark.parametrize("reply", [EDIT, touch("ran")])

@@ -1,16 +1,19 @@
 import re
 import textwrap
 import time
+from functools import partial
 
 import pytest
 from scripted import call, chunks, say
 
-from lessonkit import fix
+import lessonkit
 from lessonkit.actions.locate.from_tests import locate, ochiai
 from lessonkit.course.views.viewer import Viewer
 from lessonkit.jobs.fix import guided
 from lessonkit.patching.referee import Referee
 from lessonkit.patching.workspace import Workspace
+
+fix = partial(lessonkit.fix, strategy="guided")
 
 SHOP = '''\
 RATES = {"book": 0, "toy": 2}
@@ -79,8 +82,8 @@ def test_the_tests_answer_each_reply_and_the_viewer_shows_it_all(project, endpoi
     root, log = project({"shop.py": SHOP, "test_shop.py": TOTAL}), []
     result = fix(root, endpoint.model(), task="One price is lost.", progress=log.append)
     assert (result.fixed, result.by, result.doubts, result.attempts) == (True, "model", [], 2)
-    said = [line.partition(": ")[2] for line in log[-4:]]
-    assert said == ["no better", "nothing new", "nothing new", "the tests pass"]
+    said = [line.partition(": ")[2] for line in log[-2:]]
+    assert said == ["no better", "the tests pass"]
     first, second = (request["messages"] for request in endpoint.requests[:2])
     assert second[: len(first)] == first and "That fails: " in second[-1]["content"]
     for words in ("One price is lost.", "assert 2 == 3", "total(prices=[1, 2]) returned 2"):
@@ -101,14 +104,21 @@ def test_the_projects_rules_reach_the_model(project, endpoint, strategy):
     assert "Whole pence." in sent and "No floats." in sent
 
 
-def test_a_small_model_is_shown_only_a_part_of_a_long_function(project, endpoint):
-    code = "def f(n):\n" + "".join(f"    a{n} = {n}\n" for n in range(60)) + "    return n.x\n"
-    model = endpoint.model()
-    model.small = True
-    tests = "import m\ndef test_f(): assert m.f(1)"
-    fix(project({"m.py": code, "test_m.py": tests}), model, max_steps=1)
-    asked = endpoint.requests[0]["messages"][-1]["content"]
-    assert "a59 = 59" in asked and "a9 = 9" not in asked and "only the lines" in asked
+@pytest.mark.parametrize(("name", "has_tools"), [("qwen3.5:2b", False), ("qwen3.5:9b", True)])
+def test_the_strategy_follows_the_model_and_code_in_a_reply_counts(
+    project, endpoint, name, has_tools
+):
+    endpoint.play(say(f"```python\n{GOOD_TOTAL}\n```"))
+    root = project({"shop.py": SHOP, "test_shop.py": TOTAL})
+    assert lessonkit.fix(root, lessonkit.Model(name, base_url=endpoint.url)).fixed
+    assert ["run_tests" in str(request) for request in endpoint.requests] == [has_tools]
+
+
+def test_a_guided_model_that_is_stuck_goes_on_with_tools(project, endpoint):
+    edit = call("edit_file", path="shop.py", old="[1:]", new="")
+    endpoint.play(lambda request: edit if "tools" in request else say("No idea."))
+    result = fix(project({"shop.py": SHOP, "test_shop.py": TOTAL}), endpoint.model(), max_steps=10)
+    assert (result.fixed, result.by) == (True, "model")
 
 
 def test_the_model_reads_the_line_where_a_long_test_failed_and_its_case(project, endpoint):
@@ -142,7 +152,7 @@ def test_a_partial_patch_is_shown_but_never_applied(project, endpoint):
     ("source", "reply"),
     [
         ("import mth\n\ndef f():\n    return math.floor(1.5)\n", "import math"),
-        ("def f():\n    return math.floor(1.5)\n", "def f():\n    return math.floor(1.5)"),
+        ("def f():\n    return math.floor(1.5)\n", "import math"),
         ("def f()\n    return 1\n", "def f():\n    return 1"),
         ("def f():\n    while True:\n        pass\n", "def f():\n    return 1"),
     ],
@@ -163,9 +173,7 @@ def test_a_model_that_repeats_itself_is_stuck(project, endpoint):
 def test_a_thinking_model_gets_room(project, endpoint):
     thought = chunks({"reasoning_content": "Let me see"}, finish="length")
     endpoint.play(thought, say(f"```python\n{GOOD_TOTAL}\n```"))
-    model = endpoint.model()
-    model.small = True
-    assert fix(project({"shop.py": SHOP, "test_shop.py": TOTAL}), model).fixed
+    assert fix(project({"shop.py": SHOP, "test_shop.py": TOTAL}), model := endpoint.model()).fixed
     assert endpoint.requests[-1]["max_tokens"] >= model.reply_tokens
 
 

@@ -186,8 +186,7 @@ def test_a_definition_finds_the_one_of_its_name(name, reply, old, new):
         (fence("def size(items):\n    return head(items)"), "`head` is not defined"),
         (fence("def size(items)\n    return 0"), "doesn't parse"),
         (fence("def size(items):\n    return len(items)"), "same as before"),
-        (fence("class Box:\n    def make():\n        return 1"), "not seen `Box.make`"),
-        ("other.py\n```\ndef size(items):\n    return 0\n```", "no code for a.py"),
+        (fence("class Box:\n    def make():\n        return 1"), "same as before"),
         ("```python\ndef size(items):\n    items = 1", "not finished"),
         ("I can't do that.", "Send the whole"),
         (swap("return 5", "return 6"), "exactly one place"),
@@ -204,8 +203,8 @@ def test_what_the_model_has_not_seen_is_never_replaced():
     invented = "import math\nclass Box:\n    def make():\n        return 1\n"
     found = work.of_reply(fence(f"{invented}def size(items):\n    return math.inf"))
     assert found == "import math\n\n\n" + BOX.replace("len(items)", "math.inf")
-    assert work.left_out == ["Box.make in a.py"]
-    with pytest.raises(ToolError, match="only a part"):
+    assert [*map(str, work.unseen)] == ["Box.make in a.py"]
+    with pytest.raises(ToolError, match="same as before"):
         placing(PAY, "pay", seen=[1, 2, 6]).of_reply(fence("def pay(account):\n    return 1"))
 
 
@@ -221,10 +220,10 @@ def test_a_name_that_shares_its_line_is_not_replaced():
             placed(text, "", "A = 3")
 
 
-def test_every_block_counts_but_a_quote_an_example_or_a_command():
+def test_every_block_counts_but_a_quote_or_an_example():
     old, new = "def f():\n    return 1", "def f():\n    return g()"
     blocks = [old, new, "def g():\n    return 2", "x = f()\nprint(x)"]
-    reply = "\n\n".join([*map(fence, blocks), "```bash\nNAME=1\n```"])
+    reply = "\n\n".join(map(fence, blocks))
     assert placing(f"{old}\n", "f").of_reply(reply) == f"{new}\n\n\n{blocks[2]}\n"
 
 
@@ -473,28 +472,12 @@ def test_a_decorator_goes_only_if_that_is_plain(old, request_, new, body, expect
         assert placed(text, "f", new + rest, request_) == start + expected + rest
 
 
-@pytest.mark.parametrize(
-    ("more", "left_out"),
-    [
-        ("And in `b.py`, change the caller:\n```python\ndef g():\n    pass\n```", ["b.py"]),
-        ("```python\n# b.py\ndef g():\n    pass\n```", ["b.py"]),
-        ("Usage:\n```python\nrate = 100\n```", ["`rate = 100`"]),
-        ("```python\nregister(f)\n```", ["`register(f)`"]),
-        ('```toml\nVERSION = "1.1"\n```', []),
-        ("```python\ndef test_f():\n    assert f()\n```", []),
-    ],
-)
-def test_what_is_meant_for_another_place_is_not_written_here(more, left_out):
+@pytest.mark.parametrize("example", ["rate = 100", "register(f)"])
+def test_an_example_of_use_is_not_written(example):
     text = "rate = 5\n\n\ndef f():\n    return 1\n"
     work = placing(text)
-    assert work.of_reply(f"```\ndef f():\n    return 2\n```\n{more}") == text.replace("1", "2")
-    assert work.left_out == left_out
-
-
-def test_a_pair_for_another_file_is_not_applied_here():
-    work = placing("port: 1\nhost: a\n", path="a.yml")
-    other = swap("port: 1", "port: 2").replace("Here it is:", "b.yml")
-    assert work.of_reply(f"{swap('host: a', 'host: b')}\n{other}") == "port: 1\nhost: b\n"
+    assert work.of_reply(fence("def f():\n    return 2") + fence(example)) == text.replace("1", "2")
+    assert work.examples == [f"`{example}`"]
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import accumulate, groupby
 
 from lessonkit.actions.locate.from_report import suspects
 from lessonkit.codemap import clues
@@ -13,11 +13,13 @@ from lessonkit.codemap.roles import role_of
 from lessonkit.codemap.words import word_scores
 from lessonkit.patching.definitions import end_of, is_definition, pieces_of
 from lessonkit.patching.replies import fenced
+from lessonkit.project.languages import language_of
 from lessonkit.project.sandbox import Sandbox
 
 SHORT = 1200  # Characters. A class or a file that is no longer is shown whole.
 MOST_NAMED = 4
 PLAIN = re.compile(r"(?<![\w.])(?:[A-Z]\w+|\w{5,})(?!\.?\w)")
+FLAG = re.compile(r"(?<![\w-])--\w[\w-]+")
 CONSTRUCTORS = ("__init__", "constructor", "new")
 
 
@@ -42,14 +44,21 @@ def named_in(request: str, code: CodeMap) -> list[Piece]:
 
 
 def best_matches(request: str, code: CodeMap, named: Sequence[Piece] = ()) -> list[Piece]:
-    """The code that fits a request best. None is needed if it has `named` a function."""
-    if any(piece.kind == "function" or not piece.names for piece in named):
+    """The code that holds a request's flags and names, or else that fits its words best.
+
+    None is needed if the request has `named` a function, or a whole file of code.
+    """
+    if any(p.kind == "function" or (language_of(p.path) and not p.names) for p in named):
         return []
-    ranked, _ = suspects(request, code, by_meaning=False)
-    best = [each.piece for each in ranked if is_definition(each.piece)][:3]
-    room = SHORT - sum(len(piece.text) for piece in [*best[:1], *named])
-    best[1:] = [piece for piece in best[1:] if len(piece.text) <= room][:1]
-    return [code.shown(piece) for piece in best if not any(piece.text in p.text for p in named)]
+    texts = [*FLAG.findall(request), *clues.code_names(request)][:10]
+    holders = (code.containing(text, MOST_NAMED + 1) for text in texts)
+    best = [p for pieces in holders if len(pieces) <= MOST_NAMED for p in pieces if p.names]
+    best = best or [each.piece for each in suspects(request, code, by_meaning=False)[0][:3]]
+    best = [p for p in dict.fromkeys(best) if is_definition(p) and p.kind != "prose"]
+    best = [piece for piece in best if not any(piece.text in each.text for each in named)]
+    totals = accumulate(len(piece.text) for piece in best)
+    fitting = [piece for piece, total in zip(best, totals, strict=True) if total <= SHORT]
+    return [code.shown(piece) for piece in fitting or best[:1]]
 
 
 def _defined(names: list[str], request: str, code: CodeMap) -> list[Piece]:

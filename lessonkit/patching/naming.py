@@ -25,7 +25,7 @@ def owner_of(new: Piece, target: Piece, pieces: Sequence[Piece]) -> str:
         return new.owner if new.owner or new.names != target.names else target.owner
     home = target.names[0] if target.kind == "class" else target.owner
     owners = {p.owner for p in pieces if p.names == new.names and is_definition(p)}
-    if not _must_be_a_member(new):
+    if not must_be_a_member(new):
         is_shadowed = "" in owners and (
             language_of(new.path) is PYTHON or new.names != target.names
         )
@@ -55,7 +55,7 @@ def old_version(new: Piece, pieces: Sequence[Piece], seen: Collection[int]) -> P
     return twins[0] if twins else None
 
 
-def _must_be_a_member(piece: Piece) -> bool:
+def must_be_a_member(piece: Piece) -> bool:
     language = language_of(piece.path)
     if language and language.holder:
         return not (STANDS_ALONE.match(piece.text) or EXPORT.match(piece.text))

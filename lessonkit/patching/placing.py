@@ -62,11 +62,12 @@ class Placing:
             return self._checked(self._rewritten(text_in(reply, self.target.text, path)))
         blocks = [block for block in blocks if not self._is_a_quote(block)] or blocks
         code, replacing = code_in(blocks, path), self._by_name()
+        has_calls = code.other and is_test(path) and language_of(path) is not PYTHON
+        if has_calls and flat(self.text.strip().rpartition("\n\n")[2]) not in flat(reply):
+            return self._checked(self._with_calls(code), code.imports)
         if len(blocks) == 1 and self._is_the_whole_file(blocks[0], code):
             whole = replacing.completed(blocks[0].text, code, None)
             return self._checked(self._rewritten(whole, may_shrink=not code.other))
-        if code.other and is_test(path) and language_of(path) is not PYTHON:
-            return self._checked(self._with_calls(code), code.imports)
         new, self.unseen = replacing.result(code), replacing.unseen
         self.examples = [f"`{each.splitlines()[0][:60]}`" for each in code.examples]
         names = [piece.names[0] for piece in self.unseen]
@@ -112,18 +113,17 @@ class Placing:
         return {*between} <= {"", *block.text.split("\n")}
 
     def _swapped(self, blocks: Sequence[Block]) -> str:
-        """An old text is looked for in the target first, as the model may have seen no more."""
-        target, lines = self.target, self.text.split("\n")
-        spans = [lines[: target.start - 1], target.lines, lines[target.end :]]
-        parts = ["".join(f"{line}\n" for line in span) for span in spans]
+        """An old text that occurs twice is the one in the target, which the model was shown."""
+        text, own = self.text, f"{self.target.text}\n"
         for block in blocks:
-            swaps = swaps_in(block.text)
-            if not swaps and not self._is_a_quote(block):
+            if not (swaps := swaps_in(block.text)) and not self._is_a_quote(block):
                 raise ToolError("Send all of the change as SEARCH and REPLACE pairs.")
             for old, new in swaps:
-                at = next((n for n in (1, 0, 2) if flat(old) in flat(parts[n])), 1)
-                parts[at] = _with_swap(parts[at], old, new)
-        return "".join(parts)[:-1]
+                if flat(old) in flat(own) and text.count(own) == 1:
+                    text = text.replace(own, own := _with_swap(own, old, new))
+                else:
+                    text = _with_swap(text, old, new)
+        return text
 
     def _rewritten(self, new: str, may_shrink: bool = False) -> str:
         target = self.target

@@ -18,12 +18,12 @@ from lessonkit.errors import LessonkitError
 from lessonkit.patching.patch import Patch
 from lessonkit.paths import write_whole
 from lessonkit.process import scratch_folder
-from lessonkit.project.ignoring import Ignored, walk_where, with_its_folders
+from lessonkit.project.ignoring import Ignored, with_its_folders
 from lessonkit.project.private import PrivateData
 from lessonkit.project.repository import Repository
 from lessonkit.project.sandbox import Sandbox
 from lessonkit.project.secrets import secrets_in
-from lessonkit.project.walking import MAX_FILES, is_left_out, is_link, walk
+from lessonkit.project.walking import MAX_FILES, is_left_out, is_link, walk, walk_where
 from lessonkit.testing.environment import Python, find_environment
 
 Changes = Mapping[str, bytes]  # a path inside the project, and the file's new bytes

@@ -13,7 +13,6 @@ from pathspec import GitIgnoreSpec
 
 from lessonkit.project.repository import Repository, git
 from lessonkit.project.text import text_of
-from lessonkit.project.walking import walk_where as walk_where
 
 # A file's patterns. Then what a path must lose, and what it must gain, to start from that folder.
 Rules = tuple[GitIgnoreSpec, str, str]

@@ -45,6 +45,16 @@ class Tool:
         """Add a question and the call for it. A small model copies better than it follows rules."""
         return replace(self, examples=self.examples | {question: arguments})
 
+    def brief(self) -> Self:
+        """The tool in fewer tokens: no examples, and only a type for each of its parameters."""
+        properties = {
+            name: {"type": schema.get("anyOf", [schema])[0]["type"]}
+            for name, schema in self.parameters["properties"].items()
+        }
+        required = self.parameters.get("required", [])
+        parameters = {"type": "object", "properties": properties, "required": required}
+        return replace(self, parameters=parameters, examples={})
+
     def run(self, arguments: dict[str, Any], page: int | None = None) -> Result:
         """Call the tool for a model. A failure is a result too, never an exception.
 

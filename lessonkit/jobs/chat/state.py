@@ -115,7 +115,7 @@ class ChatState:
             command_tool(self.runners.for_command, self.model.page),
         ]
         tools: dict[str, Tool] = {}
-        for tool in [*(replace(t, listed=t.name in LISTED, examples={}) for t in own), *extra]:
+        for tool in [*(replace(t.brief(), listed=t.name in LISTED) for t in own), *extra]:
             if tool.name in tools:
                 raise LessonkitError(f"Two tools are named {tool.name}.", "Rename yours.")
             recorded = self.changes.recording()(tool.function)  # for /undo

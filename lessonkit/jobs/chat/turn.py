@@ -7,7 +7,7 @@ import re
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 
-from lessonkit.actions.change import Change
+from lessonkit.actions.change import WHOLE_REPLY, Change
 from lessonkit.actions.showing import as_blocks
 from lessonkit.agent.budget import chat_within
 from lessonkit.agent.run import Run, Step, ToolUse
@@ -116,7 +116,8 @@ class Turn:
     def asks_for_a_change(self) -> bool:
         """Unless that is known, the model says. The server still has the rest in its cache."""
         if self.is_change is None:
-            run, which = self.run, WHICH.format(self.run.task[:500])
+            run, task = self.run, self.run.task
+            which = WHICH.format(f"{task[:80]} ... {task[-120:]}" if task[200:] else task)
             said = chat_within(
                 self.agent.model,
                 [*run.messages(), {"role": "user", "content": which}],
@@ -183,7 +184,7 @@ class Turn:
             return False
         self.chat.changes.apply(patch)
         self.chat.codemap.update()
-        for path in [*patch.paths, "the reply"]:
+        for path in [*patch.paths, WHOLE_REPLY]:
             self.refused.pop(path, None)
         yield Note(f"Wrote {names}.")
         return True
@@ -194,4 +195,4 @@ class Turn:
 
 
 def looks_like_a_question(run: Run) -> bool:
-    return bool({*"?？؟"} & {*run.task})
+    return bool(re.search(r"\S\?(?!\w)|[？؟]| \?$", run.task))

@@ -148,4 +148,4 @@ class Fixing:
 
         sandbox = self.space.sandbox
         readers = [t for t in file_tools(sandbox, self.job.model.page) if t.name != "analyze_code"]
-        return [*readers, *edit_tools(sandbox, self._save), run_tests]
+        return [each.brief() for each in [*readers, *edit_tools(sandbox, self._save), run_tests]]

@@ -1,0 +1,344 @@
+"""Code in a reply is an edit: a table of files, a request, a reply, and the files afterwards."""
+
+import json
+from itertools import pairwise
+
+import pytest
+from scripted import call, say
+
+from lessonkit import Chat, Model, ask
+from lessonkit.actions.project_agent import MORE
+
+NET = """\
+LIMIT = 5
+
+
+def first(items):
+    return items[0]
+
+
+def tidy(items):
+    items.sort()
+    return items
+
+
+class Range:
+    def __init__(self, low):
+        self.low = low
+
+    def size(self):
+        return LIMIT - self.low
+"""
+USE = "from net import first\n\n\ndef head(rows):\n    return first(rows)\n"
+FILES = {"net.py": NET, "pkg/use.py": USE}
+OLD, NEW = "def first(items):\n    return items[0]", "def first(items):\n    return items[-1]"
+LAST = {"net.py": NET.replace("[0]", "[-1]")}
+HEAD = "def head(rows):\n    return first(rows or [None])"
+NEW_HEAD = {"pkg/use.py": USE.replace("first(rows)", "first(rows or [None])")}
+TEST = "def test_last():\n    assert first([1, 2]) == 2"
+README = "# Net\n\nRanges.\n\n```python\nimport net\n```\n\n## Licence\n\nMIT.\n"
+LOG = "# Log\n\n" + "".join(f"## 1.{n}\n\n- Feature {n}.\n\n" for n in range(90))
+SIZES = pytest.mark.parametrize("name", ["qwen3.5:2b", "qwen3.5:9b"])
+
+
+def block(code, path="", tag="python"):
+    return f"{path}\n```{tag}\n{code}\n```\n"
+
+
+def swap(old, new, path=""):
+    return block(f"<<<<<<< SEARCH\n{old}\n=======\n{new}\n>>>>>>> REPLACE", path, "")
+
+
+def changes(approval):
+    return approval.kind == "change"
+
+
+def texts(root):
+    return {p.relative_to(root).as_posix(): p.read_text() for p in root.rglob("*") if p.is_file()}
+
+
+def sent(endpoint, number=-1):
+    return "\n".join(message["content"] for message in endpoint.requests[number]["messages"])
+
+
+@pytest.fixture
+def chat_on(project, home, endpoint):
+    def make(name="qwen3.5:9b", files=FILES):
+        return Chat(project(files), Model(name, base_url=endpoint.url), new_test=False)
+
+    return make
+
+
+CASES = {
+    "a function": ("Make `first` take the last.", block(NEW), LAST),
+    "with its path": ("Make `first` take the last.", block(NEW, "**net.py**"), LAST),
+    "beside its old version": ("Mend `first`.", f"Was:{block(OLD)}Now:{block(NEW)}", LAST),
+    "beside a command": ("Mend `first`.", block(NEW) + block("pytest", "Run:", "bash"), LAST),
+    "beside an example": ("Mend `first`.", block(NEW) + block("x = first([1])", "Use:"), LAST),
+    "beside settings": ("Mend `first`.", block(NEW) + block('LIMIT = "1"', "", "toml"), LAST),
+    "without its last line": (
+        "`tidy` should return nothing.",
+        block("def tidy(items):\n    items.sort()"),
+        {"net.py": NET.replace("    return items\n\n", "\n")},
+    ),
+    "a lone method": (
+        "`Range.size` is one short.",
+        block("def size(self):\n    return LIMIT - self.low + 1"),
+        {"net.py": NET.replace("- self.low", "- self.low + 1")},
+    ),
+    "a new method": (
+        "Give Range a high().",
+        block("class Range:\n    def high(self):\n        return LIMIT"),
+        {"net.py": f"{NET}\n    def high(self):\n        return LIMIT\n"},
+    ),
+    "two files": (
+        "Change `first` and `head`.",
+        block(NEW, "net.py") + block(HEAD, "use.py"),
+        LAST | NEW_HEAD,
+    ),
+    "two files in one block": (
+        "Change `first` and `head`.",
+        block(f"{NEW}\n\n\n{HEAD}"),
+        LAST | NEW_HEAD,
+    ),
+    "a new file, with its import": (
+        "Add `second` in a module of its own, like `first`.",
+        block("def second(items):\n    return first(items[1:])", "more.py"),
+        {"more.py": "from net import first\n\n\ndef second(items):\n    return first(items[1:])\n"},
+    ),
+    "a test goes to the tests": (
+        "Mend `first`, and test it.",
+        block(f"{NEW}\n\n\n{TEST}"),
+        LAST | {"tests/test_net.py": f"from net import first\n\n\n{TEST}\n"},
+    ),
+    "pairs for two files": (
+        "Change `first` and `head`.",
+        swap("    return items[0]", "    return items[-1]", "net.py")
+        + swap("    return first(rows)", "    return first(rows or [None])", "pkg/use.py"),
+        LAST | NEW_HEAD,
+    ),
+    "an invented helper": (
+        "Mend `first`.",
+        block(f"{NEW}\n\n\ndef tidy(items):\n    return sorted(items)"),
+        LAST,
+    ),
+    "a lone line": ("Mend `first`.", block("return items[-1]"), {}),
+    "half a block": ("Mend `first`.", block(NEW)[:-5], {}),
+    "outside the project": ("Mend `first`.", block(NEW, "../net.py"), {}),
+    "words": ("Mend `first`.", "I have edited net.py.", {}),
+}
+
+
+@SIZES
+@pytest.mark.parametrize(("message", "reply", "changed"), CASES.values(), ids=CASES)
+def test_what_a_reply_changes(chat_on, endpoint, name, message, reply, changed):
+    chat = chat_on(name)
+    endpoint.play(lambda request: say(reply))
+    run = chat.say(f"/edit {message}", changes)
+    assert texts(chat.sandbox.root) == FILES | changed
+    assert (run.stop, run.proof) == (("answered", "none") if changed else ("gave_up", None))
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "reply", "new"),
+    [
+        ("README.md", README, README.replace("Ranges", "Spans"), README.replace("Ranges", "Spans")),
+        ("README.md", README, block(README + "More.", "README.md", "md"), README + "More.\n"),
+        ("README.md", README, block("## Install\n\npip install net", tag="md"), README),
+        ("LOG.md", LOG, block("# Log\n\n## Next\n\n- More.", tag="md"), LOG),
+        ("LOG.md", LOG, swap("# Log", "# Log\n\n- More."), LOG.replace("Log", "Log\n\n- More.")),
+        ("pins.txt", "flask\n", block("print(1)"), "flask\n"),
+    ],
+)
+def test_a_file_with_no_definitions(chat_on, endpoint, path, old, reply, new):
+    chat = chat_on(files={path: old})
+    endpoint.play(lambda request: say(reply))
+    chat.say(f"/edit Improve {path}", changes)
+    assert texts(chat.sandbox.root) == {path: new}
+
+
+def test_a_text_that_was_cut_off_is_not_written(chat_on, endpoint):
+    chat = chat_on(files={"README.md": README})
+    endpoint.play(say(README.replace("Ranges", "Spans")[:-3], finish="length"))
+    assert chat.say("/edit Improve README.md", changes).stop == "gave_up"
+    assert texts(chat.sandbox.root) == {"README.md": README}
+
+
+@SIZES
+@pytest.mark.parametrize(
+    ("message", "verdict", "writes"),
+    [
+        ("/ask Make `first` take the last.", "change", False),
+        ("show me how `first` could take the last", "Question.", False),
+        ("How could `first` take the last?", "No idea.", False),
+        ("Could you make `first` take the last?", "change", True),
+        ("Make `first` take the last.", "No idea.", True),
+    ],
+)
+def test_only_a_request_for_a_change_writes(chat_on, endpoint, name, message, verdict, writes):
+    chat = chat_on(name)
+    endpoint.play(say(block(NEW)), say(verdict))
+    assert chat.say(message, changes).stop == "answered"
+    assert texts(chat.sandbox.root) == FILES | (LAST if writes else {})
+
+
+def test_a_definition_that_was_guessed_is_shown_and_may_then_change(chat_on, endpoint):
+    guess = "class Range:\n    def __init__(self, low):\n        self.count = 0"
+    right = guess.replace("self.count", "self.low = low\n        self.count")
+    chat = chat_on()
+    endpoint.play(say(block(guess)), say(block(right)))
+    run = chat.say("/edit Count the calls of `Range.size`.", changes)
+    assert "self.low = low" in run.steps[0].feedback and "self.low = low" not in sent(endpoint, 0)
+    assert right in texts(chat.sandbox.root)["net.py"] and "Not applied" not in run.answer
+
+
+def test_a_part_that_is_refused_is_reported_and_the_rest_is_kept(chat_on, endpoint):
+    chat = chat_on()
+    endpoint.play(say(block(NEW, "net.py") + block("return None", "pkg/use.py")))
+    run = chat.say("/edit Change `first` and `head`.", changes)
+    assert [(s.place, s.done) for s in run.plan] == [
+        ("first in net.py", True),
+        ("pkg/use.py", False),
+    ]
+    assert (
+        run.stop == "gave_up" and "Not applied: what the model wrote for pkg/use.py" in run.answer
+    )
+
+
+@pytest.mark.parametrize("quoted", [OLD, NEW, "print(first([1, 2]))"])
+def test_code_in_a_summary_undoes_nothing(chat_on, endpoint, quoted):
+    chat = chat_on()
+    endpoint.play(call("edit_file", path="net.py", old="[0]", new="[-1]"), say(block(quoted)))
+    assert chat.say("Mend `first`.", changes).stop == "answered" and len(endpoint.requests) == 2
+    assert texts(chat.sandbox.root) == FILES | LAST
+
+
+def test_a_file_that_is_saved_while_the_model_writes_stays(chat_on, endpoint):
+    chat, mine = chat_on(), NET.replace("items[0]", "items[0]  # mine")
+
+    def reply(request):
+        (chat.sandbox.root / "net.py").write_text(mine)
+        return say(block(NEW))
+
+    endpoint.play(reply)
+    chat.say("/edit Mend `first`.", changes)
+    assert texts(chat.sandbox.root)["net.py"] == mine
+
+
+@pytest.mark.parametrize(("reason", "requests"), [("", 1), ("keep it short", 3)])
+def test_a_reason_gets_another_try_and_a_plain_no_does_not(chat_on, endpoint, reason, requests):
+    chat = chat_on()
+    endpoint.play(say(block(NEW)), say("Very well."))
+    for event in chat.send("/edit Mend `first`."):
+        getattr(event, "refuse", str)(reason)
+    assert reason in sent(endpoint) and (len(endpoint.requests) > 1) == (requests > 1)
+    assert chat.runs[0].stop == "gave_up" and texts(chat.sandbox.root) == FILES
+
+
+@SIZES
+@pytest.mark.parametrize(
+    "how", [say(block(NEW)), call("run_command", command="sed -i.bak s/0]/-1]/ net.py")]
+)
+def test_a_follow_up_sees_the_last_change(chat_on, endpoint, name, how, needs):
+    needs(__import__("shutil").which("sed"), "Install sed.")
+    chat = chat_on(name)
+    endpoint.play(how)
+    chat.say("/edit Mend `first`.", lambda approval: True)
+    endpoint.play(say(block(OLD.replace("[0]", "[len(items) - 1]"))))
+    chat.say("no, do it the other way", changes)
+    assert "items[0]" in sent(endpoint) and "items[-1]" in sent(endpoint)
+    assert "len(items) - 1" in texts(chat.sandbox.root)["net.py"]
+
+
+def test_a_guided_model_gets_one_definition_at_a_time_and_then_the_tools(chat_on, endpoint):
+    chat = chat_on("qwen3.5:2b")
+    endpoint.play(say("Hm."), say("Hm."), say("Hm."), call("read_file", path="net.py"))
+    chat.say("/edit Change `first` and `head`.", changes)
+    shown = [[text in sent(endpoint, n) for text in (OLD, "def head", "<tools>")] for n in range(4)]
+    assert [row.count(True) for row in shown] == [1, 2, 2, 3] and chat.runs[0].calls[0].ok
+    messages = [request["messages"] for request in endpoint.requests]
+    assert all(later[: len(earlier)] == earlier for earlier, later in pairwise(messages))
+    assert not any("tools" in request for request in endpoint.requests)
+
+
+def test_a_guided_model_may_search_when_the_evidence_misses(project, endpoint):
+    searching = (
+        '<tool_call>[{"name": "search_code", "arguments": {"pattern": "LIMIT"}}]</tool_call>'
+    )
+    endpoint.play(say(f"{MORE}."), say(searching), say("It is 5."))
+    run = ask("What does `head` stop at?", project(FILES), Model("a:2b", base_url=endpoint.url))
+    assert "<tools>" not in sent(endpoint, 0) and "LIMIT = 5" in sent(endpoint)
+    assert run.answer == "It is 5."
+
+
+@pytest.mark.parametrize(
+    ("name", "strategy"),
+    [("qwen3:1.7b", "guided"), ("llama3.2:3b", "loop"), ("qwen3-coder:latest", "loop")],
+)
+def test_only_a_model_that_is_known_to_be_tiny_is_guided(chat_on, name, strategy):
+    assert chat_on(name).strategy == strategy
+
+
+@pytest.mark.parametrize("mode", ["auto", "prompt"])
+def test_each_tool_is_described_once_and_no_cue_asks_for_an_answer(project, endpoint, mode):
+    endpoint.play(call("read_file", path="net.py"))
+    Chat(project(FILES), endpoint.model(mode)).say("Mend `first`.")
+    first, last = (json.dumps(endpoint.requests[n]) for n in (0, -1))
+    assert first.count("Run a shell command") == 1 and "analyze_code" not in first
+    assert len(first) < 3600 and "Question:" not in last and "Now answer" not in last
+
+
+@pytest.mark.parametrize(
+    ("name", "new_name", "old", "new"),
+    [
+        ("first", "front", "first", "front"),
+        ("Range.low", "start", "self.low", "self.start"),
+        ("net.py:Range.size", "span", "size", "span"),
+        ("head.rows", "lines", "rows", "lines"),
+    ],
+)
+def test_a_rename_is_a_tool(chat_on, endpoint, name, new_name, old, new):
+    chat = chat_on()
+    endpoint.play(call("rename", name=name, new_name=new_name))
+    assert chat.say("Give it a better name.", changes).calls[0].ok
+    assert texts(chat.sandbox.root) == {path: t.replace(old, new) for path, t in FILES.items()}
+
+
+@pytest.mark.parametrize(
+    ("message", "changed"),
+    [
+        ("Rename `head` to top", {"pkg/use.py": USE.replace("head", "top")}),
+        (
+            "Delete the function tidy",
+            {"net.py": NET[: NET.index("def tidy")] + NET[NET.index("class") :]},
+        ),
+        ("Delete the function first", {}),
+        ("Rename frist to front", {}),
+    ],
+)
+def test_a_plain_rename_or_deletion_needs_no_guided_model(chat_on, endpoint, message, changed):
+    chat = chat_on("qwen3.5:2b")
+    assert chat.say(message, changes).stop == ("answered" if changed else "gave_up")
+    assert texts(chat.sandbox.root) == FILES | changed and endpoint.requests == []
+
+
+def test_a_name_with_two_meanings_is_not_renamed(chat_on, endpoint):
+    chat = chat_on("qwen3.5:2b", FILES | {"other.py": OLD})
+    run = chat.say("Rename first to front", changes)
+    assert "net.py:first" in run.error and "other.py:first" in run.error
+    chat.say("Rename other.py:first to front", changes)
+    assert texts(chat.sandbox.root) == FILES | {"other.py": OLD.replace("first", "front")}
+
+
+@pytest.mark.parametrize("stated", [{}, {"max_model_len": 4096}])
+def test_a_cut_for_a_guessed_window_is_told(chat_on, endpoint, stated):
+    endpoint.models = [{"id": "qwen3.5:9b"} | stated]
+    endpoint.play(call("read_file", path="long.txt"))
+    run = chat_on(files={"long.txt": "line\n" * 2000}).say("Look.")
+    assert any("LESSONKIT_CONTEXT" in warning for warning in run.warnings) == (not stated)
+
+
+def test_code_answers_what_a_guided_model_would_invent(chat_on, endpoint):
+    chat = chat_on("qwen3.5:2b")
+    assert chat.command("What have we changed?") == "This chat has changed no file."
+    assert chat.command("Undo that.") == "There is nothing to undo." and endpoint.requests == []
