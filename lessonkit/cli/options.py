@@ -37,8 +37,7 @@ Strategy = Annotated[
     Literal["guided", "loop"] | None,
     Option(
         "--strategy",
-        help="guided: the model reads what code has found. loop: it may go on with tools. "
-        "The default suits the model.",
+        help="loop: the model has tools. guided, the default under 3B: it starts without them.",
     ),
 ]
 TimeLimit = Annotated[

@@ -51,7 +51,7 @@ def investigate(
     """Find the cause of the bug that `report` describes. No file is changed and no code is run.
 
     With strategy "loop" the model may follow the leads with tools. With "guided" it only chooses
-    among them. By default a large model gets tools, if its server takes them.
+    among them. By default all but a tiny model get tools, if its server takes them.
     """
     if not report.strip():
         raise LessonkitError("The bug report is empty.", "Say what you did and what went wrong.")
