@@ -1,6 +1,8 @@
 """Code in a reply is an edit: a table of files, a request, a reply, and the files afterwards."""
 
 import json
+import shutil
+import textwrap
 from itertools import pairwise
 
 import pytest
@@ -122,6 +124,30 @@ CASES = {
         block(f"{NEW}\n\n\ndef tidy(items):\n    return sorted(items)"),
         LAST,
     ),
+    "a file that a sentence names": (
+        "Add `second`, like `first`.",
+        block("def second(items):\n    return 2", "Create a new file `more.py`:"),
+        {"more.py": "def second(items):\n    return 2\n"},
+    ),
+    "a file with no suffix": (
+        "Mend `first`.",
+        block("*.pyc", "### 1. `.gitignore`", "") + block("all:", "**File:** Makefile", "make"),
+        {".gitignore": "*.pyc\n", "Makefile": "all:\n"},
+    ),
+    "a file that is only spoken of": (
+        "Mend `first`.",
+        block(NEW, "As use.py wants it:") + block("pytest", "Then run test_net.py:", "bash"),
+        LAST,
+    ),
+    "in a list": ("Mend `first`.", textwrap.indent(f"1. So:{block(NEW)}", "   ").strip(), LAST),
+    "a stub for a method": (
+        "Give Range a reset().",
+        block(
+            "class Range:\n    def __init__(self, low):\n        pass  # unchanged\n\n"
+            "    def reset(self, low):\n        self.low = low"
+        ),
+        {},
+    ),
     "a lone line": ("Mend `first`.", block("return items[-1]"), {}),
     "half a block": ("Mend `first`.", block(NEW)[:-5], {}),
     "outside the project": ("Mend `first`.", block(NEW, "../net.py"), {}),
@@ -147,6 +173,9 @@ def test_what_a_reply_changes(chat_on, endpoint, name, message, reply, changed):
         ("README.md", README, block("## Install\n\npip install net", tag="md"), README),
         ("LOG.md", LOG, block("# Log\n\n## Next\n\n- More.", tag="md"), LOG),
         ("LOG.md", LOG, swap("# Log", "# Log\n\n- More."), LOG.replace("Log", "Log\n\n- More.")),
+        ("README.md", README, f"{README}\n{block(NEW, 'net.py')}", README),
+        ("README.md", "# Net\n", block("+More.", "README.md", "diff"), "# Net\n"),
+        ("a.json", '{"a": 1, "bb": 2}', block('{"a": 3}', tag="json"), '{"a": 1, "bb": 2}'),
         ("pins.txt", "flask\n", block("print(1)"), "flask\n"),
     ],
 )
@@ -180,6 +209,24 @@ def test_only_a_request_for_a_change_writes(chat_on, endpoint, name, message, ve
     endpoint.play(say(block(NEW)), say(verdict))
     assert chat.say(message, changes).stop == "answered"
     assert texts(chat.sandbox.root) == FILES | (LAST if writes else {})
+
+
+@pytest.mark.parametrize(("verdict", "writes"), [("question", False), ("change", True)])
+def test_a_question_does_not_write_with_a_tool_either(chat_on, endpoint, verdict, writes):
+    chat = chat_on()
+    endpoint.play(call("edit_file", path="net.py", old="[0]", new="[-1]"), say(verdict))
+    chat.say("Could `first` take the last?", changes)
+    assert texts(chat.sandbox.root) == FILES | (LAST if writes else {})
+
+
+def test_a_class_keeps_its_bases_and_a_function_its_export(chat_on, endpoint):
+    files = {"net.py": NET.replace("Range:", "Range(dict):"), "a.js": "export function f() {}\n"}
+    chat, method = chat_on(files=files), "    def high(self):\n        return 1"
+    endpoint.play(
+        say(block(f"class Range:\n{method}") + block("function f() { g(); }", "a.js", "js"))
+    )
+    chat.say("/edit Give Range a high(), and have f() call g.", changes)
+    assert texts(chat.sandbox.root) == files | {"net.py": f"{files['net.py']}\n{method}\n"}
 
 
 def test_a_definition_that_was_guessed_is_shown_and_may_then_change(chat_on, endpoint):
@@ -240,7 +287,7 @@ def test_a_reason_gets_another_try_and_a_plain_no_does_not(chat_on, endpoint, re
     "how", [say(block(NEW)), call("run_command", command="sed -i.bak s/0]/-1]/ net.py")]
 )
 def test_a_follow_up_sees_the_last_change(chat_on, endpoint, name, how, needs):
-    needs(__import__("shutil").which("sed"), "Install sed.")
+    needs(shutil.which("sed"), "Install sed.")
     chat = chat_on(name)
     endpoint.play(how)
     chat.say("/edit Mend `first`.", lambda approval: True)

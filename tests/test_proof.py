@@ -13,6 +13,7 @@ RIGHT = SHOP.replace("return amount", "return amount - 10 if member else amount"
 WRONG = RIGHT.replace("- 10", "+ 10")
 PLAIN = "from shop import price\n\n\ndef test_plain():\n    assert price(100) == 100\n"
 MEMBER = "def test_member():\n    assert price(100, True) == 90\n"
+FEE = "def fee():\n    return 5\n"
 IDLE = "def test_idle():\n    assert price(5) == 5\n"
 FILES = {"shop.py": SHOP, "test_shop.py": PLAIN}
 WAITING = FILES | {"test_shop.py": f"{PLAIN}\n\n{MEMBER}"}
@@ -47,6 +48,10 @@ def turn(project, home, endpoint):
         (FILES, [SHOP.replace("amount\n", "0\n")], "broken", 2),
         (FILES, [SHOP.replace("amount,", "amount: int,")], "none", 1),
         (FILES, [IDLE], "none", 1),
+        (FILES, [f"{FEE}\n\n{SHOP.replace('n amount', 'n 0')}", SHOP], "none", 3),
+        (FILES, [FEE, f"from shop import fee\n\n\n{IDLE}"], "none", 2),
+        (FILES, [FEE, "def test_fee():\n    assert fee() == 5\n"], "shown", 2),
+        (FILES, [RIGHT, MEMBER.replace("member", "plain")], "none", 3),
     ],
     ids=[
         "an old test now passes",
@@ -61,6 +66,10 @@ def turn(project, home, endpoint):
         "an old test breaks",
         "only a type hint",
         "only a test",
+        "the model takes its mistake back",
+        "a test only imports the new code",
+        "a test calls the new code",
+        "the new test would replace an old one",
     ],
 )
 def test_the_proof(turn, endpoint, files, replies, proof, requests):
@@ -76,6 +85,15 @@ def test_the_new_test_is_in_the_diff_and_is_named(turn, tmp_path):
     assert "test_plain" in run.steps[0].feedback and "test_shop.py::test_member fails" in run.answer
     run.save(tmp_path / "run.json")
     assert Run.load(tmp_path / "run.json").proof == "shown"
+
+
+def test_an_old_test_that_was_made_to_fit_is_named(turn):
+    run, _ = turn(FILES, code(SHOP.replace("n amount", "n 0")), code(PLAIN.replace("= 100", "= 0")))
+    assert "Changed or removed old tests: test_plain." in run.answer
+
+
+def test_a_command_that_failed_in_the_same_way_before_is_not_broken(turn):
+    assert turn(FILES, code(RIGHT), test_command="exit 3")[0].proof == "none"
 
 
 def test_no_test_is_asked_for_if_the_user_says_so_or_for_docs(turn, endpoint):

@@ -41,6 +41,7 @@ class Change:
     sandbox: Sandbox  # the project, or a copy of it
     shown: list[Piece] = field(default_factory=list)
     guesses: dict[str, str] = field(default_factory=dict)  # what was written for unseen pieces
+    keeps_tests: bool = False  # Then a reply may only add to the tests.
 
     def of(self, run: Run, so_far: Patch) -> Edit:
         """The edit in the run's last reply. `so_far` is what has been changed already."""
@@ -55,14 +56,19 @@ class Change:
             try:
                 if step.finish == "length" and not language_of(path):  # Half a text looks whole.
                     raise ToolError("The reply was cut off. Send only the lines that change.")
-                self._place(path, parts[path], seen, edit)
+                insists = any(earlier.text == step.text for earlier in run.steps[:-1])
+                new = self._placed(path, parts[path], seen, insists, edit)
+                if self.keeps_tests and is_test(path):
+                    _refuse_a_lost_test(path, so_far.reversed().text(self.sandbox, path), new)
+                edit.patch = edit.patch.with_text(self.sandbox, path, new)
             except Unchanged:
                 continue
             except ToolError as error:
                 edit.refused[path] = str(error)
         return edit
 
-    def _place(self, path: str, reply: str, seen: set[str], edit: Edit) -> None:
+    def _placed(self, path: str, reply: str, seen: set[str], insists: bool, edit: Edit) -> str:
+        """The file's new text. What had to be left out of it is noted in `edit`."""
         text = edit.patch.text(self.sandbox, path)
         numbers = {n for n, line in enumerate(text.split("\n"), 1) if line.strip() in seen}
         for piece in pieces_of(path, text):  # A guess that is sent again is still a guess.
@@ -71,9 +77,10 @@ class Change:
         texts = {each: edit.patch.text(self.sandbox, each) for each in edit.patch.paths}
         written = [piece for each in texts for piece in pieces_of(each, texts[each])]
         find = partial(import_for, self.code, written, path)
-        placing = Placing(text, self._target(path, text, reply), numbers, self.request, find)
+        target = self._target(path, text, reply)
+        placing = Placing(text, target, numbers, self.request, find, insists)
         try:
-            edit.patch = edit.patch.with_text(self.sandbox, path, placing.of_reply(reply))
+            return placing.of_reply(reply)
         finally:
             edit.unseen += placing.unseen
             edit.examples += placing.examples
@@ -92,6 +99,12 @@ class Change:
         meant.sort(key=lambda piece: piece.names[0] not in words)
         suites = [p for p in defined if p.kind == "class" and is_test(path) and "Test" in p.name]
         return [*meant, *suites[-1:], whole_file(path, text)][0]
+
+
+def _refuse_a_lost_test(path: str, old: str, new: str) -> None:
+    for piece in pieces_of(path, old):
+        if piece.kind == "function" and piece.text not in new:
+            raise ToolError(f"There is already a `{piece.names[0]}`. Choose another name.")
 
 
 def lines_seen(run: Run) -> set[str]:

@@ -14,8 +14,15 @@ from lessonkit.patching.indenting import indented
 from lessonkit.patching.naming import must_be_a_member
 from lessonkit.patching.patch import Patch
 from lessonkit.patching.replacing import flat
-from lessonkit.patching.replies import Block, blocks_in, is_markdown, swaps_in
-from lessonkit.project.languages import PYTHON, language_of
+from lessonkit.patching.replies import (
+    Block,
+    blocks_in,
+    has_a_block,
+    is_markdown,
+    labels_in,
+    swaps_in,
+)
+from lessonkit.project.languages import language_of
 from lessonkit.project.sandbox import Sandbox
 
 NO_PATH = "Put the file's path on the line above each block of code."
@@ -34,9 +41,9 @@ class Routing:
         if path := self._rewritten_by(reply):
             return {path: reply}
         parts = defaultdict[str, str](str)
-        for block in blocks_in(reply) if "```" in reply or swaps_in(reply) else []:
+        for block in blocks_in(reply) if has_a_block(reply) or swaps_in(reply) else []:
             for path, text in self._homes(block):
-                if not self._is_old_news(path, text):
+                if not self._changes_nothing(path, text, reply):
                     fence = "````" if "```" in text else "```"
                     parts[path] += f"{fence}{block.tag}\n{text}\n{fence}\n"
         return parts
@@ -46,36 +53,46 @@ class Routing:
         if not self.shown or self.is_a_summary:
             return ""
         path, first_line = self.shown[0].path, self.shown[0].lines[0]
-        if first_line and reply.startswith(f"{first_line}\n"):
-            return path
-        if "```" not in reply or any(piece.path != path for piece in self.shown):
-            return ""
-        try:
-            names_another = any(b.path and not b.is_for(path) for b in blocks_in(reply))
-        except ToolError:  # A block inside a block can look unfinished.
-            names_another = False
-        return path if is_markdown(path) and not names_another else ""
+        starts_like_it = bool(first_line) and reply.startswith(f"{first_line}\n")
+        if not has_a_block(reply):
+            return path if starts_like_it else ""
+        own = [*labels_in(self._text(path)), path, path.rpartition("/")[2]]
+        labels = [label for label in labels_in(reply) if label not in own]
+        if starts_like_it and labels:
+            raise ToolError(NO_PATH)
+        is_alone = starts_like_it or all(piece.path == path for piece in self.shown)
+        return path if is_markdown(path) and is_alone and not labels else ""
 
     def _homes(self, block: Block) -> Iterator[tuple[str, str]]:
         """The file for a block. With no path, its definitions may be for several."""
-        named, swaps = block.path and self._file(block.path), swaps_in(block.text)
-        paths = [named] if named else [p.path for p in self.shown if block.is_for(p.path)]
-        paths.sort(key=lambda path: not language_of(path))
+        swaps, paths = swaps_in(block.text), self._candidates(block)
         for old, _ in swaps[:1]:
             paths.sort(key=lambda path: flat(old) not in flat(self._text(path)))
         like = next(iter(paths), f"a{block.suffix}")
         code = code_in([block], like) if language_of(like) and not swaps else None
-        if self.is_a_summary and not (named or swaps or (code and not is_example(code))):
-            return  # It shows how to use the change, or what a command printed.
+        if not (block.path or swaps or (code and not is_example(code))):
+            if self.is_a_summary:
+                return  # It shows how to use the change, or what a command printed.
+            if code:  # "Call it from main.py like this" is no order to make that file.
+                paths = self._candidates(block._replace(mention=""))
         homes = defaultdict[str, list[Definition]](list)
         for new in code.definitions if code else []:
-            homes[self._home(new, paths, is_named=bool(named))].append(new)
-        if "" in homes or (swaps and not paths):
+            homes[self._home(new, paths, is_named=bool(block.path))].append(new)
+        if ("" in homes and code and not is_example(code)) or (swaps and not paths):
             raise ToolError(NO_PATH)
-        if code and len(homes) > 1:
+        if code and len(homes) > 1 and not is_example(code):
             yield from ((path, str(code.only(own))) for path, own in homes.items())
-        elif homes or paths:
-            yield next(iter(homes or paths)), block.text
+        elif path := next(iter(homes or paths), ""):
+            yield path, block.text
+
+    def _candidates(self, block: Block) -> list[str]:
+        """The files that a block may be for, the likeliest first."""
+        if block.path:
+            return [self._file(block.path, block)]
+        shown = sorted((p.path for p in self.shown), key=lambda path: not language_of(path))
+        fits = block.mention and block.tag and block.is_for(block.mention)
+        mentioned = [self._file(block.mention, block)] if fits else []
+        return [*mentioned, *filter(block.is_for, shown)]
 
     def _home(self, new: Definition, paths: list[str], is_named: bool) -> str:
         """The file that has a definition of this name, or else the first of `paths`."""
@@ -83,35 +100,50 @@ class Routing:
             old = filter(is_definition, pieces_of(path, self._text(path)))
             if any(new.name in piece.names for piece in old):
                 return path
-        if new.is_a_test and language_of(new.head.path) is PYTHON and paths:
+        if new.is_a_test and new.head.path.endswith((".py", ".go")) and paths:
             subject = next((p for p in self.shown if p.path == paths[0]), whole_file(paths[0]))
             return next(filter(is_test, paths), "") or test_file_for(self.code, subject)
         known = {piece.path for piece in self.code.definitions(new.name) if not piece.owner}
-        if len(known) == 1 and not (is_named or must_be_a_member(new.head)):
+        known = {path for path in known if language_of(path) is language_of(new.head.path)}
+        is_public = new.head.kind != "constant" or new.name.isupper()
+        if len(known) == 1 and is_public and not (is_named or must_be_a_member(new.head)):
             return known.pop()
         return next(iter(paths), "")
 
-    def _file(self, written: str) -> str:
-        """The project's file that a path means. A model may leave out the folders."""
-        path = self.sandbox.relative(written)
-        alike = [each for each in self.code.files() if each.endswith(f"/{path}")]
-        alike = [each for each in alike if each in [p.path for p in self.shown]] or alike
-        if not alike or self.sandbox.resolve(path).exists():
+    def _file(self, written: str, block: Block) -> str:
+        """The project's file that a path means. A model may leave out the first folders."""
+        path, root = self.sandbox.relative(written), self.sandbox.root
+        if (root / path).exists():
             return path
+        alike = [each for each in self.code.files() if each.endswith(f"/{path}")]
+        names = {name for p in pieces_of(path, block.text) if is_definition(p) for name in p.names}
+        homes = {piece.path for name in names for piece in self.code.definitions(name)}
+        shown = [each for each in alike if each in [piece.path for piece in self.shown]]
+        alike = shown or [each for each in alike if each in homes or is_test(each) or not names]
         if alike[1:]:
             raise ToolError(f"Give the whole path: {path} may be {' or '.join(alike[:3])}.")
-        return alike[0]
+        top = path.partition("/")[0]
+        is_in_src = (root / "src" / top).is_dir() and not (root / top).exists()
+        return alike[0] if alike else f"src/{path}" if is_in_src else path
 
-    def _is_old_news(self, path: str, block: str) -> bool:
-        """Whether a block quotes the file as it is or was, or has pairs that are applied."""
+    def _changes_nothing(self, path: str, block: str, reply: str) -> bool:
+        """Whether a block only quotes the file, or has pairs that are applied already."""
         now, before = self._text(path), self.so_far.reversed().text(self.sandbox, path)
-        if not (swaps := swaps_in(block)):
-            return _quotes(block, now, path) or _quotes(block, before, path)
+        if swaps := swaps_in(block):
 
-        def gained(lines: str) -> int:
-            return flat(now).count(flat(lines)) - flat(before).count(flat(lines))
+            def gained(lines: str) -> int:
+                return flat(now).count(flat(lines)) - flat(before).count(flat(lines))
 
-        return all(gained(old) < 0 or (new.strip() and gained(new) > 0) for old, new in swaps)
+            return all(gained(old) < 0 or (new.strip() and gained(new) > 0) for old, new in swaps)
+        # The old code takes a change back, unless it only stands beside the new code.
+        names = [piece.names for piece in pieces_of(path, indented(block, path))]
+        has_the_new = any(
+            flat(piece.text) in flat(reply) and flat(piece.text) not in flat(before)
+            for piece in pieces_of(path, now)
+            if piece.names in names
+        )
+        is_a_comparison = self.is_a_summary or has_the_new
+        return _quotes(block, now, path) or (is_a_comparison and _quotes(block, before, path))
 
     def _text(self, path: str) -> str:
         return Patch().text(self.sandbox, path)

@@ -4,11 +4,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from lessonkit.codemap.pieces import Piece, outline
+from lessonkit.codemap.pieces import Piece, outline, whole_file
 from lessonkit.errors import ToolError
 from lessonkit.patching.indenting import indent, indented
+from lessonkit.patching.patch import Patch
 from lessonkit.patching.replies import FILE_COMMENT, Block
 from lessonkit.project.languages import PYTHON, language_of
+from lessonkit.project.sandbox import plain_text
 from lessonkit.project.syntax import parse, syntax_fault
 
 EXPORT = re.compile(r"(module\.)?exports(\.\w+)?(?= *=)|export(?= \{)")
@@ -26,9 +28,9 @@ class Definition:
 
     @property
     def is_a_test(self) -> bool:
-        """Whether it is one of pytest's tests or fixtures."""
+        """Whether it is a test of pytest's or of Go's, or a fixture."""
         is_named_so = re.match(r"test(_|$)|Test[A-Z]", self.name)
-        checks = re.search("assert|raises|warns", self.text)
+        checks = re.search(r"assert|raises|warns|\*testing\.", self.text)
         return bool(is_named_so and checks) or "@pytest.fixture" in self.head.text
 
 
@@ -73,6 +75,17 @@ def pieces_of(path: str, text: str) -> list[Piece]:
     for number, piece in enumerate(found):
         if piece.kind == "lines" and (export := EXPORT.match(piece.text)):
             found[number] = replace(piece, kind="constant", names=(export[0],))
+    return found
+
+
+def changed_in(patch: Patch) -> list[Piece]:
+    """Each definition that is new or changed. A file that has none stands for itself."""
+    found = []
+    for path, sides in patch.files.items():
+        texts = [plain_text(data or b"", path) if language_of(path) else "" for data in sides]
+        old, new = (outline(path, text) for text in texts)
+        known = {piece.text for piece in old}
+        found += [p for p in new if is_definition(p) and p.text not in known] or [whole_file(path)]
     return found
 
 

@@ -9,9 +9,12 @@
 No line is lost that the model has not seen.
 """
 
+import json
 import re
+import tomllib
 from collections import Counter
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 
@@ -31,7 +34,7 @@ from lessonkit.patching.indenting import indent, indented
 from lessonkit.patching.matching import replace_lines
 from lessonkit.patching.replacing import USE_SWAPS, Replacing, flat
 from lessonkit.patching.replies import Block, blocks_in, is_markdown, swaps_in, text_in
-from lessonkit.project.languages import PYTHON, language_of
+from lessonkit.project.languages import PYTHON, language_of, suffix_of
 from lessonkit.project.matching_lines import LineMatcher
 from lessonkit.project.syntax import syntax_fault
 
@@ -49,6 +52,7 @@ class Placing:
     seen: Collection[int]  # the numbers of the lines that it was shown
     request: str = ""
     find: FindImport | None = None
+    insists: bool = False  # whether the model has sent this reply before
     unseen: dict[Piece, str] = field(default_factory=dict)  # what it wrote for those, in vain
     examples: list[str] = field(default_factory=list)  # the start of each block that only uses code
 
@@ -69,7 +73,8 @@ class Placing:
             whole = replacing.completed(blocks[0].text, code, None)
             return self._checked(self._rewritten(whole, may_shrink=not code.other))
         new, self.unseen = replacing.result(code), replacing.unseen
-        self.examples = [f"`{each.splitlines()[0][:60]}`" for each in code.examples]
+        uses = [each for each in code.examples if "(" in each or "=" in each]  # and no output
+        self.examples = [f"`{each.splitlines()[0][:60]}`" for each in uses]
         names = [piece.names[0] for piece in self.unseen]
         applied = code.only([each for each in code.definitions if each.name not in names])
         return self._checked(new, applied.imports)
@@ -101,6 +106,8 @@ class Placing:
         path = self.target.path
         if self.target.kind != "lines" or not self._by_name().has_all(code, None):
             return False
+        if any(p.start not in self.seen for p in pieces_of(path, self.text) if is_definition(p)):
+            return False  # It is placed by name then, which leaves the unseen ones alone.
         if any(run not in self.text for run in code.other):
             return True
         lines, words = self.text.split("\n"), set(re.findall(r"\w+", block.text))
@@ -119,7 +126,9 @@ class Placing:
             if not (swaps := swaps_in(block.text)) and not self._is_a_quote(block):
                 raise ToolError("Send all of the change as SEARCH and REPLACE pairs.")
             for old, new in swaps:
-                if flat(old) in flat(own) and text.count(own) == 1:
+                if not (text or old.strip()):  # a new file
+                    text = new
+                elif flat(old) in flat(own) and text.count(own) == 1:
                     text = text.replace(own, own := _with_swap(own, old, new))
                 else:
                     text = _with_swap(text, old, new)
@@ -132,8 +141,18 @@ class Placing:
         written = {line.strip() for line in new.split("\n")} | {""}
         numbered = enumerate(target.lines, target.start)
         loses_unseen = any(n not in self.seen and x.strip() not in written for n, x in numbered)
-        if loses_unseen or (not may_shrink and _drops_most(target.text, new)):
+        drops_most = not may_shrink and _drops_most(target.text, new)
+        is_short = sum(bool(line.strip()) for line in target.lines) <= FEW
+        if loses_unseen or (drops_most and not is_short):
             raise ToolError(f"That would delete much of {target.path}. {USE_SWAPS}")
+        for key in _keys(target.text, target.path) - _keys(new, target.path):
+            if key not in self.request:
+                raise ToolError(f"That would delete `{key}`. {USE_SWAPS}")
+        if drops_most and not self.insists:
+            raise ToolError(
+                f"That would delete much of {target.path}. Send the whole file, with the lines "
+                "that should stay. If none should, send the same again."
+            )
         return self._in_place_of_the_target(new)
 
     def _in_place_of_the_target(self, new: str) -> str:
@@ -163,16 +182,27 @@ def _with_swap(text: str, old: str, new: str) -> str:
         ) from None
 
 
+def _keys(text: str, path: str) -> set[str]:
+    """The outermost keys of a JSON or TOML file. Models often send only the one that changes."""
+    with suppress(ValueError, KeyError, RecursionError):
+        value = {".json": json.loads, ".toml": tomllib.loads}[suffix_of(path)](text)
+        return set(value) if isinstance(value, dict) else set()
+    return set()
+
+
+def is_close(old: str, new: str) -> bool:
+    """Whether `new` looks like an edit of `old`."""
+    return SequenceMatcher(None, flat(old).strip(), flat(new).strip()).ratio() > 0.7
+
+
 def _drops_most(old: str, new: str) -> bool:
     """Whether over half of the old lines, or their whole end, are gone and not merely edited."""
     was, now = ([x.strip() for x in text.split("\n") if x.strip()] for text in (old, new))
     gone = Counter(was) - Counter(now)
     for kind, i, i_end, j, j_end in LineMatcher(was, now).get_opcodes():
         for before, after in zip(was[i:i_end], now[j:j_end], strict=False):
-            if kind == "replace" and SequenceMatcher(None, before, after).ratio() > 0.7:
+            if kind == "replace" and is_close(before, after):
                 gone -= Counter([before])
     adds_lines = bool(Counter(now) - Counter(was))
-    if len(was) <= FEW:  # Refused only if it looks like an addition that was sent alone.
-        return adds_lines and len(now) < len(was) <= 2 * gone.total()
     stops_early = adds_lines and len(now) + FEW < len(was) and all(gone[x] for x in was[-FEW:])
     return gone.total() > len(was) / 2 or stops_early

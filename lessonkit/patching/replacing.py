@@ -18,6 +18,7 @@ from lessonkit.patching.definitions import (
 from lessonkit.patching.indenting import indent, indented, step_of
 from lessonkit.patching.keeping import with_what_was_left_out
 from lessonkit.patching.naming import old_version, owner_of
+from lessonkit.patching.placeholders import placeholder_in
 from lessonkit.patching.replies import SWAP_FORMAT
 from lessonkit.project.languages import PYTHON, language_of
 
@@ -50,6 +51,11 @@ class Replacing:
         return text
 
     def _completed(self, new: Definition, old: Piece) -> str:
+        if old.kind == "function" and old.start in self.seen:
+            if line := placeholder_in(old.text, new.text, self.path):
+                raise ToolError(f"`{line}` would replace real lines. Send all of `{old.name}`.")
+            if old.text.startswith("export ") and "export" not in new.text + self.request.lower():
+                raise ToolError(f"That drops `export` from `{old.name}`. Keep it.")
         head = "\n".join(filter(None, [new.head.remark, new.head.text]))
         body = self.completed(new.text.removeprefix(head), new.body, old)
         return with_what_was_left_out(old, new.head, self.request) + body
@@ -89,8 +95,9 @@ class Replacing:
             elif old.kind != "class" or (self._is_seen(old) and self.has_all(new.body, old)):
                 self._replace(old, self._end(old), self._completed(new, old), new.text)
             else:
-                head = with_what_was_left_out(old, new.head, self.request)
-                self._replace(old, old.end, head, new.text)
+                if new.head.text.strip() != f"class {new.name}:":  # That only says which class.
+                    head = with_what_was_left_out(old, new.head, self.request)
+                    self._replace(old, old.end, head, new.text)
                 self._put(new.body, old)
 
     def _class_of(self, new: Definition) -> Piece | None:

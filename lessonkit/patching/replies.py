@@ -13,9 +13,10 @@ from lessonkit.project.languages import LANGUAGES, language_of, suffix_of
 LONGEST = 100_000  # characters
 SWAP_FORMAT = "<<<<<<< SEARCH\nold lines\n=======\nnew lines\n>>>>>>> REPLACE"
 SWAP = re.compile(r"(?ms)^ *<{7} SEARCH *\n(.*?)^ *>{7} REPLACE")
-FILE = r"[\w./-]+\.[a-z]{1,5}\b"
-LABEL = re.compile(rf"[#*`\s]*(?:(?i:in|file):? )?[*`]*({FILE})[*`:\s]*")  # such as **shop.py**
-FILE_COMMENT = re.compile(rf"(?m)^(?:#|//) (?:(?i:in|file):? )?({FILE})$")
+FILE = r"(?<![\w./-])(?:[\w./-]*\.[a-z]\w{0,11}|(?:[\w./-]*/)?[A-Z][a-z]+file)(?![\w(/]|\.\w)"
+NOT_A_NAME = r"(?i:[^\w./]|\d+\.|(?:new|updated|in|file|path|name)+(?![\w./-]))*+"
+LABEL = re.compile(rf"{NOT_A_NAME}({FILE}){NOT_A_NAME}")  # such as **New file: shop.py**
+FILE_COMMENT = re.compile(rf"(?m)^(?:#|//) (?:(?i:in|file|filepath|path):? )?({FILE})$")
 FENCE = re.compile(r"(?m)^```+([^`\n]*)$")
 SHELLS = ("bash", "sh", "shell", "console")
 
@@ -24,6 +25,7 @@ class Block(NamedTuple):
     text: str
     path: str = ""  # the file that the line above it, or its first comment, names
     tag: str = ""  # the word after its three backticks
+    mention: str = ""  # the file that a sentence above it speaks of, which may be another one
 
     @property
     def suffix(self) -> str:
@@ -40,7 +42,7 @@ class Block(NamedTuple):
             return not self.tag or bool(named and named.comment == language.comment)
         if self.tag in SHELLS:
             return suffix_of(path) in ("", ".sh", ".bash", ".zsh")
-        return not language_of(f"a{self.suffix}")
+        return self.tag != "diff" and not language_of(f"a{self.suffix}")
 
 
 def fenced(code: str, path: str) -> str:
@@ -53,7 +55,11 @@ def fenced(code: str, path: str) -> str:
 
 def blocks_in(reply: str) -> list[Block]:
     """Each code block, or else the whole reply. Half a function may parse, so it is refused."""
-    reply = re.sub(r"\n[ \t]+```\s*\Z", "\n```", _checked(reply))  # Markdown allows no margin here.
+    reply = _checked(reply)
+    if not has_a_block(reply):
+        reply = SWAP.sub(lambda pair: f"```\n{pair[0]}\n```", reply)
+    if not re.search(r"(?m)^[ \t]+```\w", reply):  # Markdown allows no margin at the end alone.
+        reply = re.sub(r"\n[ \t]+```\s*\Z", "\n```", reply)
     lines, blocks = reply.split("\n"), list[Block]()
     for token in MarkdownIt().parse(reply + "\n"):
         if token.type == "fence" and token.map:
@@ -61,19 +67,35 @@ def blocks_in(reply: str) -> list[Block]:
             if end - start <= token.content.count("\n") + 1:
                 raise ToolError("That has a code block that is not finished.")
             above = "\n".join(lines[:start]).rstrip().rpartition("\n")[2][:300]
-            path = _label(above) or (_source_file_in(above) if blocks else "")
-            blocks += _by_file(Block(token.content, path, token.info.strip().lower()))
+            blocks += _by_file(_labelled(token.content, token.info.strip(), above))
     return blocks or [Block(reply.strip("`"))]
+
+
+def has_a_block(reply: str) -> bool:
+    return "```" in reply or "\n~~~" in f"\n{reply}"
+
+
+def labels_in(reply: str) -> list[str]:
+    """Each path that stands above a block. That needs no telling where the blocks end."""
+    lines = [line for line in reply.split("\n") if line.strip()]
+    above = [line for line, following in pairwise(lines) if FENCE.match(following)]
+    return list(filter(None, map(_label, above)))
+
+
+def _labelled(text: str, info: str, above: str) -> Block:
+    """A path may stand above the block, after its backticks, or alone on its first line."""
+    tag, _, in_info = info.partition(":")
+    first, _, rest = text.partition("\n")
+    if re.fullmatch(FILE, first) and language_of(first) and rest:
+        text, in_info = rest, first
+    path = _label(in_info) or _label(tag) or _label(above)
+    mentions = set(re.findall(FILE, above))
+    return Block(text, path, tag.lower(), mentions.pop() if len(mentions) == 1 else "")
 
 
 def _label(line: str) -> str:
     found = LABEL.fullmatch(line[:300])
     return found[1].removeprefix("./") if found else ""
-
-
-def _source_file_in(sentence: str) -> str:
-    """As in "And in b.py, change the caller". Above a first block, such a name is only talk."""
-    return next(filter(language_of, re.findall(FILE, sentence)), "")
 
 
 def _by_file(block: Block) -> list[Block]:
@@ -85,7 +107,7 @@ def _by_file(block: Block) -> list[Block]:
         if language_of(found[1]) and block._replace(path="").is_for(found[1])
     }
     spans = pairwise([*paths, len(block.text)])
-    return [Block(block.text[i:j].strip("\n"), paths[i], block.tag) for i, j in spans]
+    return [block._replace(text=block.text[i:j].strip("\n"), path=paths[i]) for i, j in spans]
 
 
 def swaps_in(text: str) -> list[tuple[str, str]]:
@@ -106,12 +128,13 @@ def text_in(reply: str, old: str, path: str) -> str:
     """The reply as the new version of the text `old`."""
     if is_markdown(path):
         found = _markdown_in(_checked(reply), old)
+        found = "" if "```" in old and "```" not in found else found  # It ended at an inner block.
     else:
         first, *others = [block for block in blocks_in(reply) if block.is_for(path)] or [Block("")]
         is_clear = first.tag not in [block.tag for block in others]
         found = first.text if is_clear and ("```" in reply or _starts_like(reply, old)) else ""
     if not found:
-        raise ToolError(f"Send the new text of {path} in one code block.")
+        raise ToolError(f"Send the new text of {path} in one block, between four backticks.")
     return found
 
 
@@ -120,9 +143,12 @@ def _markdown_in(reply: str, old: str) -> str:
     if _starts_like(reply, old) or (first.startswith("# ") and not _label(first)):
         return reply if _has_whole_blocks(reply) else ""
     fences = list(FENCE.finditer(reply))
+    if fences and not Block("", tag=fences[0][1].strip()).is_for("a.md"):
+        return ""
     for closing in [fence for fence in fences[1:200] if not fence[1]][::-1]:
         if _has_whole_blocks(text := reply[fences[0].end() : closing.start()]):
-            return text.strip("\n")
+            inner = FENCE.findall(text)  # A first one with no tag may as well be the end.
+            return "" if inner[:1] == [""] and inner != FENCE.findall(old) else text.strip("\n")
     return ""
 
 

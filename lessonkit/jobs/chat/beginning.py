@@ -16,24 +16,25 @@ from lessonkit.model.reply import estimate
 def begin(turn: Turn) -> Iterator[Event]:
     """Give the turn's run its `preface` and its `sources`."""
     chat, run, code = turn.chat, turn.run, turn.chat.codemap
-    named, leans = named_in(run.task, code), follows_on(run.task[-2000:], code)
-    may_ask = turn.is_change is False or (turn.is_change is None and looks_like_a_question(run))
+    named, is_a_follow_up = named_in(run.task, code), follows_on(run.task[-2000:], code)
+    seems_a_question = looks_like_a_question(run) if turn.is_change is None else not turn.is_change
     if chat.added:
         _show_added_files(turn)
-    elif suspects := (yield from failing_tests.suspects(turn, named, may_ask)):
+    elif suspects := (yield from failing_tests.suspects(turn, named, seems_a_question)):
         _show(turn, suspects, all_at_once=True)
-    elif turn.is_change is False or (may_ask and not named):
+    elif turn.is_change is False or (seems_a_question and not named):
         _show_passages(turn)
     else:
-        meant = (chat.subjects if leans else []) or [*named, *best_matches(run.task, code, named)]
-        _show(turn, meant, all_at_once=may_ask)
-        if may_ask and (users := evidence(run.task, code).summary):
+        earlier = chat.subjects if is_a_follow_up else []
+        meant = earlier or [*named, *best_matches(run.task, code, named)]
+        _show(turn, meant, all_at_once=seems_a_question)
+        if seems_a_question and (users := evidence(run.task, code).summary):
             run.preface += f"{users}\n\n"
     if not (run.sources or run.history) and (tools := turn.agent.offer_tools(run)):
         run.preface += f"{tools}\n\n"
     run.preface = "".join(f"{text}\n\n" for text in chat.to_tell) + run.preface
-    chat.subjects = named or (chat.subjects if leans else [])
-    chat.topic = chat.topic if leans else run.task
+    chat.subjects = named or (chat.subjects if is_a_follow_up else [])
+    chat.topic = chat.topic if is_a_follow_up else run.task
 
 
 def _show(turn: Turn, pieces: list[Piece], all_at_once: bool) -> None:

@@ -9,13 +9,19 @@ from contextlib import contextmanager
 from copy import copy
 from pathlib import Path
 
+from lessonkit.codemap.pieces import pieces
 from lessonkit.codemap.roles import is_test
 from lessonkit.confine import Runner
+from lessonkit.patching.definitions import changed_in
 from lessonkit.patching.patch import Patch
 from lessonkit.patching.workspace import Workspace, store
-from lessonkit.testing.results import EVERYTHING, Outcome, Results, file_of
+from lessonkit.project.sandbox import Sandbox
+from lessonkit.testing.failures import read
+from lessonkit.testing.results import EVERYTHING, Outcome, Results, file_of, function_of
 from lessonkit.testing.runner import pytest_with
 from lessonkit.tools.commands import command_tool
+
+DURATION = re.compile(r"\d+\.\d+|\d+ ?m?s\b")
 
 
 class Comparison:
@@ -40,14 +46,20 @@ class Comparison:
         others = [name for name in passed if file_of(name) not in self.changes.paths]
         for tests in (changed, others) if code else ():
             failed = {*self._run(tests, without=code).failed}
-            failing = [name for name in tests if failed & {name, file_of(name), EVERYTHING}]
+            unimported = [name for name in tests if failed & {file_of(name), EVERYTHING}]
+            failing = [*(name for name in tests if name in failed), *self._using_it(unimported)]
             if found := self._run(failing, without=[]).passed:
-                return sorted(found, key=self._is_new, reverse=True)
+                return found
         return []
 
-    def _is_new(self, test: str) -> bool:
-        old, _ = self.changes.files.get(file_of(test), (None, None))
-        return test.rpartition("::")[2].partition("[")[0].encode() not in (old or b"")
+    def _using_it(self, tests: list[str]) -> list[str]:
+        """When a file can't be imported, only its tests that use the changed code say anything."""
+        changed = [piece for piece in changed_in(self.changes) if not is_test(piece.path)]
+        names, using = {name for piece in changed for name in piece.names}, set()
+        for path in set(map(file_of, tests)):
+            defined = pieces(path, read(Sandbox(self.space.project), path))
+            using |= {(path, *piece.names) for piece in defined if names & {*piece.uses}}
+        return [t for t in tests if (file_of(t), function_of(t).rpartition("::")[2]) in using]
 
     def _run(self, tests: Sequence[str], without: Collection[str]) -> Results:
         if not tests:
@@ -58,13 +70,23 @@ class Comparison:
                 store(file, old if path in without else new)
         if not self.command:
             return pytest_with(self.space.runner, only=tests)
-        _, ok = command_tool(lambda: self.space.runner).run({"command": self.command})
-        return Results({tests[0]: Outcome("passed" if ok else "failed")}, None)
+        return run_as_a_test(self.space.runner, self.command)
 
-    def _fails_alike(self, name: str, here: Results, there: Results) -> bool:
-        return name in here.failed and _gist(here.tests[name].message, self.space.root) == _gist(
-            there.tests[name].message, self.space.project
-        )
+    def _fails_alike(self, name: str, in_copy: Results, in_project: Results) -> bool:
+        if name not in in_copy.failed:
+            return False
+        here = self._gist(in_copy.tests[name].message, self.space.root)
+        return here == self._gist(in_project.tests[name].message, self.space.project)
+
+    def _gist(self, message: str, root: Path) -> str:
+        """An error's first line or all of a command's output, less what differs from run to run."""
+        message = re.sub(r"0x\w+|lessonkit-\w+", "", message.replace(str(root), ""))
+        return DURATION.sub("", message) if self.command else message.partition("\n")[0]
+
+
+def run_as_a_test(runner: Runner, command: str) -> Results:
+    output, ok = command_tool(lambda: runner, page=10**5).run({"command": command})
+    return Results({f"`{command}`": Outcome("passed" if ok else "failed", output)}, None)
 
 
 @contextmanager
@@ -74,8 +96,3 @@ def comparison(runner: Runner, changes: Patch, command: str | None = None) -> It
         confinement.allow = [*confinement.allow, packages]
     with Workspace(runner.project, runner.python, confinement) as space:
         yield Comparison(space, changes, command)
-
-
-def _gist(message: str, root: Path) -> str:
-    """A failure's first line, without the paths and addresses that differ from run to run."""
-    return re.sub(r"0x\w+|lessonkit-\w+", "", message.replace(str(root), "").partition("\n")[0])

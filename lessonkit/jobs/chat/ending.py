@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from lessonkit.actions.citing import cite
 from lessonkit.agent.run import Planned, Proof, Stop
+from lessonkit.codemap.roles import is_test
 from lessonkit.jobs.chat.events import Event, Note
-from lessonkit.jobs.chat.proving import changed_in
 from lessonkit.jobs.chat.turn import Turn, looks_like_a_question
+from lessonkit.patching.definitions import changed_in
 
 UNCHANGED = "No file was changed."
 
@@ -42,6 +43,11 @@ def report(turn: Turn) -> str:
     for place in dict.fromkeys([*turn.refused, *turn.left_out]):
         if place in turn.refused or place not in places:
             lines.append(f"Not applied: what the model wrote for {place}.")
+    old_tests = [
+        p for p in changed_in(patch.reversed()) if is_test(p.path) and p.kind == "function"
+    ]
+    if old_tests:  # They may have been made to fit.
+        lines.append(f"Changed or removed old tests: {', '.join(p.name for p in old_tests[:10])}.")
     said = "\n".join([*lines, f"Proof: {run.proof}. {why}"])
     run.answer = f"{run.answer}\n\n{said}".strip()
     if run.stop in (Stop.ANSWERED, Stop.REPLY_LIMIT):

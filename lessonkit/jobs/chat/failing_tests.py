@@ -30,11 +30,13 @@ def named_test(turn: Turn) -> str:
     return ""
 
 
-def suspects(turn: Turn, named: list[Piece], may_ask: bool) -> Generator[Event, None, list[Piece]]:
+def suspects(
+    turn: Turn, named: list[Piece], is_a_question: bool
+) -> Generator[Event, None, list[Piece]]:
     """The code that a failing test ran, if the message follows a failure or asks about a test."""
     chat, runners, test = turn.chat, turn.chat.runners, named_test(turn)
     follows_failure = bool(chat.failing) and all(is_test(piece.path) for piece in named)
-    if runners.test_command or not (follows_failure or (may_ask and "::" in test)):
+    if runners.test_command or not (follows_failure or (is_a_question and "::" in test)):
         return []
     if not (follows_failure or (yield from _may_run_tests(turn))):
         return []

@@ -12,10 +12,10 @@ from lessonkit.jobs.chat import failing_tests, slash
 from lessonkit.jobs.chat.beginning import begin
 from lessonkit.jobs.chat.ending import finish, report
 from lessonkit.jobs.chat.events import Approval, Event, Note
-from lessonkit.jobs.chat.proving import changed_in
 from lessonkit.jobs.chat.state import ChatState
 from lessonkit.jobs.chat.turn import Turn
 from lessonkit.model.reply import estimate
+from lessonkit.patching.definitions import changed_in
 from lessonkit.tools.tool import cut
 
 

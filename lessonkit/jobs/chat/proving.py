@@ -6,16 +6,18 @@ from lessonkit.actions.change import Change
 from lessonkit.actions.new_tests import example_in, test_file_for
 from lessonkit.actions.showing import as_blocks
 from lessonkit.agent.run import Proof
-from lessonkit.codemap.pieces import Piece, outline, whole_file
+from lessonkit.codemap.pieces import whole_file
 from lessonkit.codemap.roles import role_of
 from lessonkit.confine import Level
 from lessonkit.jobs.chat.events import CONFINED, RIGHTS, Approval, Event, Note
 from lessonkit.jobs.chat.runners import Tested
 from lessonkit.jobs.chat.state import ChatState
+from lessonkit.patching.definitions import changed_in
 from lessonkit.patching.patch import Patch
 from lessonkit.project.languages import PYTHON, language_of
 from lessonkit.project.sandbox import plain_text
 from lessonkit.project.syntax import what_runs
+from lessonkit.testing.results import EVERYTHING
 
 CORRECT = "{}\n\nCorrect the code. Change a test only if it disagrees with my request."
 NEW_TEST = (
@@ -28,19 +30,19 @@ class Proving:
     def __init__(self, chat: ChatState, change: Change) -> None:
         self.chat, self.change = chat, change
         self.tested, self.patch = Tested(""), Patch()  # the last run, and what it was a run of
-        self.may_ask = chat.new_test
+        self.may_ask_for_a_test = chat.new_test
 
     def objection(self) -> Generator[Event, None, str]:
         """What the tests hold against the change: a failure, or that none of them shows it."""
         yield from self.test()
         if self.tested.failures:
             return CORRECT.format(self.tested.failures)
-        if not (self.may_ask and self.tested.counts) or self.tested.shown_by:
+        if not (self.may_ask_for_a_test and self.tested.counts) or self.tested.shown_by:
             return ""
         subjects = [piece for piece in changed_in(self.patch) if self._can_be_tested(piece.path)]
         if not subjects or not (path := test_file_for(self.chat.codemap, subjects[0])):
             return ""
-        self.may_ask = False
+        self.may_ask_for_a_test, self.change.keeps_tests = False, True
         yield Note("No test shows this change, so the model is asked for one.")
         if not (example := example_in(path, code := self.chat.codemap, subjects)):
             self.change.shown.insert(0, whole_file(path))
@@ -90,19 +92,6 @@ class Proving:
         return old != new
 
 
-def changed_in(patch: Patch) -> list[Piece]:
-    """Each definition that is new or changed. A file that has none stands for itself."""
-    found = []
-    for path, sides in patch.files.items():
-        old, new = (
-            outline(path, plain_text(data or b"", path)) if language_of(path) else []
-            for data in sides
-        )
-        texts = {piece.text for piece in old}
-        changed = [p for p in new if p.names and p.kind != "import" and p.text not in texts]
-        found += changed or [whole_file(path)]
-    return found
-
-
 def _some(tests: tuple[str, ...]) -> str:
-    return tests[0] + (f" (and {len(tests) - 1} more)" if tests[1:] else "")
+    first = "The test run" if tests[0] == EVERYTHING else tests[0]
+    return first + (f" (and {len(tests) - 1} more)" if tests[1:] else "")

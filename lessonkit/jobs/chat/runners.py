@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from lessonkit.codemap.roles import is_test
 from lessonkit.confine import Confinement, Level, Runner
-from lessonkit.jobs.chat.comparing import comparison
+from lessonkit.jobs.chat.comparing import comparison, run_as_a_test
 from lessonkit.jobs.chat.read_version import ReadVersion
 from lessonkit.patching.patch import Patch
 from lessonkit.project.private import PrivateData
@@ -21,7 +21,6 @@ from lessonkit.testing.failures import describe_failures
 from lessonkit.testing.results import Results
 from lessonkit.testing.runner import OtherCheckout, pytest_with
 from lessonkit.testing.stand_ins import variables_of
-from lessonkit.tools.commands import command_tool
 
 COMPLAINT = re.compile(r"(?m)^.{0,300}(not ok|FAIL|✖|●|\berror[:\[]|\w\.[a-z]+[:(]\d+\W\d)")
 
@@ -140,14 +139,16 @@ class Runners:
 
 def _run_command(runner: Runner, command: str, changes: Patch | None) -> Tested:
     """Of a failure, the model gets what the runner or compiler printed from its first complaint."""
-    output, ok = command_tool(lambda: runner, page=10**5).run({"command": command})
-    if ok and not changes:
-        return Tested(f"Tests: `{command}` passes.")
-    if ok and changes:
+    results = run_as_a_test(runner, command)
+    shown_by, same = list[str](), list[str]()
+    if changes:
         with comparison(runner, changes, command) as compare:
-            shown_by = tuple(compare.witnesses([f"`{command}`"]))
-        return Tested(f"Tests: `{command}` passes.", shown_by=shown_by)
-    output = output.removeprefix("Error: ")
+            shown_by, (same, _) = compare.witnesses(results.passed), compare.failed_before(results)
+    if results.passed:
+        return Tested(f"Tests: `{command}` passes.", shown_by=tuple(shown_by))
+    if same:
+        return Tested(f"Tests: `{command}` failed in the same way before.", counts=False)
+    output = results.tests[results.failed[0]].message.removeprefix("Error: ")
     status, _, output = output.partition("\n")
     start = first.start() if (first := COMPLAINT.search(output)) else max(0, len(output) - 1500)
     said = re.sub(r"\n\s*\n", "\n", output[start : start + 1500]).strip()

@@ -18,7 +18,9 @@ from lessonkit.jobs.chat.events import RIGHTS, Approval, Event, Note
 from lessonkit.jobs.chat.proving import Proving
 from lessonkit.jobs.chat.state import EDITING, ChatState
 from lessonkit.patching.patch import Patch
+from lessonkit.patching.placing import is_close
 from lessonkit.patching.replacing import USE_SWAPS
+from lessonkit.patching.replies import has_a_block
 from lessonkit.tools.commands import check_command
 
 WAITING = Note("Waiting for the model", "waiting")
@@ -67,9 +69,11 @@ class Turn:
         """Apply the reply's code, and test the change. What is still wrong goes back."""
         if self.is_change is False:
             return
-        step.feedback = self.once((yield from self.apply(step))) or self.what_is_left()
+        step.feedback = self.unless_repeated((yield from self.apply(step))) or self.what_is_left(
+            step
+        )
         if not step.feedback:
-            step.feedback = self.once((yield from self.proving.objection()))
+            step.feedback = self.unless_repeated((yield from self.proving.objection()))
 
     def apply(self, step: Step) -> Objecting:
         """Write the code that is in a reply, if the message asked for a change."""
@@ -81,9 +85,14 @@ class Turn:
                 return self.asked.refusal if self.asked.reason else ""
         except ToolError as error:  # The user has saved the file meanwhile.
             edit.refused |= dict.fromkeys(edit.patch.paths, str(error))
-        self.refused |= edit.refused
-        for piece in (each for each in edit.unseen if str(each) in map(str, self.later)):
-            del self.change.guesses[str(piece)]  # The user named it, so it is meant to change.
+        if not self.change.keeps_tests:  # A test that only we asked for is no part of the request.
+            self.refused |= edit.refused
+        for (
+            piece
+        ) in edit.unseen:  # A guess that is close, at a piece that the user named, may stay.
+            guess = self.change.guesses[str(piece)]
+            if str(piece) in map(str, self.later) and is_close(piece.text, guess):
+                del self.change.guesses[str(piece)]
         self.later = [each for each in self.later if str(each) not in map(str, edit.unseen)]
         self.left_out += [*map(str, edit.unseen), *edit.examples]
         for path, why in edit.refused.items():
@@ -91,19 +100,20 @@ class Turn:
         told = [f"Not applied to {path}: {why}" for path, why in edit.refused.items()]
         return "\n\n".join([*told, *([UNSEEN.format(self.show(edit.unseen))] * bool(edit.unseen))])
 
-    def what_is_left(self) -> str:
+    def what_is_left(self, step: Step) -> str:
         """The next definition for a guided model, or else that nothing has changed."""
         has_changed = bool(self.chat.changes.turn_patch())
-        may_be_stuck = self.agent.guided and not (has_changed or looks_like_a_question(self.run))
+        may_have_tried = self.agent.guided or has_a_block(step.text)
+        may_be_stuck = may_have_tried and not (has_changed or looks_like_a_question(self.run))
         if self.asked.shown and not self.asked.approved:
             return ""
         if not (self.asks_for_a_change() if may_be_stuck else self.is_change):
             return ""
         if self.later:
             return NEXT.format(self.show([self.later.pop(0)]))
-        return "" if has_changed else self.once(NOTHING_CHANGED)
+        return "" if has_changed or self.refused else self.unless_repeated(NOTHING_CHANGED)
 
-    def once(self, objection: str) -> str:
+    def unless_repeated(self, objection: str) -> str:
         """The objection, unless it was made in vain before. A guided model then gets the tools."""
         made = objection, self.chat.changes.turn_patch()
         if not objection or len(self.objections) >= MOST_OBJECTIONS:
@@ -113,7 +123,7 @@ class Turn:
         self.objections.append(made)
         return objection
 
-    def asks_for_a_change(self) -> bool:
+    def asks_for_a_change(self, by_a_call: bool = False) -> bool:
         """Unless that is known, the model says. The server still has the rest in its cache."""
         if self.is_change is None:
             run, task = self.run, self.run.task
@@ -123,11 +133,12 @@ class Turn:
                 [*run.messages(), {"role": "user", "content": which}],
                 self.agent.tools,
                 task=len(run.history) + 1,
-                max_tokens=4,
+                max_tokens=6,
                 learned=run.learned,
             )
-            word = re.match(r"\W*(change|question)", said.text.lower())
-            self.is_change = word[1] == "change" if word else not looks_like_a_question(run)
+            word = re.search(r"\b(change|question)\b", said.text[:40].lower())
+            by_default = by_a_call or not looks_like_a_question(run)
+            self.is_change = word[1] == "change" if word else by_default
         return self.is_change
 
     def show(self, pieces: Sequence[Piece]) -> str:
@@ -137,10 +148,13 @@ class Turn:
     def before_call(self, use: ToolUse) -> Iterator[Event]:
         """Ask about a call that may change something. A file tool only proposes, so it needn't."""
         changes = any(tool.name == use.name and tool.changes for tool in self.agent.tools)
+        if use.name in EDITING and self.is_change is None:
+            self.is_change = not looks_like_a_question(self.run) or self.asks_for_a_change(
+                by_a_call=True
+            )
         if self.is_change is False and (changes or use.name in EDITING):
             use.approved = False
             return
-        self.is_change = use.name in EDITING or self.is_change
         if not changes:
             return
         approval = Approval("call", "Allow this call? It may change something.", str(use))

@@ -17,7 +17,7 @@ from lessonkit.process import scratch_folder
 
 SUSPECTS = 200
 EDITS_BEFORE_THE_MODEL, SHARE_OF_THE_TIME = 80, 1 / 3
-HALF_FIXES, SECOND_HALVES = 2, 40
+HALF_FIXES, EDITS_AFTER_A_HALF_FIX = 2, 40
 SHOWN, TRIES, REPLIES = 6, 2, 120  # suspects; replies in one conversation, and in all
 LOOK_PAST = 4  # replies that may still beat a doubtful patch
 STUCK_AFTER = 8  # replies in a row with nothing new
@@ -97,7 +97,8 @@ def try_edits(search: Search, suspects: list[Suspect], most: int | None, share: 
             half_fixes += 1  # The other half may be in code that has not run before.
             further = locate(job.referee, job.task, candidate.patch)[:5]
             job.referee.workspace.use(search.base.patch)
-            queue.append(islice(_candidates(search, further, candidate.patch), SECOND_HALVES))
+            second_edits = _candidates(search, further, candidate.patch)
+            queue.append(islice(second_edits, EDITS_AFTER_A_HALF_FIX))
     if not search.has_sure_fix:
         job.progress(f"Tried {job.tried - tried} simple edits.")
 

@@ -81,10 +81,11 @@ class Fixing:
         if edit.unseen:
             blocks = as_blocks(edit.unseen, self.space.sandbox, self.job.model.page)
             told.append(f"You had not seen this, so it is unchanged:\n{blocks}")
-        try:
-            self._save(edit.patch)
-        except ToolError as error:
-            told.append(str(error))
+        for path, sides in edit.patch.files.items():  # A test is refused, and the rest is kept.
+            try:
+                self._save(Patch({path: sides}))
+            except ToolError as error:
+                told.append(str(error))
         fault = self._judge()
         return fault and "\n\n".join([*told, fault])
 
