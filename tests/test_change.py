@@ -239,6 +239,12 @@ def test_a_definition_that_was_guessed_is_shown_and_may_then_change(chat_on, end
     assert right in texts(chat.sandbox.root)["net.py"] and "Not applied" not in run.answer
 
 
+def test_code_beside_a_call_is_written_before_the_call_runs(chat_on, endpoint):
+    reading = '<tool_call>[{"name": "read_file", "arguments": {"path": "net.py"}}]'
+    endpoint.play(say(block(NEW) + reading))
+    assert "items[-1]" in chat_on().say("/edit Mend `first`.", changes).calls[0].result
+
+
 def test_a_part_that_is_refused_is_reported_and_the_rest_is_kept(chat_on, endpoint):
     chat = chat_on()
     endpoint.play(say(block(NEW, "net.py") + block("return None", "pkg/use.py")))

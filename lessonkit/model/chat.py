@@ -183,6 +183,8 @@ class Model:
         self, messages: list[Message], tools: Sequence[Any], schema: Schema | None, mode: str
     ) -> dict[str, Any]:
         request = dict[str, Any](model=self.name)
+        if tools and mode == "prompt" and self.kind is Kind.SERVER:  # Foundry would lose its cache.
+            request["stop"] = [modes.TALK_AFTER_CALLS]
         only_reads = not any(getattr(tool, "changes", False) for tool in tools)
         tools = [tool for tool in tools if getattr(tool, "listed", True)]
         functions = [modes.described(tool) for tool in tools]

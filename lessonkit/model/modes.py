@@ -20,6 +20,9 @@ PROMPT = """To call a tool, reply in this format, with no other text:
 <tool_call>[{"name": "tool_name", "arguments": {"argument": "value"}}]</tool_call>
 When you have its result and know the answer, say it in plain words."""
 
+# What follows the calls is written before their results are known, and is not worth waiting for.
+TALK_AFTER_CALLS = "</tool_call>\n\n"
+
 SCHEMA = """Reply with one JSON object. To call a tool:
 {"name": "tool_name", "arguments": {"argument": "value"}}
 When you have its result and know the answer:

@@ -29,6 +29,7 @@ CHANGES = {
     "max_tokens": r"max_tokens",
     "temperature": r"temperature",
     "top_p": r"top_p",
+    "stop": r"""["'`]stop\b|\bstop (seq|param)""",
     "seed": r"\bseed\b",
     "response_format": r"response_format|json_schema",
     "stream": r"\bstream(ing)?\b.{0,40}(support|allow|must)|support.{0,20}\bstream(ing)?\b",

@@ -110,7 +110,10 @@ class PartialReply:
     def own_words(self, tools: shapes.Tools) -> str:
         """The text as the history may repeat it, or "" if some of it must not go back."""
         reading = self.read(tools)
-        return "" if reading.thought or reading.invented or "<|" in self.content else self.text
+        if reading.thought or reading.invented or "<|" in self.content:
+            return ""
+        is_open = self.text.count("<tool_call>") > self.text.count("</tool_call>")
+        return f"{self.text}</tool_call>" if is_open else self.text  # A stop text is not sent.
 
     def reply(self, tools: shapes.Tools) -> Reply:
         """The text and the calls, native or recovered. A call that came twice runs once."""

@@ -27,11 +27,11 @@ from lessonkit.tools.editing import edit_tools
 from lessonkit.tools.tool import Tool
 
 SYSTEM = (
-    "You are a programmer at work in the user's project. Be brief. To make a change, write the "
-    "file's path, and below it a code block with only the new or changed definitions, each one "
-    "whole. That is saved and tested for you, and needs no explanation. "
+    "You are a programmer at work in the user's project. Be brief. To make a change, reply with "
+    "the file's path, and below it a code block with only the new or changed definitions, each "
+    "one whole. That is saved and tested for you, so explain nothing. "
 )
-WITH_TOOLS = "For a few lines of a long definition, call edit_file. Read code before you change it."
+WITH_TOOLS = "Use the tools to see or run something else, or to edit a long definition."
 EDITING = ("edit_file", "write_file", "rename")
 # Each tool that is described costs time in every conversation. Calls to the others still run.
 LISTED = ("read_file", "read_definition", "search_code", *EDITING, "run_command")

@@ -58,6 +58,8 @@ class Turn:
                 if not event.calls and not event.feedback:
                     yield from self.after_answer(event)
                     yield WAITING
+                elif self.has_code_and_other_calls(event):
+                    event.feedback = (yield from self.apply(event)) or None
             elif event.result is None:
                 yield event
                 yield from self.before_call(event)
@@ -74,6 +76,10 @@ class Turn:
         )
         if not step.feedback:
             step.feedback = self.unless_repeated((yield from self.proving.objection()))
+
+    def has_code_and_other_calls(self, step: Step) -> bool:
+        """A model may write the code and run the tests at once. Beside an edit, it is only talk."""
+        return bool(step.calls) and not any(use.name in EDITING for use in step.calls)
 
     def apply(self, step: Step) -> Objecting:
         """Write the code that is in a reply, if the message asked for a change."""
