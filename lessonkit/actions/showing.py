@@ -11,7 +11,8 @@ from lessonkit.codemap.map import CodeMap
 from lessonkit.codemap.pieces import Piece, whole_file
 from lessonkit.codemap.roles import role_of
 from lessonkit.codemap.words import word_scores
-from lessonkit.patching.definitions import end_of, is_definition, pieces_of
+from lessonkit.patching.definitions import end_of, is_definition, pieces_of, top_of
+from lessonkit.patching.indenting import indent
 from lessonkit.patching.replies import fenced
 from lessonkit.project.languages import language_of
 from lessonkit.project.sandbox import Sandbox
@@ -123,19 +124,25 @@ def as_blocks(pieces: Sequence[Piece], sandbox: Sandbox, page: int) -> str:
     blocks, paths = [], [piece.path for piece in pieces]
     in_order = sorted(pieces, key=lambda piece: (paths.index(piece.path), piece.start))
     for (path, owner), group in groupby(in_order, lambda piece: (piece.path, piece.owner)):
-        members = list(group)
-        text = "\n\n".join("\n".join(filter(None, [p.remark, p.text])) for p in members)
-        text = _opening(owner, members[0], sandbox) + text
+        members, lines = list(group), sandbox.shown(path).split("\n")
+        opening, at = _opening(owner, members[0], lines)
+        parts = [opening] if opening else []
+        for piece in members:  # Pieces that are apart must not look like neighbours.
+            if parts and "".join(lines[at : top_of(piece) - 1]).strip():
+                parts.append(f"{indent(piece.text)}...")
+            parts.append("\n".join(filter(None, [piece.remark, piece.text])))
+            at = piece.end
+        text = "\n\n".join(parts)
         cut = f"\n[It goes on, to line {members[-1].end}.]" if len(text) > page else ""
         text = text[:page].rpartition("\n")[0] if cut else text
         blocks.append(f"{path}\n{fenced(text, path)}{cut}")
     return "\n\n".join(blocks)
 
 
-def _opening(owner: str, member: Piece, sandbox: Sandbox) -> str:
-    """In Python, the line that opens a method's class. Then a reply says whose method it is."""
-    if not (owner and member.path.endswith(".py")):
-        return ""
-    above = sandbox.shown(member.path).split("\n")[: member.start]
+def _opening(owner: str, member: Piece, lines: list[str]) -> tuple[str, int]:
+    """In Python, the line that opens a method's class, and its number. A reply will copy it."""
     opens = re.compile(rf"\s*class {re.escape(owner)}\b.*:$").match
-    return next((f"{line}\n" for line in reversed(above) if opens(line)), "")
+    for number in range(member.start, 0, -1) if owner and member.path.endswith(".py") else []:
+        if opens(line := "".join(lines[number - 1 : number])):
+            return line, number
+    return "", 0
