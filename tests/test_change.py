@@ -148,6 +148,17 @@ CASES = {
         ),
         {},
     ),
+    "a pair with no fence, beside a block": (
+        "Mend `first`, and test it.",
+        swap("    return items[0]", "    return items[-1]").replace("```", "") + block(TEST),
+        LAST | {"tests/test_net.py": f"from net import first\n\n\n{TEST}\n"},
+    ),
+    "a class in two blocks": (
+        "`Range.size` is one short.",
+        block("class Range:\n    def size(self):\n        return LIMIT - self.low + 1")
+        + block("class Range:\n    def high(self):\n        return LIMIT"),
+        {"net.py": f"{NET[:-1]} + 1\n\n    def high(self):\n        return LIMIT\n"},
+    ),
     "a lone line": ("Mend `first`.", block("return items[-1]"), {}),
     "half a block": ("Mend `first`.", block(NEW)[:-5], {}),
     "outside the project": ("Mend `first`.", block(NEW, "../net.py"), {}),
@@ -307,7 +318,7 @@ def test_a_guided_model_gets_one_definition_at_a_time_and_then_the_tools(chat_on
     chat = chat_on("qwen3.5:2b")
     endpoint.play(say("Hm."), say("Hm."), say("Hm."), call("read_file", path="net.py"))
     chat.say("/edit Change `first` and `head`.", changes)
-    shown = [[text in sent(endpoint, n) for text in (OLD, "def head", "<tools>")] for n in range(4)]
+    shown = [[text in sent(endpoint, n) for text in (OLD, "def head", "read_file(")] for n in range(4)]
     assert [row.count(True) for row in shown] == [1, 2, 2, 3] and chat.runs[0].calls[0].ok
     messages = [request["messages"] for request in endpoint.requests]
     assert all(later[: len(earlier)] == earlier for earlier, later in pairwise(messages))
@@ -320,7 +331,7 @@ def test_a_guided_model_may_search_when_the_evidence_misses(project, endpoint):
     )
     endpoint.play(say(f"{MORE}."), say(searching), say("It is 5."))
     run = ask("What does `head` stop at?", project(FILES), Model("a:2b", base_url=endpoint.url))
-    assert "<tools>" not in sent(endpoint, 0) and "LIMIT = 5" in sent(endpoint)
+    assert "read_file(" not in sent(endpoint, 0) and "LIMIT = 5" in sent(endpoint)
     assert run.answer == "It is 5."
 
 

@@ -12,13 +12,14 @@ from lessonkit.agent.run import Run, Step, ToolUse
 from lessonkit.errors import LessonkitError, ToolError
 from lessonkit.kind import TINY
 from lessonkit.model.chat import Model
-from lessonkit.model.modes import in_words
+from lessonkit.model.modes import offer
 from lessonkit.model.reply import estimate
 from lessonkit.project.sandbox import Sandbox
 from lessonkit.tools.tool import Tool
 
 MORE = "I need to see more"  # With these words, a guided model asks for the tools.
 MAY_ASK = f'If you can\'t do it with what you are shown, reply only "{MORE}."'
+FILE_TOOLS = ("edit_file", "write_file")
 CUT = re.compile(r"(?m)^\[(Lines \d+ to|The first part of|There are more|Cut:|The start of the)")
 GUESSED_WINDOW = (
     "Something was cut to fit a window of {:,} tokens. That is a guess, since the server doesn't "
@@ -36,21 +37,30 @@ def strategy_for(model: Model, strategy: str | None, tools: Sequence[object] = (
 
 @dataclass
 class ProjectAgent(Agent):
-    """If it is `guided`, the model hears of the tools only when it can't do without them."""
+    """If it is `guided`, the model hears of the tools only when it can't do without them.
+
+    If it `takes_code` in a reply as an edit, `prompt` mode lists no tool to edit with: no server
+    checks the JSON of such calls, and code is safer in a block.
+    """
 
     sandbox: Sandbox = field(kw_only=True)
     guided: bool = field(default=False, kw_only=True)
-    held_back: Sequence[Tool] = field(default=(), kw_only=True)
+    takes_code: bool = field(default=False, kw_only=True)
+    held_back: Sequence[Tool] = field(default=(), kw_only=True)  # those that we describe ourselves
 
     def __post_init__(self) -> None:
-        if self.guided and not self.held_back:
-            self.held_back = [tool for tool in self.tools if tool.listed]
-            self.tools = [replace(tool, listed=False) for tool in self.tools]
-            self.model = self.model.in_mode("prompt")  # Then they can be added at the end.
+        in_words = self.guided or (self.takes_code and self.model.tool_mode == "prompt")
+        if self.held_back or not in_words:
+            return
+        self.held_back = [tool for tool in self.tools if tool.listed]
+        self.tools = [replace(tool, listed=False) for tool in self.tools]
+        self.model = self.model.in_mode("prompt")
+        if not self.guided:
+            self.system += f"\n\n{offer([t for t in self.held_back if t.name not in FILE_TOOLS])}"
 
     def offer_tools(self, run: Run) -> str:
         """The tools in words, if the model has not heard of them yet."""
-        words = in_words(self.held_back) if self.held_back else ""
+        words = offer(self.held_back) if self.guided else ""
         return "" if words in _all_text(run) else words
 
     def play(self, run: Run) -> Iterator[Event]:

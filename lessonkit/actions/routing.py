@@ -67,6 +67,7 @@ class Routing:
         """The file for a block. With no path, its definitions may be for several."""
         swaps, paths = swaps_in(block.text), self._candidates(block)
         for old, _ in swaps[:1]:
+            paths += [] if block.path else self.so_far.paths
             paths.sort(key=lambda path: flat(old) not in flat(self._text(path)))
         like = next(iter(paths), f"a{block.suffix}")
         code = code_in([block], like) if language_of(like) and not swaps else None
@@ -92,6 +93,8 @@ class Routing:
         shown = sorted((p.path for p in self.shown), key=lambda path: not language_of(path))
         fits = block.mention and block.tag and block.is_for(block.mention)
         mentioned = [self._file(block.mention, block)] if fits else []
+        if any(is_test(path) and not self._text(path) for path in mentioned):
+            mentioned = []  # "Such as test_shop.py" is a guess at where the tests are.
         return [*mentioned, *filter(block.is_for, shown)]
 
     def _home(self, new: Definition, paths: list[str], is_named: bool) -> str:

@@ -20,6 +20,11 @@ PROMPT = """To call a tool, reply in this format, with no other text:
 <tool_call>[{"name": "tool_name", "arguments": {"argument": "value"}}]</tool_call>
 When you have its result and know the answer, say it in plain words."""
 
+OFFER = """If you must see or run something else first, you can call one of these:
+TOOLS
+A call looks like this:
+<tool_call>[{"name": "search_code", "arguments": {"pattern": "total"}}]</tool_call>"""
+
 # What follows the calls is written before their results are known, and is not worth waiting for.
 TALK_AFTER_CALLS = "</tool_call>\n\n"
 
@@ -36,24 +41,27 @@ AFTER_ERROR = "Now try a different call, to answer this: {}"
 
 
 def instruct(messages: list[Message], tools: Sequence[Any], mode: str) -> list[Message]:
-    """Describe the tools in the system message."""
-    text = in_words(tools, mode)
+    """Describe the tools in the system message, with their examples if they have any."""
+    signatures = "\n".join(_signature(tool) for tool in tools)
+    text = f"You have access to the following tools:\n<tools>\n{signatures}\n</tools>\n\n"
+    text += (SCHEMA if mode == "schema" else PROMPT) + _examples(tools, mode)
     if messages and messages[0]["role"] == "system":
         return [{"role": "system", "content": f"{messages[0]['content']}\n\n{text}"}, *messages[1:]]
     return [{"role": "system", "content": text}, *messages]
 
 
-def in_words(tools: Sequence[Any], mode: str = "prompt") -> str:
-    """The tools and how to call them, with their examples if they have any."""
-    signatures = "\n".join(_signature(tool) for tool in tools)
-    text = f"You have access to the following tools:\n<tools>\n{signatures}\n</tools>\n\n"
-    text += SCHEMA if mode == "schema" else PROMPT
+def offer(tools: Sequence[Any]) -> str:
+    """The tools as a way out. Given `PROMPT`, a model calls one even if it has all that it needs."""
+    return OFFER.replace("TOOLS", "\n".join(map(_signature, tools))) + _examples(tools, "prompt")
+
+
+def _examples(tools: Sequence[Any], mode: str) -> str:
     examples = [
         f"{question}\n{_write([{'name': tool.name, 'arguments': arguments}], mode)}"
         for tool in tools
         for question, arguments in getattr(tool, "examples", {}).items()
     ]
-    return "\n".join([text, "\nExamples:", *examples]) if examples else text
+    return "\n".join(["\n\nExamples:", *examples]) if examples else ""
 
 
 def described(tool: Any) -> Schema:

@@ -190,7 +190,8 @@ class Replacing:
         pairs = list(zip(code.definitions, olds, strict=True))
         places = [old or new.head.lines[0] for new, old in pairs]
         for (new, old), place in zip(pairs, places, strict=True):
-            if places.count(place) > 1:
+            is_in_parts = old and old.kind == "class" and not self.has_all(new.body, old)
+            if places.count(place) > 1 and not is_in_parts:
                 raise ToolError(f"That has `{new.name}` twice. Send only the new version.")
             is_inner = re.search(rf"\n\s+(def|function) {re.escape(new.name)}\(", self.target.text)
             if is_inner and not old and self.target.kind == "function":

@@ -56,8 +56,9 @@ def fenced(code: str, path: str) -> str:
 def blocks_in(reply: str) -> list[Block]:
     """Each code block, or else the whole reply. Half a function may parse, so it is refused."""
     reply = _checked(reply)
-    if not has_a_block(reply):
-        reply = SWAP.sub(lambda pair: f"```\n{pair[0]}\n```", reply)
+    for pair in list(SWAP.finditer(reply))[::-1]:  # A pair is an edit with or without a fence.
+        if len(re.findall(r"(?m)^\s*(```|~~~)", reply[: pair.start()])) % 2 == 0:
+            reply = f"{reply[: pair.start()]}`````\n{pair[0]}\n`````{reply[pair.end() :]}"
     if not re.search(r"(?m)^[ \t]+```\w", reply):  # Markdown allows no margin at the end alone.
         reply = re.sub(r"\n[ \t]+```\s*\Z", "\n```", reply)
     lines, blocks = reply.split("\n"), list[Block]()

@@ -12,8 +12,6 @@ from lessonkit.jobs.chat.events import Event
 from lessonkit.jobs.chat.turn import Turn, looks_like_a_question
 from lessonkit.model.reply import estimate
 
-HEAD_START = "If that code is enough for what follows, call no tool. Answer, or write the new code."
-
 
 def begin(turn: Turn) -> Iterator[Event]:
     """Give the turn's run its `preface` and its `sources`."""
@@ -53,7 +51,7 @@ def _show(turn: Turn, pieces: list[Piece], all_at_once: bool) -> None:
     run.searched = chat.codemap.left_out()
     blocks = as_blocks(pieces, chat.sandbox, chat.model.page)
     if blocks and not still_has(run.history, pieces[0].path, blocks):
-        run.preface = f"{blocks}\n\n{HEAD_START}\n\n"
+        run.preface = f"{blocks}\n\n"
     if turn.agent.guided:  # It would go on repeating itself.
         longest = max([len(piece.text) for piece in [*pieces, *turn.later]], default=0)
         turn.agent.max_tokens = min(max(longest, estimate(blocks)) + 500, chat.model.reply_tokens)

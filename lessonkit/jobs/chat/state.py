@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from lessonkit.actions.answer import reading_tools
-from lessonkit.actions.project_agent import MAY_ASK, ProjectAgent, strategy_for
+from lessonkit.actions.project_agent import FILE_TOOLS, MAY_ASK, ProjectAgent, strategy_for
 from lessonkit.actions.renaming.by_name import rename_tool
 from lessonkit.actions.renaming.rename import Renamed
 from lessonkit.agent.conversation import Conversation
@@ -21,7 +21,6 @@ from lessonkit.model.chat import Model
 from lessonkit.model.choosing import real_model
 from lessonkit.patching.checkpoints import Checkpoints
 from lessonkit.patching.patch import Patch
-from lessonkit.patching.replies import SWAP_FORMAT
 from lessonkit.project.sandbox import Sandbox
 from lessonkit.tools.commands import command_tool
 from lessonkit.tools.editing import edit_tools
@@ -30,11 +29,8 @@ from lessonkit.tools.tool import Tool
 SYSTEM = (
     "You are a programmer at work in the user's project. Be brief. To make a change, reply with "
     "the file's path, and below it a code block with only the new or changed definitions, each "
-    "one whole. That is saved and tested for you, so explain nothing. "
+    "one whole. That is saved and tested for you, so explain nothing."
 )
-WITH_TOOLS = "Use the tools to see or run something else, or to edit a long definition."
-WITH_PAIRS = f"For a few lines of a long definition or text, the block may be:\n{SWAP_FORMAT}"
-FILE_TOOLS = ("edit_file", "write_file")
 EDITING = (*FILE_TOOLS, "rename")
 # Each tool that is described costs time in every conversation. Calls to the others still run.
 LISTED = ("read_file", "read_definition", "search_code", *EDITING, "run_command")
@@ -63,14 +59,15 @@ class ChatState:
         self.proposals: list[Patch] = []  # from a file tool, and not yet approved
         self.tools, self.new_test = self._tools(tools), new_test
         guided = self.strategy == "guided"
-        system = SYSTEM + (MAY_ASK if guided else WITH_TOOLS)
-        if self.model.tool_mode == "prompt" and not guided:
-            # No server checks the JSON of such calls, and code is safer in a block than in JSON.
-            self.tools |= {name: replace(self.tools[name], listed=False) for name in FILE_TOOLS}
-            system = SYSTEM + WITH_PAIRS
-        offered = list(self.tools.values())
         self.agent = ProjectAgent(
-            self.model, offered, system, max_steps, time_limit, sandbox=self.sandbox, guided=guided
+            self.model,
+            list(self.tools.values()),
+            f"{SYSTEM} {MAY_ASK}" if guided else SYSTEM,
+            max_steps,
+            time_limit,
+            sandbox=self.sandbox,
+            guided=guided,
+            takes_code=True,
         )
         self.memory, self.permissions = memory, Permissions()
         self.conversation = Conversation(memory.recall(self.model) if memory else [])

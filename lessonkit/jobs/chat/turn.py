@@ -8,6 +8,7 @@ from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 
 from lessonkit.actions.change import WHOLE_REPLY, Change
+from lessonkit.actions.project_agent import FILE_TOOLS
 from lessonkit.actions.showing import as_blocks
 from lessonkit.agent.budget import chat_within
 from lessonkit.agent.run import Run, Step, ToolUse
@@ -29,6 +30,7 @@ WHICH = 'My message was: "{}"\nIs that a request to change the project, or only 
 WHICH += "Reply with one word: change or question."
 ONLY_ASKED = "Refused: this is only a question, so nothing may be changed or run."
 NOTHING_CHANGED = f"No file has changed yet. Send the new code. {USE_SWAPS}"
+SAVED = "Your code is saved."
 UNSEEN = "You had not seen this, so it is unchanged. If it must change, start from it:\n{}"
 NEXT = "{}\n\nIf the request needs a change here too, send that. Otherwise say so."
 Asking = Generator[Event, None, bool]  # It ends with whether the user agreed.
@@ -58,8 +60,8 @@ class Turn:
                 if not event.calls and not event.feedback:
                     yield from self.after_answer(event)
                     yield WAITING
-                elif self.has_code_and_other_calls(event):
-                    event.feedback = (yield from self.apply(event)) or None
+                elif event.calls:
+                    yield from self.before_calls(event)
             elif event.result is None:
                 yield event
                 yield from self.before_call(event)
@@ -77,9 +79,13 @@ class Turn:
         if not step.feedback:
             step.feedback = self.unless_repeated((yield from self.proving.objection()))
 
-    def has_code_and_other_calls(self, step: Step) -> bool:
-        """A model may write the code and run the tests at once. Beside an edit, it is only talk."""
-        return bool(step.calls) and not any(use.name in EDITING for use in step.calls)
+    def before_calls(self, step: Step) -> Iterator[Event]:
+        """A model may write code and run the tests at once. Beside an edit, code is only talk."""
+        if not any(use.name in FILE_TOOLS for use in step.calls):
+            before = self.chat.changes.turn_patch()
+            refusal = yield from self.apply(step)
+            is_saved = before != self.chat.changes.turn_patch()
+            step.feedback = refusal or (SAVED if is_saved else None)
 
     def apply(self, step: Step) -> Objecting:
         """Write the code that is in a reply, if the message asked for a change."""

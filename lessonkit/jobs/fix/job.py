@@ -54,7 +54,14 @@ class Job:
         """One that follows the project's AGENTS.md files, and has the time that is left."""
         sandbox, seconds = self.code.sandbox, self.referee.suite.seconds_left()
         return ProjectAgent(
-            self.model, tools, system, steps, seconds, sandbox=sandbox, guided=guided
+            self.model,
+            tools,
+            system,
+            steps,
+            seconds,
+            sandbox=sandbox,
+            guided=guided,
+            takes_code=True,
         )
 
     def play(self, agent: Agent, run: Run, until: Callable[[Event], bool]) -> Stop:

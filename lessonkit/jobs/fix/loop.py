@@ -20,9 +20,8 @@ from lessonkit.tools.tool import Tool, tool
 STEPS, SUSPECTS = 12, 3
 SYSTEM = (
     "You fix bugs in a Python project. Make the smallest change that fixes the cause, and never "
-    "change a test. Reply with only the changed definitions, each one whole, in a code block."
+    "change a test. To edit, reply with only the changed definitions, whole, in a code block."
 )
-WITH_TOOLS = " Or use the tools, to read more and to edit."
 
 
 def loop(job: Job) -> Stop:
@@ -45,8 +44,7 @@ class Fixing:
 
     def play(self, steps: int) -> Stop:
         job, pieces = self.job, self.change.shown
-        system = SYSTEM if self.search else SYSTEM + WITH_TOOLS
-        agent = job.agent(system, steps, self._tools(), guided=bool(self.search))
+        agent = job.agent(SYSTEM, steps, self._tools(), guided=bool(self.search))
         agent.check, agent.approve = self._check, lambda use: True  # It is only a copy.
         if self.search:  # It gets several tries, and they should differ.
             agent.temperature = 0.7
