@@ -18,7 +18,7 @@ def rename_tool(code: CodeMap, python: Path, propose: Callable[[Renamed], str]) 
     """`propose` takes the result, and returns what the model is told."""
 
     def rename_by_name(name: str, new_name: str) -> str:
-        """Rename a definition, `Class.member` or `function.parameter`, with all its uses."""
+        """If the user asks for that, rename a definition or a `Class.member`, with its uses."""
         code.update()
         piece = the_one(name, code)
         old, new = name.rpartition(":")[2].rpartition(".")[2], new_name.rpartition(".")[2]

@@ -19,7 +19,7 @@ from lessonkit.project.sandbox import plain_text
 from lessonkit.project.syntax import what_runs
 from lessonkit.testing.results import EVERYTHING
 
-CORRECT = "{}\n\nCorrect the code. Change a test only if it disagrees with my request."
+CORRECT = "{}\n\nSend only what is wrong: the code, or a test that goes against my request."
 NEW_TEST = (
     "That is written, but no test shows that it works. Send one short new test for {}. It must "
     "check what I asked for, and fail without the change. If no test can tell, say so."
