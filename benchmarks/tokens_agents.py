@@ -85,8 +85,8 @@ class Lessonkit(Agent):
         assert (run.stop, run.proof) == ("answered", "shown"), (run.stop, run.proof, run.error)
 
     def reply_to(self, sent: Json) -> Reply:
-        if text_of(sent["messages"][-1]).endswith("change or question."):
-            return "change"
+        if text_of(sent["messages"][-1]).endswith("edit or explain."):
+            return "edit"
         return super().reply_to(sent)
 
     def replies(self) -> Iterator[Reply]:

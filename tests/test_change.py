@@ -159,6 +159,7 @@ CASES = {
         + block("class Range:\n    def high(self):\n        return LIMIT"),
         {"net.py": f"{NET[:-1]} + 1\n\n    def high(self):\n        return LIMIT\n"},
     ),
+    "with its path in a fence": ("Mend `first`.", f"```python\n{block(NEW, 'net.py')}```", LAST),
     "a lone line": ("Mend `first`.", block("return items[-1]"), {}),
     "half a block": ("Mend `first`.", block(NEW)[:-5], {}),
     "outside the project": ("Mend `first`.", block(NEW, "../net.py"), {}),
@@ -208,10 +209,10 @@ def test_a_text_that_was_cut_off_is_not_written(chat_on, endpoint):
 @pytest.mark.parametrize(
     ("message", "verdict", "writes"),
     [
-        ("/ask Make `first` take the last.", "change", False),
-        ("show me how `first` could take the last", "Question.", False),
+        ("/ask Make `first` take the last.", "edit", False),
+        ("show me how `first` could take the last", "Explain.", False),
         ("How could `first` take the last?", "No idea.", False),
-        ("Could you make `first` take the last?", "change", True),
+        ("Could you make `first` take the last?", "edit", True),
         ("Make `first` take the last.", "No idea.", True),
     ],
 )
@@ -222,7 +223,7 @@ def test_only_a_request_for_a_change_writes(chat_on, endpoint, name, message, ve
     assert texts(chat.sandbox.root) == FILES | (LAST if writes else {})
 
 
-@pytest.mark.parametrize(("verdict", "writes"), [("question", False), ("change", True)])
+@pytest.mark.parametrize(("verdict", "writes"), [("explain", False), ("edit", True)])
 def test_a_question_does_not_write_with_a_tool_either(chat_on, endpoint, verdict, writes):
     chat = chat_on()
     endpoint.play(call("edit_file", path="net.py", old="[0]", new="[-1]"), say(verdict))
@@ -318,7 +319,9 @@ def test_a_guided_model_gets_one_definition_at_a_time_and_then_the_tools(chat_on
     chat = chat_on("qwen3.5:2b")
     endpoint.play(say("Hm."), say("Hm."), say("Hm."), call("read_file", path="net.py"))
     chat.say("/edit Change `first` and `head`.", changes)
-    shown = [[text in sent(endpoint, n) for text in (OLD, "def head", "read_file(")] for n in range(4)]
+    shown = [
+        [text in sent(endpoint, n) for text in (OLD, "def head", "read_file(")] for n in range(4)
+    ]
     assert [row.count(True) for row in shown] == [1, 2, 2, 3] and chat.runs[0].calls[0].ok
     messages = [request["messages"] for request in endpoint.requests]
     assert all(later[: len(earlier)] == earlier for earlier, later in pairwise(messages))

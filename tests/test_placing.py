@@ -393,7 +393,7 @@ def test_for_a_file_with_no_definitions_the_reply_is_the_file(path, text, reply,
     ],
 )
 def test_a_text_is_not_replaced_by_a_part_of_it_or_by_talk(path, text, reply, seen):
-    with pytest.raises(ToolError, match="would delete much|in one code block"):
+    with pytest.raises(ToolError, match="would delete much|in one block"):
         placing(text, path=path, seen=seen).of_reply(reply)
 
 

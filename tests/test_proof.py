@@ -137,7 +137,7 @@ def test_tests_that_were_not_allowed_prove_nothing(project, home, endpoint):
 
 @pytest.mark.parametrize(("reply", "proof"), [(RIGHT, "shown"), (WRONG, "broken")])
 def test_a_test_command_counts_as_one_test(turn, reply, proof):
-    check = "import shop\nassert open('node_modules/a').read() and shop.price(100, True) == 90\n"
+    check = "import shop\nassert (n := shop.price(100, True)) == 90, n\nopen('node_modules/a')"
     files = {"shop.py": SHOP, "check.py": check, "node_modules/a": "a"}
     assert (
         turn(files, code(reply), test_command=f'"{sys.executable}" -B check.py')[0].proof == proof

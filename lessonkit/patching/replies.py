@@ -17,6 +17,7 @@ FILE = r"(?<![\w./-])(?:[\w./-]*\.[a-z]\w{0,11}|(?:[\w./-]*/)?[A-Z][a-z]+file)(?
 NOT_A_NAME = r"(?i:[^\w./]|\d+\.|(?:new|updated|in|file|path|name)+(?![\w./-]))*+"
 LABEL = re.compile(rf"{NOT_A_NAME}({FILE}){NOT_A_NAME}")  # such as **New file: shop.py**
 FILE_COMMENT = re.compile(rf"(?m)^(?:#|//) (?:(?i:in|file|filepath|path):? )?({FILE})$")
+FENCED_LABEL = re.compile(rf"(?m)^```\w+\n({FILE})\n(?:```\s+)?(?=```\w)")
 FENCE = re.compile(r"(?m)^```+([^`\n]*)$")
 SHELLS = ("bash", "sh", "shell", "console")
 
@@ -55,7 +56,7 @@ def fenced(code: str, path: str) -> str:
 
 def blocks_in(reply: str) -> list[Block]:
     """Each code block, or else the whole reply. Half a function may parse, so it is refused."""
-    reply = _checked(reply)
+    reply = FENCED_LABEL.sub(r"\1\n", _checked(reply))
     for pair in list(SWAP.finditer(reply))[::-1]:  # A pair is an edit with or without a fence.
         if len(re.findall(r"(?m)^\s*(```|~~~)", reply[: pair.start()])) % 2 == 0:
             reply = f"{reply[: pair.start()]}`````\n{pair[0]}\n`````{reply[pair.end() :]}"
@@ -63,7 +64,7 @@ def blocks_in(reply: str) -> list[Block]:
         reply = re.sub(r"\n[ \t]+```\s*\Z", "\n```", reply)
     lines, blocks = reply.split("\n"), list[Block]()
     for token in MarkdownIt().parse(reply + "\n"):
-        if token.type == "fence" and token.map:
+        if token.type == "fence" and token.map and token.content.strip():
             start, end = token.map
             if end - start <= token.content.count("\n") + 1:
                 raise ToolError("That has a code block that is not finished.")

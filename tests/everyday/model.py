@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from scripted import chunks, fail, piece, say
 
-SIDE_REQUEST = "Reply with one word: change or question."
+SIDE_REQUEST = "Reply with one word: edit or explain."
 ASKS_FOR_A_TEST = "no test shows that it works"
 ASKS_FOR_MORE = "If the request needs a change here too"
 
@@ -55,7 +55,7 @@ class HonestModel:
     def __init__(self, root):
         self.root, self.faults = root, []
 
-    def begin(self, script, wants="change"):
+    def begin(self, script, wants="edit"):
         self.wants, self.replies = wants, script(self)
 
     def __call__(self, request):

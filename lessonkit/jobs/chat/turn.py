@@ -26,8 +26,8 @@ from lessonkit.tools.commands import check_command
 
 WAITING = Note("Waiting for the model", "waiting")
 MOST_OBJECTIONS = 5
-WHICH = 'My message was: "{}"\nIs that a request to change the project, or only a question? '
-WHICH += "Reply with one word: change or question."
+WHICH = 'My message was: "{}"\nDo I want my files edited, or only an explanation? '
+WHICH += "Reply with one word: edit or explain."
 ONLY_ASKED = "Refused: this is only a question, so nothing may be changed or run."
 NOTHING_CHANGED = f"No file has changed yet. Send the new code. {USE_SWAPS}"
 SAVED = "Your code is saved."
@@ -148,9 +148,9 @@ class Turn:
                 max_tokens=6,
                 learned=run.learned,
             )
-            word = re.search(r"\b(change|question)\b", said.text[:40].lower())
+            word = re.search(r"\b(edit|expla)", said.text[:40].lower())
             by_default = by_a_call or not looks_like_a_question(run)
-            self.is_change = word[1] == "change" if word else by_default
+            self.is_change = word[1] == "edit" if word else by_default
         return self.is_change
 
     def show(self, pieces: Sequence[Piece]) -> str:
