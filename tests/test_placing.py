@@ -1,6 +1,7 @@
 """A reply is applied exactly, or refused: a table of files, requests, replies and results."""
 
 import random
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -377,7 +378,7 @@ PINS = "".join(f"package{n}==1.0\n" for n in range(9))
     ],
 )
 def test_for_a_file_with_no_definitions_the_reply_is_the_file(path, text, reply, expected):
-    assert placing(text, path=path).of_reply(reply) == expected
+    assert replace(placing(text, path=path), insists=True).of_reply(reply) == expected
 
 
 @pytest.mark.parametrize(

@@ -142,8 +142,9 @@ class Placing:
         numbered = enumerate(target.lines, target.start)
         loses_unseen = any(n not in self.seen and x.strip() not in written for n, x in numbered)
         drops_most = not may_shrink and _drops_most(target.text, new)
-        is_short = sum(bool(line.strip()) for line in target.lines) <= FEW
-        if loses_unseen or (drops_most and not is_short):
+        was, now = len(_filled(target.text)), len(_filled(new))
+        # With fewer lines than before, it looks like an addition that was sent alone.
+        if loses_unseen or (drops_most and not was <= min(FEW, now)):
             raise ToolError(f"That would delete much of {target.path}. {USE_SWAPS}")
         for key in _keys(target.text, target.path) - _keys(new, target.path):
             if key not in self.request:
@@ -195,14 +196,20 @@ def is_close(old: str, new: str) -> bool:
     return SequenceMatcher(None, flat(old).strip(), flat(new).strip()).ratio() > 0.7
 
 
+def _filled(text: str) -> list[str]:
+    return [line.strip() for line in text.split("\n") if line.strip()]
+
+
 def _drops_most(old: str, new: str) -> bool:
     """Whether over half of the old lines, or their whole end, are gone and not merely edited."""
-    was, now = ([x.strip() for x in text.split("\n") if x.strip()] for text in (old, new))
+    was, now = _filled(old), _filled(new)
     gone = Counter(was) - Counter(now)
     for kind, i, i_end, j, j_end in LineMatcher(was, now).get_opcodes():
         for before, after in zip(was[i:i_end], now[j:j_end], strict=False):
             if kind == "replace" and is_close(before, after):
                 gone -= Counter([before])
     adds_lines = bool(Counter(now) - Counter(was))
+    if len(was) <= FEW:
+        return adds_lines and len(was) <= 2 * gone.total()
     stops_early = adds_lines and len(now) + FEW < len(was) and all(gone[x] for x in was[-FEW:])
     return gone.total() > len(was) / 2 or stops_early
