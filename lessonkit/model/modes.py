@@ -51,7 +51,7 @@ def instruct(messages: list[Message], tools: Sequence[Any], mode: str) -> list[M
 
 
 def offer(tools: Sequence[Any]) -> str:
-    """The tools as a way out. Given `PROMPT`, a model calls one even if it has all that it needs."""
+    """The tools as a way out. Given `PROMPT`, a model calls one even if it needs none."""
     return OFFER.replace("TOOLS", "\n".join(map(_signature, tools))) + _examples(tools, "prompt")
 
 

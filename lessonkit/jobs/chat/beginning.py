@@ -9,15 +9,18 @@ from lessonkit.codemap.evidence import evidence, follows_on
 from lessonkit.codemap.pieces import Piece, whole_file
 from lessonkit.jobs.chat import failing_tests
 from lessonkit.jobs.chat.events import Event
-from lessonkit.jobs.chat.turn import Turn, looks_like_a_question
+from lessonkit.jobs.chat.intent import has_a_question_mark
+from lessonkit.jobs.chat.turn import Turn
 from lessonkit.model.reply import estimate
+
+FEW_WORDS = 15  # A longer message has words enough to find its own code by.
 
 
 def begin(turn: Turn) -> Iterator[Event]:
     """Give the turn's run its `preface` and its `sources`."""
     chat, run, code = turn.chat, turn.run, turn.chat.codemap
     named, is_a_follow_up = named_in(run.task, code), follows_on(run.task[-2000:], code)
-    seems_a_question = looks_like_a_question(run) if turn.is_change is None else not turn.is_change
+    seems_a_question = has_a_question_mark(run) if turn.is_change is None else not turn.is_change
     if chat.added:
         _show_added_files(turn)
     elif suspects := (yield from failing_tests.suspects(turn, named, seems_a_question)):
@@ -25,7 +28,7 @@ def begin(turn: Turn) -> Iterator[Event]:
     elif turn.is_change is False or (seems_a_question and not named):
         _show_passages(turn)
     else:
-        earlier = chat.subjects if is_a_follow_up else []
+        earlier = chat.subjects if is_a_follow_up and len(run.task.split()) <= FEW_WORDS else []
         meant = earlier or [*named, *best_matches(run.task, code, named)]
         _show(turn, meant, all_at_once=seems_a_question)
         if seems_a_question and (users := evidence(run.task, code).summary):

@@ -4,13 +4,14 @@ A test may fail only because it is in the copy. So it is run there with the chan
 """
 
 import re
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Sequence
+from contextlib import ExitStack
 from copy import copy
+from functools import cached_property
 from pathlib import Path
 
 from lessonkit.codemap.pieces import pieces
-from lessonkit.codemap.roles import is_test
+from lessonkit.codemap.roles import is_test, role_of
 from lessonkit.confine import Runner
 from lessonkit.patching.definitions import changed_in
 from lessonkit.patching.patch import Patch
@@ -21,14 +22,23 @@ from lessonkit.testing.results import EVERYTHING, Outcome, Results, file_of, fun
 from lessonkit.testing.runner import pytest_with
 from lessonkit.tools.commands import command_tool
 
+KEPT = ("test", "docs", "history")  # These stay new while the code is old.
 DURATION = re.compile(r"\d+\.\d+|\d+ ?m?s\b")
 
 
-class Comparison:
-    """A `command` runs all the tests at once, so it counts as one test."""
+class Comparison(ExitStack):
+    """Use it in a `with` block. A `command` runs all the tests at once, so it is one test."""
 
-    def __init__(self, space: Workspace, changes: Patch, command: str | None) -> None:
-        self.space, self.changes, self.command = space, changes, command
+    def __init__(self, runner: Runner, changes: Patch, command: str | None = None) -> None:
+        super().__init__()
+        self.runner, self.changes, self.command = runner, changes, command
+
+    @cached_property
+    def space(self) -> Workspace:
+        confinement, root = copy(self.runner.confinement), self.runner.project
+        if self.command and (root / "node_modules").is_dir():  # It is not copied.
+            confinement.allow = [*confinement.allow, root / "node_modules"]
+        return self.enter_context(Workspace(root, self.runner.python, confinement))
 
     def failed_before(self, now: Results) -> tuple[list[str], list[str]]:
         """Of the tests that fail now: those that did so in the same way, and in another way."""
@@ -41,7 +51,7 @@ class Comparison:
 
     def witnesses(self, passed: Sequence[str]) -> list[str]:
         """Those of the tests that fail without the change. The changed ones are the likeliest."""
-        code = [path for path in self.changes.paths if not is_test(path)]
+        code = [path for path in self.changes.paths if role_of(path) not in KEPT]
         changed = [name for name in passed if file_of(name) in self.changes.paths]
         others = [name for name in passed if file_of(name) not in self.changes.paths]
         for tests in (changed, others) if code else ():
@@ -87,12 +97,3 @@ class Comparison:
 def run_as_a_test(runner: Runner, command: str) -> Results:
     output, ok = command_tool(lambda: runner, page=10**5).run({"command": command})
     return Results({f"`{command}`": Outcome("passed" if ok else "failed", output)}, None)
-
-
-@contextmanager
-def comparison(runner: Runner, changes: Patch, command: str | None = None) -> Iterator[Comparison]:
-    confinement, packages = copy(runner.confinement), runner.project / "node_modules"
-    if command and packages.is_dir():  # They are not copied.
-        confinement.allow = [*confinement.allow, packages]
-    with Workspace(runner.project, runner.python, confinement) as space:
-        yield Comparison(space, changes, command)

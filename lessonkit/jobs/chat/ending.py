@@ -6,7 +6,8 @@ from lessonkit.actions.citing import cite
 from lessonkit.agent.run import Planned, Proof, Stop
 from lessonkit.codemap.roles import is_test
 from lessonkit.jobs.chat.events import Event, Note
-from lessonkit.jobs.chat.turn import Turn, looks_like_a_question
+from lessonkit.jobs.chat.intent import has_a_question_mark
+from lessonkit.jobs.chat.turn import Turn
 from lessonkit.patching.definitions import changed_in
 
 UNCHANGED = "No file was changed."
@@ -23,7 +24,7 @@ def finish(turn: Turn) -> Iterator[Event]:
     run.plan = [Planned(place=path) for path in turn.refused]
     if turn.is_change and run.stop == Stop.ANSWERED:
         run.stop, run.error = Stop.GAVE_UP, run.error or UNCHANGED
-    elif turn.is_change is None and not looks_like_a_question(run):
+    elif turn.is_change is None and not has_a_question_mark(run):
         yield Note(UNCHANGED)
     if run.answer and not (turn.is_change or turn.asked.shown):
         cite(run)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from lessonkit.codemap.roles import is_test
 from lessonkit.confine import Confinement, Level, Runner
-from lessonkit.jobs.chat.comparing import comparison, run_as_a_test
+from lessonkit.jobs.chat.comparing import Comparison, run_as_a_test
 from lessonkit.jobs.chat.read_version import ReadVersion
 from lessonkit.patching.patch import Patch
 from lessonkit.project.private import PrivateData
@@ -111,7 +111,7 @@ class Runners:
         blocked = _blocked(runner, results)
         counted, same, still, shown_by = results.without(blocked), list[str](), list[str](), []
         if changes:
-            with comparison(runner, changes) as compare:
+            with Comparison(runner, changes) as compare:
                 same, still = compare.failed_before(counted)
                 if len(same + still) == len(counted.failed) and not results.ended:
                     shown_by = compare.witnesses(counted.passed)
@@ -142,7 +142,7 @@ def _run_command(runner: Runner, command: str, changes: Patch | None) -> Tested:
     results = run_as_a_test(runner, command)
     shown_by, same = list[str](), list[str]()
     if changes:
-        with comparison(runner, changes, command) as compare:
+        with Comparison(runner, changes, command) as compare:
             shown_by, (same, _) = compare.witnesses(results.passed), compare.failed_before(results)
     if results.passed:
         return Tested(f"Tests: `{command}` passes.", shown_by=tuple(shown_by))

@@ -3,19 +3,18 @@
 The loop pauses at each call and each answer, and the user is asked there.
 """
 
-import re
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 
 from lessonkit.actions.change import WHOLE_REPLY, Change
 from lessonkit.actions.project_agent import FILE_TOOLS
 from lessonkit.actions.showing import as_blocks
-from lessonkit.agent.budget import chat_within
 from lessonkit.agent.run import Run, Step, ToolUse
 from lessonkit.codemap.pieces import Piece
 from lessonkit.confine import Level
 from lessonkit.errors import LessonkitError, ToolError
 from lessonkit.jobs.chat.events import RIGHTS, Approval, Event, Note
+from lessonkit.jobs.chat.intent import has_a_question_mark, model_says_edit
 from lessonkit.jobs.chat.proving import Proving
 from lessonkit.jobs.chat.state import EDITING, ChatState
 from lessonkit.patching.patch import Patch
@@ -26,8 +25,6 @@ from lessonkit.tools.commands import check_command
 
 WAITING = Note("Waiting for the model", "waiting")
 MOST_OBJECTIONS = 5
-WHICH = 'My message was: "{}"\nDo I want my files edited, or only an explanation? '
-WHICH += "Reply with one word: edit or explain."
 ONLY_ASKED = "Refused: this is only a question, so nothing may be changed or run."
 NOTHING_CHANGED = f"No file has changed yet. Send the new code. {USE_SWAPS}"
 SAVED = "Your code is saved."
@@ -73,9 +70,8 @@ class Turn:
         """Apply the reply's code, and test the change. What is still wrong goes back."""
         if self.is_change is False:
             return
-        step.feedback = self.unless_repeated((yield from self.apply(step))) or self.what_is_left(
-            step
-        )
+        refusal = yield from self.apply(step)
+        step.feedback = self.unless_repeated(refusal) or self.what_is_left(step)
         if not step.feedback:
             step.feedback = self.unless_repeated((yield from self.proving.objection()))
 
@@ -99,24 +95,27 @@ class Turn:
             edit.refused |= dict.fromkeys(edit.patch.paths, str(error))
         if not self.change.keeps_tests:  # A test that only we asked for is no part of the request.
             self.refused |= edit.refused
-        for (
-            piece
-        ) in edit.unseen:  # A guess that is close, at a piece that the user named, may stay.
-            guess = self.change.guesses[str(piece)]
-            if str(piece) in map(str, self.later) and is_close(piece.text, guess):
-                del self.change.guesses[str(piece)]
-        self.later = [each for each in self.later if str(each) not in map(str, edit.unseen)]
         self.left_out += [*map(str, edit.unseen), *edit.examples]
-        for path, why in edit.refused.items():
-            yield Note(f"Not applied to {path}: {why.removesuffix(USE_SWAPS)}")
         told = [f"Not applied to {path}: {why}" for path, why in edit.refused.items()]
-        return "\n\n".join([*told, *([UNSEEN.format(self.show(edit.unseen))] * bool(edit.unseen))])
+        yield from (Note(each.removesuffix(USE_SWAPS)) for each in told)
+        if edit.unseen:
+            told.append(self.show_unseen(edit.unseen))
+        return "\n\n".join(told)
+
+    def show_unseen(self, pieces: Sequence[Piece]) -> str:
+        """A close guess at a piece that was to be shown anyway may be sent again as it is."""
+        for piece in pieces:
+            if same := [each for each in self.later if str(each) == str(piece)]:
+                self.later.remove(same[0])
+                if is_close(piece.text, self.change.guesses[str(piece)]):
+                    del self.change.guesses[str(piece)]
+        return UNSEEN.format(self.show(pieces))
 
     def what_is_left(self, step: Step) -> str:
         """The next definition for a guided model, or else that nothing has changed."""
         has_changed = bool(self.chat.changes.turn_patch())
         may_have_tried = self.agent.guided or has_a_block(step.text)
-        may_be_stuck = may_have_tried and not (has_changed or looks_like_a_question(self.run))
+        may_be_stuck = may_have_tried and not (has_changed or has_a_question_mark(self.run))
         if self.asked.shown and not self.asked.approved:
             return ""
         if not (self.asks_for_a_change() if may_be_stuck else self.is_change):
@@ -135,22 +134,10 @@ class Turn:
         self.objections.append(made)
         return objection
 
-    def asks_for_a_change(self, by_a_call: bool = False) -> bool:
-        """Unless that is known, the model says. The server still has the rest in its cache."""
+    def asks_for_a_change(self) -> bool:
         if self.is_change is None:
-            run, task = self.run, self.run.task
-            which = WHICH.format(f"{task[:80]} ... {task[-120:]}" if task[200:] else task)
-            said = chat_within(
-                self.agent.model,
-                [*run.messages(), {"role": "user", "content": which}],
-                self.agent.tools,
-                task=len(run.history) + 1,
-                max_tokens=6,
-                learned=run.learned,
-            )
-            word = re.search(r"\b(edit|expla)", said.text[:40].lower())
-            by_default = by_a_call or not looks_like_a_question(run)
-            self.is_change = word[1] == "edit" if word else by_default
+            otherwise = not has_a_question_mark(self.run)
+            self.is_change = model_says_edit(self.agent, self.run, otherwise)
         return self.is_change
 
     def show(self, pieces: Sequence[Piece]) -> str:
@@ -161,9 +148,8 @@ class Turn:
         """Ask about a call that may change something. A file tool only proposes, so it needn't."""
         changes = any(tool.name == use.name and tool.changes for tool in self.agent.tools)
         if use.name in EDITING and self.is_change is None:
-            self.is_change = not looks_like_a_question(self.run) or self.asks_for_a_change(
-                by_a_call=True
-            )
+            is_plain = not has_a_question_mark(self.run)
+            self.is_change = is_plain or model_says_edit(self.agent, self.run, otherwise=True)
         if self.is_change is False and (changes or use.name in EDITING):
             use.approved = False
             return
@@ -218,7 +204,3 @@ class Turn:
     def ask(self, approval: Approval) -> Asking:
         self.asked = approval
         return (yield from self.chat.ask(approval))
-
-
-def looks_like_a_question(run: Run) -> bool:
-    return bool(re.search(r"\S\?(?!\w)|[？؟]| \?$", run.task))

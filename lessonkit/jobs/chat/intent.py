@@ -1,0 +1,27 @@
+"""Whether a message asks for a change. That is found out only when something would be written."""
+
+import re
+
+from lessonkit.agent.budget import chat_within
+from lessonkit.agent.loop import Agent
+from lessonkit.agent.run import Run
+
+WHICH = (
+    'My message was: "{}"\nDo I want my files edited, or only an explanation? '
+    "Reply with one word: edit or explain."
+)
+
+
+def has_a_question_mark(run: Run) -> bool:
+    return bool(re.search(r"\S\?(?!\w)|[？؟]| \?$", run.task))
+
+
+def model_says_edit(agent: Agent, run: Run, otherwise: bool) -> bool:
+    """Ask the model, in any language. The server still has the rest of the run in its cache."""
+    task = f"{run.task[:80]} ... {run.task[-120:]}" if len(run.task) > 200 else run.task
+    messages = [*run.messages(), {"role": "user", "content": WHICH.format(task)}]
+    reply = chat_within(
+        agent.model, messages, agent.tools, len(run.history) + 1, max_tokens=6, learned=run.learned
+    )
+    word = re.search(r"\b(edit|expla)", reply.text[:40].lower())
+    return word[1] == "edit" if word else otherwise
