@@ -267,7 +267,7 @@ def test_long_rules_are_cut_with_a_warning_and_leave_room_for_nearer_ones(endpoi
     root = project(RULES | {"AGENTS.md": "larch" + " and so on" * 9000})
     run = ask("drawCart", root, endpoint.model())
     assert rules_in(endpoint.requests[0]) == ["larch", "alder", "birch"]
-    assert len(run.warnings) == 1 and "characters of AGENTS.md" in run.warnings[0]
+    assert "characters of AGENTS.md" in run.warnings[0] and "LESSONKIT_CONTEXT" in run.warnings[1]
 
 
 @pytest.mark.parametrize("added", [False, True])

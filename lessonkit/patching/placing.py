@@ -210,6 +210,6 @@ def _drops_most(old: str, new: str) -> bool:
                 gone -= Counter([before])
     adds_lines = bool(Counter(now) - Counter(was))
     if len(was) <= FEW:
-        return adds_lines and len(was) <= 2 * gone.total()
+        return adds_lines and 0 < len(was) <= 2 * gone.total()
     stops_early = adds_lines and len(now) + FEW < len(was) and all(gone[x] for x in was[-FEW:])
     return gone.total() > len(was) / 2 or stops_early

@@ -24,7 +24,7 @@ from lessonkit.patching.replies import has_a_block
 from lessonkit.tools.commands import check_command
 
 WAITING = Note("Waiting for the model", "waiting")
-MOST_OBJECTIONS = 5
+MOST_OBJECTIONS = {"loop": 5, "guided": 3}  # A tiny model seldom does better on a later try.
 ONLY_ASKED = "Refused: this is only a question, so nothing may be changed or run."
 NOTHING_CHANGED = f"No file has changed yet. Send the new code. {USE_SWAPS}"
 SAVED = "Your code is saved."
@@ -127,7 +127,7 @@ class Turn:
     def unless_repeated(self, objection: str) -> str:
         """The objection, unless it was made in vain before. A guided model then gets the tools."""
         made = objection, self.chat.changes.turn_patch()
-        if not objection or len(self.objections) >= MOST_OBJECTIONS:
+        if not objection or len(self.objections) >= MOST_OBJECTIONS[self.chat.strategy]:
             return ""
         if made in self.objections:
             return (tools := self.agent.offer_tools(self.run)) and f"{objection}\n\n{tools}"
