@@ -53,10 +53,10 @@ def test_special_binary_and_huge_files_are_refused(project):
         "a.bin": "binary",
         "big.txt": "10 MB",
         "pipe": "ordinary",
-        ".": "folder",
     }.items():
         result = use(root, "read_file", path=path)
         assert not result.ok and why in result.text
+    assert use(root, "read_file", path=".").text == "a.bin\nbig.txt"
     assert "Skipped 2" in use(root, "search_code", pattern="a").text
 
 

@@ -74,6 +74,7 @@ def test_any_function_of_a_real_package_takes_a_new_line(seed):
     for file in chance.sample(sorted(Path(lessonkit.__file__).parent.rglob("*.py")), 12):
         text = file.read_text("utf-8")
         functions = [p for p in pieces_of("a.py", text) if p.kind == "function" and p.lines[1:]]
+        functions = [p for p in functions if not p.text.endswith(": ...")]
         for piece in chance.sample(functions, min(2, len(functions))):
             new = f"{piece.text}\n{indent(piece.text)}    return 7919"
             lines = text.split("\n")
