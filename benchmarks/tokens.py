@@ -20,7 +20,7 @@ from typing import NamedTuple
 
 from huggingface_hub import hf_hub_download
 from tokenizers import CompiledTokenizer, Tokenizer
-from tokens_agents import Agent, Aider, Lessonkit, LessonkitWithBlocks, Pi
+from tokens_agents import Agent, Aider, Lessonkit, LessonkitInPromptMode, Pi
 from tokens_endpoint import Exchange, Json, serving, text_of
 from tokens_requests import RELEASE, REQUESTS, Request
 
@@ -126,7 +126,7 @@ def main() -> None:
         command = [*ONLY_LOOPBACK, sys.executable, *sys.argv, "--tokenizer", fetched]
         sys.exit(subprocess.run(command).returncode)
     tokenizer = Tokenizer.from_file(given.tokenizer).compile()
-    agents: dict[type[Agent], str] = {Lessonkit: "", LessonkitWithBlocks: ""}
+    agents: dict[type[Agent], str] = {Lessonkit: "", LessonkitInPromptMode: ""}
     agents |= {kind: path for kind, path in [(Pi, given.pi), (Aider, given.aider)] if path}
     columns = ("requests", "first", "read", "written", "total", "ratio")
     print(f"{RELEASE:29}{''.join(f'{column:>9}' for column in columns)}")

@@ -77,10 +77,10 @@ def fenced(path: str, code: str) -> str:
 class Lessonkit(Agent):
     """It looks up what the evidence lacks, and edits with calls. lessonkit runs the tests."""
 
-    name = "lessonkit"
+    name, tool_mode = "lessonkit", "native"
 
     def run(self, message: str, url: str) -> None:
-        chat = Chat(self.root, Model(MODEL, base_url=url))
+        chat = Chat(self.root, Model(MODEL, base_url=url, tool_mode=self.tool_mode))
         run = chat.say(message, lambda approval: True, unread=True)
         assert (run.stop, run.proof) == ("answered", "shown"), (run.stop, run.proof, run.error)
 
@@ -108,10 +108,16 @@ class Lessonkit(Agent):
         ]
 
 
-class LessonkitWithBlocks(Lessonkit):
-    """It edits with SEARCH/REPLACE blocks, which lessonkit takes but doesn't ask for."""
+class LessonkitInPromptMode(Lessonkit):
+    """In `prompt` mode, as on the course's server, it writes its calls and edits as text."""
 
-    name = "lessonkit, blocks"
+    name, tool_mode = "lessonkit, prompt", "prompt"
+
+    def reply_to(self, sent: Json) -> Reply:
+        if isinstance(reply := super().reply_to(sent), str):
+            return reply
+        calls = [{"name": name, "arguments": arguments} for name, arguments in reply]
+        return f"<tool_call>{json.dumps(calls)}</tool_call>"
 
     def change(self) -> Reply:
         return "".join(
