@@ -160,6 +160,11 @@ CASES = {
         {"net.py": f"{NET[:-1]} + 1\n\n    def high(self):\n        return LIMIT\n"},
     ),
     "with its path in a fence": ("Mend `first`.", f"```python\n{block(NEW, 'net.py')}```", LAST),
+    "a test with a line that runs it": (
+        "Mend `first`, and test it.",
+        block(f"{NEW}\n\n\n{TEST}\n\n\nif __name__ == '__main__':\n    pytest.main()"),
+        LAST | {"tests/test_net.py": f"from net import first\n\n\n{TEST}\n"},
+    ),
     "a lone line": ("Mend `first`.", block("return items[-1]"), {}),
     "half a block": ("Mend `first`.", block(NEW)[:-5], {}),
     "outside the project": ("Mend `first`.", block(NEW, "../net.py"), {}),

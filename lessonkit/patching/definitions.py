@@ -13,6 +13,7 @@ from lessonkit.project.languages import PYTHON, language_of
 from lessonkit.project.sandbox import plain_text
 from lessonkit.project.syntax import parse, syntax_fault
 
+RUNS_THE_TESTS = re.compile(r"(?m)^if __name__ == .*:\n +(unittest|pytest)\.main\(.*\)\s*\Z")
 EXPORT = re.compile(r"(module\.)?exports(\.\w+)?(?= *=)|export(?= \{)")
 
 
@@ -121,7 +122,7 @@ def _parsed(block: str, path: str) -> Code:
     is_broken = language_of(path) is PYTHON and not parse(text)
     if is_broken and re.search(r"(?m)^\s*(async def|def|class) ", text):
         raise ToolError(f"That doesn't parse: {syntax_fault(text, path)}.")
-    lines = text.split("\n")
+    lines = (text := RUNS_THE_TESTS.sub("", text)).split("\n")
     return _scope(pieces_of(path, text), lines, 0, len(lines), path)
 
 
