@@ -260,7 +260,7 @@ ANY_MARK = re.compile(marks.any_of(*(pattern.pattern for pattern, _ in RULES)))
 def _tidy(said: str) -> str:
     """The prose around the calls, without the tags and fences that held them."""
     said = re.sub(rf"</{marks.PREFIX}(?:tool\w*|function\w*|invoke)>|<[|｜][^<>]*>", "", said)
-    kept = []
+    kept = list[str]()
     for number, part in enumerate(re.split(r"(?ms)(^```\w*\n.*?^```$)", said)):
         is_code = number % 2 and bare(part)  # A block that had no call in it stays whole.
         kept += [part] if is_code else filter(bare, part.split("\n"))
