@@ -57,7 +57,7 @@ def prepare(
     if is_question and model.small and not (files or model.scripted) and found.excerpts:
         shown.append(BRIEFLY)
     run.preface = "\n\n".join([*shown, "Question: " if is_question else ""]) if shown else ""
-    run.sources = [Source(path=p.path, start_line=p.start, end_line=p.end) for p in found.excerpts]
+    run.sources = [Source.of(piece) for piece in found.excerpts]
     run.searched = found.note
 
 

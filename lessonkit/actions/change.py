@@ -31,6 +31,9 @@ class Edit:
     unseen: list[Piece] = field(default_factory=list)  # what it rewrote without having seen it
     examples: list[str] = field(default_factory=list)  # blocks that only use the new code
 
+    def refusals(self) -> list[str]:
+        return [f"Not applied to {path}: {why}" for path, why in self.refused.items()]
+
 
 @dataclass
 class Change:
@@ -45,18 +48,21 @@ class Change:
 
     def of(self, run: Run, so_far: Patch) -> Edit:
         """The edit in the run's last reply. `so_far` is what has been changed already."""
-        edit, step, seen = Edit(), run.steps[-1], lines_seen(run)
+        edit, step = Edit(), run.steps[-1]
         is_a_summary = bool(so_far) and any(earlier.calls for earlier in run.steps[-2:-1])
         routing = Routing(self.code, self.sandbox, self.shown, so_far, is_a_summary)
         try:
             parts = routing.by_file(step.text)
         except ToolError as error:
             return Edit(refused={WHOLE_REPLY: str(error)})
+        if not parts:
+            return edit
+        seen = lines_seen(run)
+        insists = any(earlier.text == step.text for earlier in run.steps[:-1])
         for path in sorted(parts, key=is_test):  # A test may need to import what is new.
             try:
                 if step.finish == "length" and not language_of(path):  # Half a text looks whole.
                     raise ToolError("The reply was cut off. Send only the lines that change.")
-                insists = any(earlier.text == step.text for earlier in run.steps[:-1])
                 new = self._placed(path, parts[path], seen, insists, edit)
                 if self.keeps_tests and is_test(path):
                     _refuse_a_lost_test(path, so_far.reversed().text(self.sandbox, path), new)

@@ -4,13 +4,16 @@ import json
 from dataclasses import asdict
 from enum import StrEnum, auto
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import BaseModel, Field
 
 from lessonkit import stored
 from lessonkit.model.reply import QUESTION, Call, Learned, Message, Reply, assistant_message
 from lessonkit.paths import write_whole
+
+if TYPE_CHECKING:
+    from lessonkit.codemap.pieces import Piece
 
 VERSION = 1
 # It comes with the result: told only that it repeats itself, a model invents the data.
@@ -107,6 +110,10 @@ class Source(BaseModel, frozen=True):
     path: str
     start_line: int
     end_line: int
+
+    @classmethod
+    def of(cls, piece: "Piece") -> Self:
+        return cls(path=piece.path, start_line=piece.start, end_line=piece.end)
 
     def __str__(self) -> str:
         end = f"-{self.end_line}" if self.end_line > self.start_line else ""

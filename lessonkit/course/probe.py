@@ -7,12 +7,11 @@ from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import openai
-
 from lessonkit import settings
 from lessonkit.agent.loop import Agent
 from lessonkit.errors import LessonkitError, ToolError
 from lessonkit.model.chat import Model
+from lessonkit.model.connection import server_page
 from lessonkit.model.faults import ToolsRefused
 from lessonkit.model.receive import receive
 from lessonkit.tools.tool import tool
@@ -145,12 +144,7 @@ def _round_trips(model: Model) -> tuple[int, int]:
 
 def _ollama_running(model: Model) -> dict[str, Any]:
     """What Ollama says of the loaded model. Other servers have no such page."""
-    url = str(model.client.base_url).removesuffix("v1/") + "api/ps"
-    try:
-        page = model.client.with_options(max_retries=0, timeout=5).get(url, cast_to=object)
-    except openai.APIError:
-        return {}
-    loaded = (page.get("models") or []) if isinstance(page, dict) else []
+    loaded = server_page(model.client, "api/ps").get("models") or []
     return next((m for m in loaded if m.get("name") in (model.name, f"{model.name}:latest")), {})
 
 

@@ -76,6 +76,16 @@ def describe(client: openai.OpenAI, name: str | None) -> dict[str, Any]:
     return models[0]
 
 
+def server_page(client: openai.OpenAI, path: str) -> dict[str, Any]:
+    """A page that one kind of server has beside `/v1`. It is empty on any other."""
+    url = str(client.base_url).removesuffix("v1/") + path
+    try:
+        page = client.with_options(max_retries=0, timeout=5).get(url, cast_to=object)
+    except openai.APIError:
+        return {}
+    return page if isinstance(page, dict) else {}
+
+
 def template_takes_tools(client: openai.OpenAI, about: dict[str, Any]) -> bool:
     """False if llama.cpp says that the model's chat template has no place for tools or for calls.
 
@@ -83,12 +93,8 @@ def template_takes_tools(client: openai.OpenAI, about: dict[str, Any]) -> bool:
     """
     if about.get("owned_by") != "llamacpp":
         return True
-    url = f"{str(client.base_url).removesuffix('v1/')}props?{urlencode({'model': about['id']})}"
-    try:
-        page = client.with_options(max_retries=0, timeout=5).get(url, cast_to=object)
-    except openai.APIError:
-        return True
-    can = (page.get("chat_template_caps") or {}) if isinstance(page, dict) else {}
+    page = server_page(client, f"props?{urlencode({'model': about['id']})}")
+    can = page.get("chat_template_caps") or {}
     return all(can.get(name, True) for name in ("supports_tools", "supports_tool_calls"))
 
 

@@ -32,7 +32,7 @@ from lessonkit.patching.definitions import (
 from lessonkit.patching.imports import FindImport, with_imports
 from lessonkit.patching.indenting import indent, indented
 from lessonkit.patching.matching import replace_lines
-from lessonkit.patching.replacing import USE_SWAPS, Replacing, flat
+from lessonkit.patching.replacing import USE_SWAPS, Replacing, bare_lines, flat
 from lessonkit.patching.replies import Block, blocks_in, is_markdown, swaps_in, text_in
 from lessonkit.project.languages import PYTHON, language_of, suffix_of
 from lessonkit.project.matching_lines import LineMatcher
@@ -142,7 +142,7 @@ class Placing:
         numbered = enumerate(target.lines, target.start)
         loses_unseen = any(n not in self.seen and x.strip() not in written for n, x in numbered)
         drops_most = not may_shrink and _drops_most(target.text, new)
-        was, now = len(_filled(target.text)), len(_filled(new))
+        was, now = len(bare_lines(target.text)), len(bare_lines(new))
         # With fewer lines than before, it looks like an addition that was sent alone.
         if loses_unseen or (drops_most and not was <= min(FEW, now)):
             raise ToolError(f"That would delete much of {target.path}. {USE_SWAPS}")
@@ -196,13 +196,9 @@ def is_close(old: str, new: str) -> bool:
     return SequenceMatcher(None, flat(old).strip(), flat(new).strip()).ratio() > 0.7
 
 
-def _filled(text: str) -> list[str]:
-    return [line.strip() for line in text.split("\n") if line.strip()]
-
-
 def _drops_most(old: str, new: str) -> bool:
     """Whether over half of the old lines, or their whole end, are gone and not merely edited."""
-    was, now = _filled(old), _filled(new)
+    was, now = bare_lines(old), bare_lines(new)
     gone = Counter(was) - Counter(now)
     for kind, i, i_end, j, j_end in LineMatcher(was, now).get_opcodes():
         for before, after in zip(was[i:i_end], now[j:j_end], strict=False):

@@ -224,6 +224,11 @@ class Replacing:
         return ToolError(f"Send {what}, with no other lines round it. {USE_SWAPS}")
 
 
-def flat(code: str) -> str:
+def bare_lines(code: str) -> list[str]:
     """The code's lines without their margins, and without blank ones."""
-    return "".join(f"\n{line.strip()}" for line in code.split("\n") if line.strip()) + "\n"
+    return [line.strip() for line in code.split("\n") if line.strip()]
+
+
+def flat(code: str) -> str:
+    """Its bare lines as one text, in which only whole lines can be found."""
+    return "".join(f"\n{line}" for line in bare_lines(code)) + "\n"

@@ -50,7 +50,7 @@ def _show(turn: Turn, pieces: list[Piece], all_at_once: bool) -> None:
         pieces.pop()
         turn.agent.note_cut(run)
     turn.change.shown += pieces
-    run.sources = [Source(path=p.path, start_line=p.start, end_line=p.end) for p in pieces]
+    run.sources = [Source.of(piece) for piece in pieces]
     run.searched = chat.codemap.left_out()
     blocks = as_blocks(pieces, chat.sandbox, chat.model.page)
     if blocks and not still_has(run.history, pieces[0].path, blocks):

@@ -96,7 +96,7 @@ class Turn:
         if not self.change.keeps_tests:  # A test that only we asked for is no part of the request.
             self.refused |= edit.refused
         self.left_out += [*map(str, edit.unseen), *edit.examples]
-        told = [f"Not applied to {path}: {why}" for path, why in edit.refused.items()]
+        told = edit.refusals()
         yield from (Note(each.removesuffix(USE_SWAPS)) for each in told)
         if edit.unseen:
             told.append(self.show_unseen(edit.unseen))

@@ -50,7 +50,7 @@ class Fixing:
             agent.temperature = 0.7
             agent.max_tokens = min(len(pieces[0].text) // 2 + 100, job.model.reply_tokens)
         run = agent.start(self._request())
-        run.sources = [Source(path=p.path, start_line=p.start, end_line=p.end) for p in pieces]
+        run.sources = [Source.of(piece) for piece in pieces]
         stop = job.play(agent, run, self._is_over)
         self._judge()  # The last step may have been an edit.
         return Stop.FIXED if self.referee.best.verdict.fixed else stop
@@ -75,7 +75,7 @@ class Fixing:
     def _check(self, reply: str, run: Run) -> str | None:
         """Apply the reply's code, and say what is still wrong."""
         edit = self.change.of(run, self.space.patch)
-        told = [f"Not applied to {path}: {why}" for path, why in edit.refused.items()]
+        told = edit.refusals()
         if edit.unseen:
             blocks = as_blocks(edit.unseen, self.space.sandbox, self.job.model.page)
             told.append(f"You had not seen this, so it is unchanged:\n{blocks}")
