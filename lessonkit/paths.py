@@ -1,5 +1,6 @@
 """Where lessonkit's files are, and how to replace one safely."""
 
+import hashlib
 import os
 import shutil
 import sys
@@ -19,6 +20,11 @@ def home() -> Path:
     """The folder for settings, indexes, memory and models. It may not exist yet."""
     chosen = os.environ.get("LESSONKIT_HOME")
     return Path(chosen or platformdirs.user_data_dir("lessonkit", False)).expanduser().absolute()
+
+
+def kept_for(root: Path, kind: str) -> Path:
+    """Where things of one kind, such as `indexes`, are kept for a project: outside its files."""
+    return home() / kind / hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
 
 
 def material(name: str) -> Path:

@@ -1,7 +1,5 @@
 """The folder that holds one project's map and vectors, and the lock that its users share."""
 
-import hashlib
-import os
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -12,7 +10,7 @@ from pydantic import BaseModel
 
 from lessonkit import stored
 from lessonkit.errors import LessonkitError
-from lessonkit.paths import home, write_whole
+from lessonkit.paths import kept_for, write_whole
 
 VERSION = 2
 Progress = Callable[[str], object]
@@ -42,7 +40,7 @@ class About(BaseModel):
 
 
 def folder_for(root: Path) -> Path:
-    return home() / "indexes" / hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
+    return kept_for(root, "indexes")
 
 
 @contextmanager

@@ -4,7 +4,6 @@ A project's folder in lessonkit's home holds `TIME.json` for each turn. While fi
 holds `writing.json` too, and while a command runs, `command.json`. `recover` looks for those two.
 """
 
-import hashlib
 import os
 import stat
 import time
@@ -24,7 +23,7 @@ from lessonkit.patching.checkpoint_record import BY_HAND, Checkpoint
 from lessonkit.patching.patch import Patch
 from lessonkit.patching.snapshots import Changes, State, restore, same, snapshot, state_of
 from lessonkit.patching.undoing import keep_copies, moved_back, remove_sealed, way_back
-from lessonkit.paths import DRAFTS, home
+from lessonkit.paths import DRAFTS, home, kept_for
 from lessonkit.process import in_case_we_are_killed
 from lessonkit.project.ignoring import Ignored
 from lessonkit.project.sandbox import Sandbox
@@ -52,7 +51,7 @@ class OldJournal:
 class Checkpoints:
     def __init__(self, sandbox: Sandbox) -> None:
         self.sandbox, self.root = sandbox, sandbox.root
-        self.folder = home() / "checkpoints" / hashlib.sha256(bytes(self.root)).hexdigest()[:16]
+        self.folder = kept_for(self.root, "checkpoints")
         self._turns = [Checkpoint()]
         self._has_changed_files = False
         self._seen: dict[str, State | None] = {}  # each file as the model last saw it
