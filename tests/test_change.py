@@ -1,6 +1,7 @@
 """Code in a reply is an edit: a table of files, a request, a reply, and the files afterwards."""
 
 import json
+import re
 import shutil
 import textwrap
 from itertools import pairwise
@@ -256,6 +257,14 @@ def test_a_definition_that_was_guessed_is_shown_and_may_then_change(chat_on, end
     assert right in texts(chat.sandbox.root)["net.py"] and "Not applied" not in run.answer
 
 
+def test_a_refusal_names_the_sound_functions_that_were_lost_with_it(chat_on, endpoint):
+    stub = "    def __init__(self, low):\n        ...\n        self.count = 0"
+    size = "    def size(self):\n        self.count += 1\n        return LIMIT - self.low"
+    endpoint.play(say(block(f"class Range:\n{stub}\n\n{size}") + block(OLD, "net.py")))
+    told = chat_on().say("/edit Have Range count its sizes.", changes).steps[0].feedback
+    assert "send `Range.size` again" in told and "all of `Range.__init__`" in told
+
+
 def test_code_beside_a_call_is_written_before_the_call_runs(chat_on, endpoint):
     reading = '<tool_call>[{"name": "read_file", "arguments": {"path": "net.py"}}]'
     endpoint.play(say(block(NEW) + reading))
@@ -392,6 +401,36 @@ def test_a_plain_rename_or_deletion_needs_no_guided_model(chat_on, endpoint, mes
     chat = chat_on("qwen3.5:2b")
     assert chat.say(message, changes).stop == ("answered" if changed else "gave_up")
     assert texts(chat.sandbox.root) == FILES | changed and endpoint.requests == []
+
+
+@SIZES
+@pytest.mark.parametrize(
+    ("old", "new", "definition"),
+    [
+        ("first", "front", OLD),
+        ("LIMIT", "MOST", "LIMIT = 5"),
+        ("size", "span", "class Range:\n" + NET[NET.index("    def size") :]),
+        ("Range", "Span", NET[NET.index("class") :]),
+    ],
+)
+def test_a_copy_under_the_new_name_is_sent_back_for_the_tool(
+    chat_on, endpoint, name, old, new, definition
+):
+    def does_as_told(request):
+        told = re.search('<tool_call>.*"rename".*', request["messages"][-1]["content"])
+        return say(told[0] if told else next(replies, "Done."))
+
+    chat, replies = chat_on(name), iter([block(definition.replace(old, new), "net.py")])
+    endpoint.play(does_as_told)
+    assert chat.say(f"/edit `{old}` would read better as {new}", changes).stop == "answered"
+    assert texts(chat.sandbox.root) == {path: t.replace(old, new) for path, t in FILES.items()}
+
+
+def test_a_copy_that_is_sent_again_is_meant(chat_on, endpoint):
+    chat, copy = chat_on(), OLD.replace("first", "front")
+    endpoint.play(say(block(copy)), say(f"A copy it is.{block(copy)}"))
+    chat.say("/edit Add front, a copy of `first`.", changes)
+    assert OLD in texts(chat.sandbox.root)["net.py"] and copy in texts(chat.sandbox.root)["net.py"]
 
 
 def test_a_name_with_two_meanings_is_not_renamed(chat_on, endpoint):

@@ -87,6 +87,12 @@ def test_the_new_test_is_in_the_diff_and_is_named(turn, tmp_path):
     assert Run.load(tmp_path / "run.json").proof == "shown"
 
 
+def test_a_failing_test_that_was_written_blind_gets_an_old_one_beside_it_once(turn):
+    run, _ = turn(FILES, code(f"{WRONG}\n\n{MEMBER}"), code(WRONG.replace("10", "9")), code(RIGHT))
+    assert ["def test_plain" in step.feedback for step in run.steps[:2]] == [True, False]
+    assert run.proof == "shown"
+
+
 def test_an_old_test_that_was_made_to_fit_is_named(turn):
     run, _ = turn(FILES, code(SHOP.replace("n amount", "n 0")), code(PLAIN.replace("= 100", "= 0")))
     assert "Changed or removed old tests: test_plain." in run.answer

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from lessonkit.actions.new_tests import import_for
+from lessonkit.actions.renaming.copies import half_a_rename
 from lessonkit.actions.routing import Routing
 from lessonkit.agent.run import Run
 from lessonkit.codemap.map import CodeMap
@@ -12,9 +13,11 @@ from lessonkit.codemap.pieces import Piece, whole_file
 from lessonkit.codemap.roles import is_test
 from lessonkit.errors import ToolError
 from lessonkit.patching.definitions import is_definition, pieces_of
+from lessonkit.patching.indenting import indented
 from lessonkit.patching.patch import Patch
 from lessonkit.patching.placing import Placing, Unchanged
 from lessonkit.patching.replacing import flat
+from lessonkit.patching.replies import blocks_in
 from lessonkit.project.languages import language_of
 from lessonkit.project.sandbox import Sandbox
 from lessonkit.project.syntax import syntax_fault
@@ -44,6 +47,7 @@ class Change:
     sandbox: Sandbox  # the project, or a copy of it
     shown: list[Piece] = field(default_factory=list)
     guesses: dict[str, str] = field(default_factory=dict)  # what was written for unseen pieces
+    copies: set[str] = field(default_factory=set)  # Each is refused only once.
     keeps_tests: bool = False  # Then a reply may only add to the tests.
 
     def of(self, run: Run, so_far: Patch) -> Edit:
@@ -66,12 +70,29 @@ class Change:
                 new = self._placed(path, parts[path], seen, insists, edit)
                 if self.keeps_tests and is_test(path):
                     _refuse_a_lost_test(path, so_far.reversed().text(self.sandbox, path), new)
+                self._refuse_half_a_rename(path, new)
                 edit.patch = edit.patch.with_text(self.sandbox, path, new)
             except Unchanged:
                 continue
             except ToolError as error:
-                edit.refused[path] = str(error)
+                edit.refused[path] = self._also_lost(path, parts[path], str(error)) + str(error)
         return edit
+
+    def _refuse_half_a_rename(self, path: str, new: str) -> None:
+        why = half_a_rename(Patch().text(self.sandbox, path), new, path, self.request)
+        if why and why not in self.copies:
+            self.copies.add(why)
+            raise ToolError(why)
+
+    def _also_lost(self, path: str, reply: str, why: str) -> str:
+        """Words for the reply's other functions. A model sends again only those that are named."""
+        functions = _functions_in(reply, path)
+        if not any(piece.names[0] in why for piece in functions):
+            return ""
+        old = flat(Patch().text(self.sandbox, path))
+        others = [p for p in functions if p.names[0] not in why and flat(p.text) not in old]
+        names = ", ".join(f"`{piece.name}`" for piece in others)
+        return f"Nothing in it is saved, so send {names} again too. " if others else ""
 
     def _placed(self, path: str, reply: str, seen: set[str], insists: bool, edit: Edit) -> str:
         """The file's new text. What had to be left out of it is noted in `edit`."""
@@ -105,6 +126,12 @@ class Change:
         meant.sort(key=lambda piece: piece.names[0] not in words)
         suites = [p for p in defined if p.kind == "class" and is_test(path) and "Test" in p.name]
         return [*meant, *suites[-1:], whole_file(path, text)][0]
+
+
+def _functions_in(reply: str, path: str) -> list[Piece]:
+    blocks = blocks_in(reply) if language_of(path) else []
+    found = [piece for block in blocks for piece in pieces_of(path, indented(block.text, path))]
+    return [piece for piece in found if piece.kind == "function"]
 
 
 def _refuse_a_lost_test(path: str, old: str, new: str) -> None:

@@ -34,9 +34,11 @@ def test_file_for(code: CodeMap, piece: Piece) -> str:
 
 
 def example_in(path: str, code: CodeMap, subjects: Sequence[Piece]) -> Piece | None:
-    """A short test of the file. One that calls the same code shows how to set it up."""
+    """A short test of the file. One that uses what the subjects use shows how to set them up."""
     names = {name for piece in subjects for name in (piece.owner, *piece.names)}
-    tests = [p for p in code.pieces(path) if p.kind in ("function", "lines")]
+    names |= {name for piece in subjects if piece.path == path for name in piece.uses}
+    own = [piece.names for piece in subjects if piece.path == path]
+    tests = [p for p in code.pieces(path) if p.kind in ("function", "lines") and p.names not in own]
     tests = [p for p in tests if "parametrize" not in p.text]  # Its values may be elsewhere.
     tests = [p for p in tests if 0 < p.end - p.start < 15 and CHECKS.search(p.text)]
     return min(tests, key=lambda p: (-len(names & {*p.uses}), len(p.text)), default=None)

@@ -1,12 +1,12 @@
 """Test a turn's change, and ask for a test if none shows that it works."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 
 from lessonkit.actions.change import Change
 from lessonkit.actions.new_tests import example_in, test_file_for
 from lessonkit.actions.showing import as_blocks
 from lessonkit.agent.run import Proof
-from lessonkit.codemap.pieces import whole_file
+from lessonkit.codemap.pieces import Piece, whole_file
 from lessonkit.codemap.roles import role_of
 from lessonkit.confine import Level
 from lessonkit.jobs.chat.events import CONFINED, RIGHTS, Approval, Event, Note
@@ -17,12 +17,13 @@ from lessonkit.patching.patch import Patch
 from lessonkit.project.languages import PYTHON, language_of
 from lessonkit.project.sandbox import plain_text
 from lessonkit.project.syntax import what_runs
-from lessonkit.testing.results import EVERYTHING
+from lessonkit.testing.results import EVERYTHING, file_of
 
 CORRECT = "{}\n\nSend only what is wrong: the code, or a test that goes against my request."
 NEW_TEST = (
-    "That is written, but no test shows that it works. Send one short new test for {}. It must "
-    "check what I asked for, and fail without the change. If no test can tell, say so."
+    "That is written, but no test shows that it works. Send one new test for {}, and nothing "
+    "else. Keep it to a few lines with one assertion, about what I asked for. If no test can "
+    "tell, say so."
 )
 
 
@@ -36,7 +37,7 @@ class Proving:
         """What the tests hold against the change: a failure, or that none of them shows it."""
         yield from self.test()
         if self.tested.failures:
-            return CORRECT.format(self.tested.failures)
+            return self._example_beside_a_new_test() + CORRECT.format(self.tested.failures)
         if not (self.may_ask_for_a_test and self.tested.counts) or self.tested.shown_by:
             return ""
         subjects = [piece for piece in changed_in(self.patch) if self._can_be_tested(piece.path)]
@@ -44,12 +45,24 @@ class Proving:
             return ""
         self.may_ask_for_a_test, self.change.keeps_tests = False, True
         yield Note("No test shows this change, so the model is asked for one.")
-        if not (example := example_in(path, code := self.chat.codemap, subjects)):
+        return self._example(path, subjects) + NEW_TEST.format(path)
+
+    def _example_beside_a_new_test(self) -> str:
+        """A test that was written blind has often guessed wrongly at how to set things up."""
+        seen = {piece.path for piece in self.change.shown}
+        failing = [file_of(name) for name in self.tested.failed]
+        blind = [path for path in failing if path in self.patch.paths and path not in seen]
+        return self._example(blind[0], changed_in(self.patch)) if blind else ""
+
+    def _example(self, path: str, subjects: Sequence[Piece]) -> str:
+        """One of the file's old tests, in words for the model. New tests then go to that file."""
+        code = self.chat.codemap
+        if not (example := example_in(path, code, subjects)):
             self.change.shown.insert(0, whole_file(path))
-            return NEW_TEST.format(path)
+            return ""
         self.change.shown.insert(0, example := code.shown(example))
         like = as_blocks([example], self.chat.sandbox, self.chat.model.page)
-        return f"One of the tests:\n{like}\n\n{NEW_TEST.format(path)}"
+        return f"One of the tests:\n{like}\n\n"
 
     def test(self) -> Generator[Event, None, None]:
         """Run the tests, if a file has changed since their last run and the user agrees."""
