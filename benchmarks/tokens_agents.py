@@ -85,8 +85,8 @@ class Lessonkit(Agent):
         assert (run.stop, run.proof) == ("answered", "shown"), (run.stop, run.proof, run.error)
 
     def reply_to(self, sent: Json) -> Reply:
-        if text_of(sent["messages"][-1]).endswith("edit or explain."):
-            return "edit"
+        if "want files changed, or only words?" in text_of(sent["messages"][-1]):
+            return "files"
         return super().reply_to(sent)
 
     def replies(self) -> Iterator[Reply]:

@@ -215,10 +215,10 @@ def test_a_text_that_was_cut_off_is_not_written(chat_on, endpoint):
 @pytest.mark.parametrize(
     ("message", "verdict", "writes"),
     [
-        ("/ask Make `first` take the last.", "edit", False),
-        ("show me how `first` could take the last", "Explain.", False),
+        ("/ask Make `first` take the last.", "files", False),
+        ("show me how `first` could take the last", "Words.", False),
         ("How could `first` take the last?", "No idea.", False),
-        ("Could you make `first` take the last?", "edit", True),
+        ("Could you make `first` take the last?", "files", True),
         ("Make `first` take the last.", "No idea.", True),
     ],
 )
@@ -229,7 +229,7 @@ def test_only_a_request_for_a_change_writes(chat_on, endpoint, name, message, ve
     assert texts(chat.sandbox.root) == FILES | (LAST if writes else {})
 
 
-@pytest.mark.parametrize(("verdict", "writes"), [("explain", False), ("edit", True)])
+@pytest.mark.parametrize(("verdict", "writes"), [("words", False), ("files", True)])
 def test_a_question_does_not_write_with_a_tool_either(chat_on, endpoint, verdict, writes):
     chat = chat_on()
     endpoint.play(call("edit_file", path="net.py", old="[0]", new="[-1]"), say(verdict))

@@ -75,7 +75,7 @@ def test_a_request_is_made_in_a_copy_and_judged(package, endpoint, tmp_path):
 
 def test_a_step_that_the_chat_could_not_do_is_in_the_result(package, endpoint, tmp_path):
     shutil.copy(STORED / "changes-1.toml", tmp_path / "changes.toml")
-    endpoint.play(say("```python\nreturn 0\n```"), say("edit"))
+    endpoint.play(say("```python\nreturn 0\n```"), say("files"))
     [result] = evaluate("change", endpoint.model(), tasks=tmp_path, strategy="guided").results
     assert not result.passed and result.undone == ["tiny.py"]
 

@@ -27,7 +27,7 @@ class User:
         endpoint.play(self.model)
 
     def says(self, message, script, proof):
-        self.model.begin(script, wants="edit" if proof else "explain")
+        self.model.begin(script, wants="files" if proof else "words")
         run = self.chat.say(message, lambda approval: True, unread=True)
         if self.model.faults:
             pytest.fail(self.model.faults[0])

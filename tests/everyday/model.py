@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from scripted import chunks, fail, piece, say
 
-SIDE_REQUEST = "Reply with one word: edit or explain."
+SIDE_REQUEST = "want files changed, or only words?"
 ASKS_FOR_A_TEST = "no test shows that it works"
 ASKS_FOR_MORE = "If the request needs a change here too"
 
@@ -46,7 +46,7 @@ class Swap:
 
 
 def is_side_request(request):
-    return request["messages"][-1]["content"].endswith(SIDE_REQUEST)
+    return SIDE_REQUEST in request["messages"][-1]["content"]
 
 
 class HonestModel:
@@ -55,7 +55,7 @@ class HonestModel:
     def __init__(self, root):
         self.root, self.faults = root, []
 
-    def begin(self, script, wants="edit"):
+    def begin(self, script, wants="files"):
         self.wants, self.replies = wants, script(self)
 
     def __call__(self, request):

@@ -6,10 +6,14 @@ from lessonkit.agent.budget import chat_within
 from lessonkit.agent.loop import Agent
 from lessonkit.agent.run import Run
 
-WHICH = (
-    'My message was: "{}"\nDo I want my files edited, or only an explanation? '
-    "Reply with one word: edit or explain."
-)
+# Without examples, a small model takes most bug reports for questions.
+WHICH = """Does my message want files changed, or only words? Reply with one word.
+"how do I add a format?": words
+"load crashes on an empty file": files
+"give me an example of load": words
+"could you cover load with a test?": files
+"check if load is safe": words
+"{}":"""
 
 
 def has_a_question_mark(run: Run) -> bool:
@@ -23,5 +27,5 @@ def model_says_edit(agent: Agent, run: Run, otherwise: bool) -> bool:
     reply = chat_within(
         agent.model, messages, agent.tools, len(run.history) + 1, max_tokens=6, learned=run.learned
     )
-    word = re.search(r"\b(edit|expla)", reply.text[:40].lower())
-    return word[1] == "edit" if word else otherwise
+    word = re.match(r"\W*(file|word)s?\b", reply.text.lower())
+    return word[1] == "file" if word else otherwise
