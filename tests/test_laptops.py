@@ -15,10 +15,10 @@ from lessonkit.model import launch
 from lessonkit.server import catalog, machine, window
 
 
-def config(layers, heads, head_size, tokens):
+def config(layers, heads, head_size, tokens, family="qwen2", **more):
     decoder = {"num_hidden_layers": layers, "num_key_value_heads": heads, "head_size": head_size}
     return {
-        "model": {"context_length": tokens, "decoder": decoder},
+        "model": {"context_length": tokens, "decoder": decoder | more, "type": family},
         "search": {"max_length": tokens},
     }
 
@@ -44,6 +44,10 @@ def memory(monkeypatch):
         (QWEN_1_5B, 64, 18_432, 2),
         (QWEN_7B, 7.6, 8192, 1),
         (QWEN_7B, 15.5, 9216, 2),
+        (config(32, 4, 256, 262_144, "qwen3_5"), 15.5, 16_384, 2),
+        (config(24, 2, 256, 262_144, "qwen3_5_text"), 15.5, 43_008, 2),
+        (config(36, 8, 128, 40_960, "qwen3"), 15.5, 7168, 1),
+        (config(16, 8, 64, 99_999, layer_types=["conv", "full_attention"] * 8), 15.5, 32_768, 2),
         (SMOLLM2, 24, 5120, 2),
         (SMOLLM2, 15.5, 5120, 1),
         (SMOLLM2, 7.6, 4096, 1),

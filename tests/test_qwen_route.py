@@ -45,7 +45,7 @@ def laptop(tmp_path_factory):
 def test_setup_takes_an_alias_and_finds_native_calls(laptop):
     examined, set_up = laptop
     assert "32,768 tokens" in examined and "conversations kept: 2" in examined
-    assert "works best in native mode" in set_up
+    assert "works best in native mode" in set_up and "follow-up" in set_up
     model = Model()
     assert (model.label, model.tool_mode, model.small) == (puppet.ALIAS, "native", True)
 
@@ -80,9 +80,11 @@ def test_thinking_is_off_and_the_conversation_is_kept():
     chat = connect().chat.completions.create
     first = chat(model="any", messages=HELLO).choices[0].message
     assert first.to_dict() == {"role": "assistant", "content": puppet.ANSWER}
-    assert chat(
-        model="any", messages=[*HELLO, first, *HELLO]
-    ).usage.prompt_tokens_details.cached_tokens
+    tell = {"role": "user", "content": puppet.TELL}
+    first = chat(model="any", messages=[tell]).choices[0].message
+    second = chat(model="any", messages=[tell, first, tell])
+    assert second.choices[0].message.content == puppet.FROM_CACHE
+    assert second.usage.prompt_tokens_details.cached_tokens
 
 
 def test_thinking_shows_apart_from_the_answer_and_gets_room(monkeypatch):
@@ -156,9 +158,9 @@ def ask(*texts):
     *words, finish = conversations.reply(dict(messages=messages, **options))
     print("".join(words), bool(finish.cached_tokens))
     return "".join(words)
-first = ask("One")
-ask("One", first, "Two")
-ask("One", first, "Three")
+first = ask("Tell")
+ask("Tell", first, "Two")
+ask("Tell", first, "Tell")
 """
     printed = python("-c", code).splitlines()
-    assert printed == [f"{puppet.ANSWER} {cached}" for cached in (False, True, False)]
+    assert printed == [f"{puppet.FROM_START} False", f"{puppet.ANSWER} True", printed[0]]

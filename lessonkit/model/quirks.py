@@ -9,6 +9,7 @@ from typing import Any
 from lessonkit.kind import Kind
 from lessonkit.model.reply import Message, without_reasoning
 from lessonkit.model.stream import PartialReply
+from lessonkit.sampling import with_advised_sampling
 
 Body = dict[str, Any]
 
@@ -29,6 +30,7 @@ CHANGES = {
     "max_tokens": r"max_tokens",
     "temperature": r"temperature",
     "top_p": r"top_p",
+    "top_k": r"top_k",
     "stop": r"""["'`]stop\b|\bstop (seq|param)""",
     "seed": r"\bseed\b",
     "response_format": r"response_format|json_schema",
@@ -48,6 +50,7 @@ class Quirks:
         """The request as this server takes it, with thinking off unless it is asked for."""
         wanted = os.environ.get("LESSONKIT_THINKING") == "on" or request.keys() & NO_THINKING.keys()
         body = dict(request) if wanted else request | NO_THINKING
+        body = with_advised_sampling(body, body.get("model", ""))
         for limit in LIMITS:
             if self.thinks and body.get(limit):
                 body[limit] += THINKING_ROOM
@@ -78,9 +81,9 @@ class Quirks:
 def _is_invalid(parameter: str, request: Body) -> bool:
     """Whether no server would take the value. Its sender should see that refusal."""
     ranges = {"temperature": (0, 2), "top_p": (0, 1), "max_tokens": (1, 10**9)}
-    if parameter not in ranges:
+    if parameter not in ranges or parameter not in request:
         return False
-    value, (low, high) = request.get(parameter), ranges[parameter]
+    value, (low, high) = request[parameter], ranges[parameter]
     return not (isinstance(value, int | float) and low <= value <= high)
 
 
@@ -101,7 +104,7 @@ def changed(body: Body, change: str) -> Body:
         case "rename max_tokens":
             return {k.replace("max_tokens", "max_completion_tokens"): v for k, v in body.items()}
         case "no extras":
-            return _without(body, *NO_THINKING, "stream_options")
+            return _without(body, *NO_THINKING, "stream_options", "top_k")
         case "stream":
             return _without(body, "stream", "stream_options")
         case "response_format" if schema := body.get(change, {}).get("json_schema"):

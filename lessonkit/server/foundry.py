@@ -10,12 +10,14 @@ from foundry_local_sdk.exception import FoundryLocalException
 
 from lessonkit.errors import Code
 from lessonkit.kind import Kind
+from lessonkit.sampling import with_advised_sampling
 from lessonkit.server.catalog import message_of
 from lessonkit.server.engine import Piece, Refusal, Request, Thought, ToolCall
 from lessonkit.server.kept import Kept, can_keep, finish_of
 from lessonkit.server.window import Window, config_in, read_config
 
 DEFAULT_MAX_TOKENS = 2048
+DEFAULT_TOP_K = 50  # The runtime's own.
 # Left free, a small model spends tokens on indentation, and may never stop writing spaces.
 ONE_LINE = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
 # Under `tools`, Foundry lets a reply start only with a call or with MESSAGE. A model that forgets
@@ -31,6 +33,8 @@ class Foundry:
         runtime, config = model.info.runtime, read_config(config_in(model.get_path()))
         self.device = str(runtime.device_type) if runtime and runtime.device_type else _on(config)
         self.kept = Kept(model, window.kept)
+        self.family = config["model"].get("type", "")
+        self.is_greedy = config.get("search", {}).get("top_k") == 1  # Whatever the temperature.
 
     def reply(self, request: Request) -> Iterator[Piece]:
         # The runtime would end the prompt at a NUL.
@@ -44,6 +48,9 @@ class Foundry:
         if effort := request.pop("reasoning_effort", None):
             switch = {"enable_thinking": effort != "none"}
             request["chat_template_kwargs"] = switch | request.get("chat_template_kwargs", {})
+        request = with_advised_sampling(request, self.family)
+        if self.is_greedy and request.get("temperature"):
+            request.setdefault("top_k", DEFAULT_TOP_K)
         try:
             request["max_tokens"] = self._room_to_reply(request)
             pieces = self.kept.reply(request) if can_keep(request) else None
@@ -118,6 +125,8 @@ def _on(config: dict[str, Any]) -> str:
 
 def _as_json(request: Request) -> sdk.Request:
     body = {name: value for name, value in request.items() if name != "response_format"}
+    if "top_k" in body:  # Foundry looks for it only here.
+        body["metadata"] = {"top_k": str(body.pop("top_k"))}
     sent = sdk.Request().add_item(sdk.TextItem(json.dumps(body), sdk.TextItemType.OPENAI_JSON))
     if (schema := schema_of(request.get("response_format", {}))) is not None:
         # As an option, because in the body Foundry would sort the fields that the model must write.

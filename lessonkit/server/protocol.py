@@ -35,6 +35,7 @@ class _Request(BaseModel):
     response_format: Json | None = None
     temperature: float | None = Field(None, ge=0, le=2)
     top_p: float | None = Field(None, gt=0, le=1)
+    top_k: int | None = None
     seed: int | None = None
     chat_template_kwargs: Json | None = None
     stop: str | list[str] | None = None

@@ -57,10 +57,19 @@ def plan(config: dict[str, Any], may_cap: bool = True) -> Window:
 
 
 def _bytes_per_token(config: dict[str, Any]) -> int:
-    """A key and a value for each layer and head, as the 32-bit numbers of a CPU build."""
+    """A key and a value for each cached layer and head, as the 32-bit numbers of a CPU build."""
     decoder = config["model"]["decoder"]
     width = decoder.get("num_key_value_heads", 0) * decoder.get("head_size", 0)
-    return int(max(1, 2 * decoder.get("num_hidden_layers", 0) * width * 4))
+    return int(max(1, 2 * _cached_layers(config["model"]) * width * 4))
+
+
+def _cached_layers(model: dict[str, Any]) -> int:
+    """The layers with a key-value cache. The others have a state of a small, fixed size."""
+    if kinds := model["decoder"].get("layer_types"):
+        return sum(kind not in ("conv", "linear_attention") for kind in kinds)
+    layers: int = model["decoder"].get("num_hidden_layers", 0)
+    # The settings of Qwen3.5 don't list its layers. Every fourth has a cache.
+    return layers // 4 if model.get("type", "").startswith("qwen3_5") else layers
 
 
 def config_in(folder: str) -> Path:
