@@ -102,13 +102,15 @@ def chat_within(
     learned = options.pop("learned", None) or Learned()
     believed = learned.context_tokens
     while True:
-        room = model.room(tools, learned)
+        window, room = model.window(learned), model.room(tools, learned)
         fitted = fit(messages, room, task)
         try:
             return model.chat(fitted, tools, learned=learned, **options)
         except ContextFull:
+            if model.window(learned) < window:  # The server has now stated its window.
+                continue
             unused = max(0, room - estimate(fitted))
-            learned.context_tokens = (model.window(learned) - unused) * 3 // 4
+            learned.context_tokens = (window - unused) * 3 // 4
             if learned.context_tokens < SMALLEST_WINDOW:
                 learned.context_tokens = believed  # This task is too long; the next may not be.
                 raise

@@ -5,15 +5,16 @@ import time
 import uuid
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from lessonkit import settings
 from lessonkit.agent.loop import Agent
 from lessonkit.errors import LessonkitError, ToolError
+from lessonkit.kind import Kind
 from lessonkit.model.chat import Model
-from lessonkit.model.connection import server_page
 from lessonkit.model.faults import ToolsRefused
 from lessonkit.model.receive import receive
+from lessonkit.model.reply import Message, Reply
+from lessonkit.model.servers import in_ollama
 from lessonkit.tools.tool import tool
 
 # Made up, so that only a model that called the tool and read its result can answer.
@@ -29,6 +30,7 @@ FUNCTION = """def total(price, count):
 """
 EDIT = "Make the discount 8, and give it from 12 items on. Reply with only the whole function."
 EDITED = FUNCTION.replace("10", "12").replace("5", "8")
+QUICK = 1.0  # Seconds. In a shorter wait, the time of reading is lost among other delays.
 # By whether the model used the tool well, and whether its edit was right.
 WHAT_TO_EXPECT = {
     (True, True): "It should answer questions about code and make small changes.",
@@ -62,21 +64,22 @@ def read_file(path: str) -> str:
 
 
 def try_model(model: Model, own_server: bool) -> Iterator[Check]:
-    """Try tools and an edit, and say what that means for the user."""
-    uses_tools = yield from _find_best_mode(model, own_server)
+    """Try tools, an edit and a follow-up, and say what that means for the user."""
+    mode, uses_tools = yield from _find_best_mode(model, own_server)
     yield (edit := _small_edit(model))
+    yield _follow_up(model.in_mode(mode))
     advice = "This was a short trial. Read each change before you accept it."
     yield Check("expect", None, WHAT_TO_EXPECT[uses_tools, bool(edit.ok)], advice)
 
 
-def _find_best_mode(model: Model, own_server: bool) -> Generator[Check, None, bool]:
-    """Save the best tool mode for `auto`, and return whether it got every trial right."""
+def _find_best_mode(model: Model, own_server: bool) -> Generator[Check, None, tuple[str, bool]]:
+    """The best tool mode, which is saved for `auto`, and whether it got every trial right."""
     native = _native_tools(model.in_mode("native"))
     yield native
     # Foundry reads the whole conversation again for each request with `tools`.
-    modes = ["prompt", "native", "schema"] if own_server else ["native", "prompt", "schema"]
+    first_two = ["prompt", "native"] if model.kind is Kind.FOUNDRY else ["native", "prompt"]
     scores: dict[str, tuple[int, int]] = {}
-    for mode in modes:
+    for mode in [*first_two, "schema"]:
         if mode == "native" and not native.ok:
             continue
         try:
@@ -92,15 +95,15 @@ def _find_best_mode(model: Model, own_server: bool) -> Generator[Check, None, bo
     best = max(scores, key=scores.__getitem__)
     saved = settings.load()
     saved.tool_modes[model.key] = best
-    if not own_server and (context := _ollama_running(model).get("context_length")):
-        model.context_tokens = saved.contexts[model.key] = context
+    if not (own_server or model.window_is_guessed or settings.chosen_context()):
+        saved.contexts[model.key] = model.context_tokens  # For when the model is not loaded.
     settings.save(saved)
     if scores[best][0]:
         yield Check("tool calling", True, f"works best in {best} mode; saved")
     else:
         advice = "The lessons will run, but expect wrong answers. A larger model does better."
         yield Check("tool calling", False, f"no mode worked; saved {best}", advice)
-    return scores[best][0] == len(TRIALS)
+    return best, scores[best][0] == len(TRIALS)
 
 
 def _small_edit(model: Model) -> Check:
@@ -113,6 +116,39 @@ def _small_edit(model: Model) -> Check:
     if re.search(re.escape(wanted) + r"(?![-+*/])", written):
         return Check("small edit", True, f"changed two numbers in a function, in {took}")
     return Check("small edit", None, f"did not make the change that was asked for, in {took}")
+
+
+def _follow_up(model: Model) -> Check:
+    """Whether the server reads only what is new, as each step of an agent needs it to."""
+    messages = [{"role": "user", "content": f"{_new_text()}\nReply with only the word OK."}]
+    reply, first = _timed(model, messages)
+    if reply.calls or reply.problem or reply.finish != "stop":
+        return Check("follow-up", None, "not timed: the model did not give a short reply")
+    messages += [reply.message, {"role": "user", "content": "Reply with OK again."}]
+    _, second = _timed(model, messages)
+    waits = f"waited {second:.1f} seconds, against {first:.1f} for the first message"
+    if first < QUICK:
+        return Check("follow-up", True, f"{waits}: both are quick")
+    if second < first / 2:
+        return Check("follow-up", True, f"{waits}: the server reads only what is new")
+    advice = (
+        "So each step of a task is slower than the last. Another model or server may be faster."
+    )
+    return Check("follow-up", None, f"{waits}: the server seems to read it all again", advice)
+
+
+def _timed(model: Model, messages: list[Message]) -> tuple[Reply, float]:
+    """A reply, and the seconds before its first word."""
+    started, heard = time.perf_counter(), list[float]()
+    reply = model.chat(
+        messages, [read_file], max_tokens=60, listen=lambda _: heard.append(time.perf_counter())
+    )
+    return reply, min(heard, default=time.perf_counter()) - started
+
+
+def _new_text() -> str:
+    """About 230 tokens. The random start keeps every cache out of a measurement."""
+    return f"Note {uuid.uuid4().hex}. " + "The quick brown fox jumps over the lazy dog. " * 20
 
 
 def _native_tools(model: Model) -> Check:
@@ -142,14 +178,8 @@ def _round_trips(model: Model) -> tuple[int, int]:
     return right, called
 
 
-def _ollama_running(model: Model) -> dict[str, Any]:
-    """What Ollama says of the loaded model. Other servers have no such page."""
-    loaded = server_page(model.client, "api/ps").get("models") or []
-    return next((m for m in loaded if m.get("name") in (model.name, f"{model.name}:latest")), {})
-
-
 def device(model: Model, stated: str | None) -> Check:
-    running = {} if stated else _ollama_running(model)
+    running = {} if stated else in_ollama(model.client, "api/ps", model.name)
     if running.get("size"):
         share = running.get("size_vram", 0) / running["size"]
         stated = f"{share:.0%} GPU" if share else "CPU"
@@ -157,9 +187,7 @@ def device(model: Model, stated: str | None) -> Check:
 
 
 def speed(model: Model) -> Check:
-    # The random start keeps every cache out of the measurement.
-    text = f"Note {uuid.uuid4().hex}. " + "The quick brown fox jumps over the lazy dog. " * 20
-    messages = [{"role": "user", "content": f"{text}\nWrite a long story about the fox."}]
+    messages = [{"role": "user", "content": f"{_new_text()}\nWrite a long story about the fox."}]
     request = {"model": model.name, "messages": messages, "max_tokens": 32, "temperature": 0}
     started, times = time.perf_counter(), dict[int, float]()
     for reply in receive(model.client, request):

@@ -7,6 +7,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,7 +15,7 @@ from lessonkit import settings
 from lessonkit.errors import LessonkitError
 from lessonkit.kind import Kind, is_small, size_of
 from lessonkit.model import modes, shapes
-from lessonkit.model.connection import connect, describe, template_takes_tools
+from lessonkit.model.connection import connect, describe
 from lessonkit.model.faults import CallGarbled, ContextFull, ToolsRefused
 from lessonkit.model.modes import Schema
 from lessonkit.model.preview import Delta, Preview
@@ -30,10 +31,20 @@ from lessonkit.model.reply import (
     Reply,
     estimate,
 )
+from lessonkit.model.servers import template_takes_tools, window_of, with_details
+from lessonkit.model.stream import PartialReply
 
 # Assumed of a server that doesn't say. It is Ollama's default, and Ollama cuts silently.
 SMALL_CONTEXT = 4096
 LARGEST_PAGE = 20_000
+
+
+@dataclass
+class KnownWindow:
+    """A window in tokens, or 0. A model shares it with its copies in other tool modes."""
+
+    tokens: int
+    is_final: bool  # If not, the server is asked again after a reply, when the model is loaded.
 
 
 class Model:
@@ -58,9 +69,12 @@ class Model:
         self.tool_mode: str = best if tool_mode == "auto" else tool_mode
         if self.tool_mode == "auto" and not template_takes_tools(self.client, about):
             self.tool_mode = "prompt"
-        known_window = _context(about, saved.contexts.get(self.key))
-        self.context_tokens = known_window or SMALL_CONTEXT
-        self.window_is_guessed = not known_window
+        chosen = settings.chosen_context()
+        self._window = KnownWindow(
+            chosen or window_of(about) or saved.contexts.get(self.key, 0),
+            is_final=bool(chosen) or self.kind is not Kind.SERVER,
+        )
+        self._listing = about | {"meta": None}  # Without what a later look may change.
         self._written: dict[str, str] = {}  # The words of each call that came as text, by its id.
         if self.kind is Kind.RECORDED and (note := _not_recorded(about.get("lessons") or [])):
             print(note)
@@ -81,6 +95,19 @@ class Model:
         return f"Model({self.label})"
 
     @property
+    def context_tokens(self) -> int:
+        """The window, by the user's word or the server's, or else a guess."""
+        return self._window.tokens or SMALL_CONTEXT
+
+    @context_tokens.setter
+    def context_tokens(self, tokens: int) -> None:
+        self._window = KnownWindow(tokens, is_final=True)
+
+    @property
+    def window_is_guessed(self) -> bool:
+        return not self._window.tokens
+
+    @property
     def reply_tokens(self) -> int:
         """The part of the context that is kept free for a reply."""
         return _for_reply(self.context_tokens)
@@ -98,7 +125,8 @@ class Model:
 
     def window(self, learned: Learned | None = None) -> int:
         """The context in tokens: `context_tokens`, unless a conversation has found it smaller."""
-        return (learned and learned.context_tokens) or self.context_tokens
+        found = learned.context_tokens if learned else None
+        return min(found or self.context_tokens, self.context_tokens)
 
     def chat(
         self,
@@ -144,9 +172,9 @@ class Model:
         """
         learned = learned or Learned()
         known = modes.parameters_by_name(tools)
-        preview, mode = Preview(known), self._mode(learned)
+        preview, failures = Preview(known), list[LessonkitError]()
         limit = max_tokens or _for_reply(self.window(learned))
-        while True:
+        for mode in self._modes_to_try(learned, tools):
             request = self._request(list(messages), tools, schema, mode)
             request.update(temperature=temperature, max_tokens=limit)
             try:
@@ -154,14 +182,18 @@ class Model:
                     yield from preview.advance(gathered)
                 break
             except (ToolsRefused, CallGarbled) as error:
-                if mode == "auto" and tools:
-                    mode = learned.tool_mode = "prompt"
-                elif isinstance(error, ToolsRefused):
-                    raise
-                else:
-                    yield Reply("", problem=BROKEN, sent=request["messages"])
-                    return
+                failures.append(error)
+        else:
+            if not any(isinstance(error, CallGarbled) for error in failures):
+                raise failures[-1]
+            yield Reply("", problem=BROKEN, sent=request["messages"])
+            return
+        self._ask_for_window(request)
         reply = gathered.reply(known)
+        if failures:
+            learned.tool_mode = None if mode == "auto" else mode
+        elif mode == "auto" and _is_broken_again(gathered, reply, messages):
+            learned.tool_mode = "prompt"
         reply.sent = request["messages"]
         _notice_silent_cut(reply)
         if mode == "schema" and tools and not schema and not reply.calls:
@@ -179,11 +211,31 @@ class Model:
             return self.tool_mode
         return (learned and learned.tool_mode) or "auto"
 
+    def _modes_to_try(self, learned: Learned, tools: Sequence[Any]) -> list[str]:
+        """A conversation's mode, and for `auto` the other one, in case the server fails on it.
+
+        That goes both ways: Ollama's parser for a model also reads the replies of `prompt` mode.
+        """
+        mode = self._mode(learned)
+        if self.tool_mode != "auto" or not tools:
+            return [mode]
+        return [mode, "prompt" if mode == "auto" else "auto"]
+
+    def _ask_for_window(self, first: dict[str, Any]) -> None:
+        """A server may load a model at the `first` request, and only then know its window."""
+        if self._window.is_final:
+            return
+        believed, loaded = self.context_tokens, window_of(with_details(self.client, self._listing))
+        self._window.tokens, self._window.is_final = loaded or self._window.tokens, True
+        if 0 < loaded < min(believed, estimate([first["messages"], first.get("tools")])):
+            raise ContextFull(f"the server loaded the model with a window of {loaded} tokens.")
+
     def _request(
         self, messages: list[Message], tools: Sequence[Any], schema: Schema | None, mode: str
     ) -> dict[str, Any]:
         request = dict[str, Any](model=self.name)
-        if tools and mode == "prompt" and self.kind is Kind.SERVER:  # Foundry would lose its cache.
+        takes_stop = self.kind.real and self.kind is not Kind.FOUNDRY  # It would lose its cache.
+        if tools and mode == "prompt" and takes_stop:
             request["stop"] = [modes.TALK_AFTER_CALLS]
         only_reads = not any(getattr(tool, "changes", False) for tool in tools)
         tools = [tool for tool in tools if getattr(tool, "listed", True)]
@@ -213,10 +265,10 @@ def _for_reply(window: int) -> int:
     return min(window // 4, 16_384)
 
 
-def _context(about: dict[str, Any], saved: int | None) -> int:
-    """The window in tokens, by the user's word or the server's. It is 0 if neither says."""
-    stated = about.get("max_model_len") or (about.get("meta") or {}).get("n_ctx")
-    return int(settings.chosen_context() or stated or about.get("context_length") or saved or 0)
+def _is_broken_again(gathered: PartialReply, reply: Reply, messages: Sequence[Message]) -> bool:
+    """Whether a native call can't be read, although the model has just been told so."""
+    is_broken = bool(gathered.drafts) and reply.problem == BROKEN and reply.finish != "length"
+    return is_broken and messages[-1].get("content") == BROKEN
 
 
 def _not_recorded(lessons: list[str]) -> str | None:

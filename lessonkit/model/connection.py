@@ -4,7 +4,7 @@ import ipaddress
 import os
 import re
 from typing import Any
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlsplit
 
 import openai
 
@@ -12,6 +12,7 @@ from lessonkit import settings
 from lessonkit.errors import LessonkitError
 from lessonkit.model.client import Client
 from lessonkit.model.faults import FAULTS, Retries
+from lessonkit.model.servers import with_details
 
 PRACTICE = "practice"
 
@@ -65,7 +66,8 @@ def describe(client: openai.OpenAI, name: str | None) -> dict[str, Any]:
     models = _listed_models(client)
     if name:
         names = (name, f"{name}:latest")  # Ollama lists a name with its tag.
-        return next((model for model in models if model.get("id") in names), {}) | {"id": name}
+        listed = next((model for model in models if model.get("id") in names), {})
+        return with_details(client, listed | {"id": name})
     models = [model for model in models if "embed" not in model["id"].lower()]
     if len(models) != 1:
         offered = ", ".join(model["id"] for model in models[:20]) or "no model"
@@ -73,29 +75,7 @@ def describe(client: openai.OpenAI, name: str | None) -> dict[str, Any]:
             f"The server at {client.base_url} offers {offered}.",
             "Choose a model with --model or LESSONKIT_MODEL.",
         )
-    return models[0]
-
-
-def server_page(client: openai.OpenAI, path: str) -> dict[str, Any]:
-    """A page that one kind of server has beside `/v1`. It is empty on any other."""
-    url = str(client.base_url).removesuffix("v1/") + path
-    try:
-        page = client.with_options(max_retries=0, timeout=5).get(url, cast_to=object)
-    except openai.APIError:
-        return {}
-    return page if isinstance(page, dict) else {}
-
-
-def template_takes_tools(client: openai.OpenAI, about: dict[str, Any]) -> bool:
-    """False if llama.cpp says that the model's chat template has no place for tools or for calls.
-
-    It would drop them in silence. Other servers refuse such a request, before they read it.
-    """
-    if about.get("owned_by") != "llamacpp":
-        return True
-    page = server_page(client, f"props?{urlencode({'model': about['id']})}")
-    can = page.get("chat_template_caps") or {}
-    return all(can.get(name, True) for name in ("supports_tools", "supports_tool_calls"))
+    return with_details(client, models[0])
 
 
 def _listed_models(client: openai.OpenAI) -> list[dict[str, Any]]:

@@ -16,10 +16,19 @@ BUSY = (408, 429, 502, 503, 504)
 OVERFLOW = re.compile(
     r"context[ _-]?(length|size|window|limit|overflow)|(prompt|input) is too long|n_ctx"
     r"|max(imum)?[ _]model[ _]len|too many tokens"
-    r"|(exceed|longer|greater).{0,60}(context|tokens|max.length)|tokens.{0,40}exceed",
+    r"|(exceed|longer|greater).{0,60}(context|tokens|max.length)|tokens.{0,40}exceed"
+    r"|no user query found",  # Ollama dropped the oldest messages, and the question with them.
     re.IGNORECASE,
 )
-GARBLED = re.compile(r"(?i)(error|failed).{0,5}pars\w+ (tool|input)|model emitted")
+GARBLED = re.compile(
+    r"(?i)(error|failed).{0,5}pars\w+ (tool|input)|tool.call pars\w+ (error|fail)|model emitted"
+)
+# When Ollama can't parse its model's call, it often passes on only the words of Go's parsers.
+PARSER_FAILED = re.compile(
+    r"XML syntax error|expected element type|failed to (parse|unmarshal) (XML|JSON)"
+    r"|invalid character '|unexpected end of JSON|cannot unmarshal|empty function name"
+    r"""|["'](unexpected )?EOF["']"""
+)
 ABOUT_TOOLS = re.compile(
     r"(?i)(?<![a-z])tools?(?![a-z])|function.call|\broles?\b.{0,30}(alternate|support)"
 )
@@ -105,10 +114,11 @@ def code_of(error: openai.APIError) -> Code | None:
     status, words = getattr(error, "status_code", None), words_of(error)
     if status in (401, 403, 404):
         return None
+    # First, because such an error may quote the call, with any words in it.
+    if GARBLED.search(words) or (status in (500, None) and PARSER_FAILED.search(words)):
+        return Code.CALL_GARBLED
     if status == 413 or OVERFLOW.search(words):
         return Code.OVERFLOW
-    if GARBLED.search(words):
-        return Code.CALL_GARBLED
     return Code.TOOLS_REFUSED if status not in BUSY and ABOUT_TOOLS.search(words) else None
 
 
@@ -121,7 +131,8 @@ def may_be_worked_around(error: Exception) -> bool:
     if not isinstance(error, openai.APIError) or isinstance(error, openai.APIConnectionError):
         return False
     about_the_request = getattr(error, "status_code", 400) in (400, 422, 500, 501)
-    return about_the_request and error.code not in list(Code) and not is_overflow(error)
+    is_understood = error.code in list(Code) or code_of(error) in (Code.OVERFLOW, Code.CALL_GARBLED)
+    return about_the_request and not is_understood
 
 
 def explain(error: Exception, address: object) -> LessonkitError:

@@ -11,7 +11,8 @@ import openai
 from openai.types.chat import ChatCompletion
 
 from lessonkit.model.client import Chunks, Client
-from lessonkit.model.faults import FAULTS, Dropped, Retries
+from lessonkit.model.faults import FAULTS, LOOK_AT_THE_LOG, CallGarbled, Dropped, Retries
+from lessonkit.model.modes import TALK_AFTER_CALLS
 from lessonkit.model.stream import MAX_REPLY, PartialReply
 from lessonkit.stopping import wait_for
 
@@ -30,6 +31,9 @@ def receive(
                 yield reply
                 if reply.size > MAX_REPLY:
                     return
+            if not reply.finish and reply.source == "fp_ollama" and _offers_tools(request):
+                # Once it streams, Ollama reports no error. The same request would end the same way.
+                raise CallGarbled("Ollama could not parse its model's call.", LOOK_AT_THE_LOG)
             if not reply.finish:
                 raise Dropped("the reply broke off")
             if not client.quirks.note_reply(reply):
@@ -38,6 +42,10 @@ def receive(
             in_stream = not isinstance(error, openai.APIStatusError)
             if not (in_stream and client.work_around(request, error)):
                 wait_for(partial(retries.wait, error))
+
+
+def _offers_tools(request: dict[str, Any]) -> bool:
+    return "tools" in request or request.get("stop") == [TALK_AFTER_CALLS]
 
 
 def _chunks(

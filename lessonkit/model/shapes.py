@@ -27,6 +27,9 @@ XML_ARGUMENT = re.compile(
         \n?(.*?)\n?(?:</{PREFIX}parameter>|</arg_value>|(?=<parameter[=\ ]|</function>))""",
     re.DOTALL | re.VERBOSE,
 )
+XML_OPENING = re.compile(
+    rf"(?:<{PREFIX}tool_call>\s*[\w.-]*\s*)?(?:<{PREFIX}(?:function|invoke)[= ][^<>]*>)?"
+)
 XML_ELEMENT = re.compile(r"\s*<(\w+)>\n?(.*?)\n?</\1>", re.DOTALL)
 # Gemma's keys are bare, and its strings lie between two tokens, with nothing escaped.
 GEMMA_TOKEN = re.compile(
@@ -183,6 +186,14 @@ def read_gemma(name: str, text: str, start: int, tools: Tools) -> Found:
             value = literal(source)
             return ([Call(name, value)], start) if isinstance(value, dict) else None
     return None
+
+
+def xml_arguments(name: str, source: str, tools: Tools) -> list[Call]:
+    """The call whose arguments a server passed on in the model's XML, if all of it can be read."""
+    opening = XML_OPENING.match(source)
+    found = read_named(name, source, opening.end() if opening else 0, tools)
+    only_closing_tags_follow = found and re.fullmatch(r"(\s*</[^<>]+>)*", source[found[1] :])
+    return found[0] if found and only_closing_tags_follow else []
 
 
 def read_named(name: str, text: str, start: int, tools: Tools) -> Found:

@@ -40,6 +40,8 @@ class PartialCall:
         name, source = shapes.known_name(self.name, tools), self.arguments.strip()
         if not name.strip():
             return []
+        if source.startswith("<"):
+            return shapes.xml_arguments(name, source, tools)
         arguments = shapes.as_arguments(source)
         several = shapes.run_together(source) if arguments is None else [arguments]
         return [Call(name, each) for each in several]
@@ -53,7 +55,7 @@ class PartialReply:
     finish: str | None = None
     usage: dict[str, Any] = field(default_factory=dict)
     size: int = 0
-    source: str | None = None  # The course's server gives its kind.
+    source: str | None = None  # The server's fingerprint. The course's server gives its kind.
 
     def add(self, chunk: dict[str, Any]) -> None:
         """Take a chunk of a stream, or a whole reply from a server that wouldn't stream."""
