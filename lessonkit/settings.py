@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 
 from lessonkit import stored
 from lessonkit.errors import LessonkitError
+from lessonkit.kind import REPOSITORY, download_folder
 from lessonkit.paths import home, write_whole
 
 VERSION = 1
@@ -53,6 +54,15 @@ def choose(model: str | None = None, base_url: str | None = None) -> tuple[str |
     saved = load()
     if base_url:  # The saved model's name means nothing to another server.
         return (saved.model if base_url == saved.base_url else None), base_url
-    if model and os.path.isabs(model) and os.path.exists(model):  # noqa: PTH110, PTH117
-        return model, None  # A model folder or a recording is no name on the saved server.
+    if model and model != saved.model and _is_on_disk(model):  # So it is no name on that server.
+        return model, None
     return model or saved.model, saved.base_url
+
+
+def _is_on_disk(model: str) -> bool:
+    """Whether this is a path, or a downloaded GGUF model. A server's names can look like both."""
+    if REPOSITORY.fullmatch(model):
+        return download_folder(model).is_dir()
+    path = os.path.expanduser(model)  # noqa: PTH111 (pathlib's raise for some names)
+    is_path = os.path.isabs(path) or path.lower().endswith(".gguf")  # noqa: PTH117
+    return is_path and os.path.exists(path)  # noqa: PTH110

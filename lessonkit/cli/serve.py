@@ -1,6 +1,7 @@
 """`lessonkit serve`."""
 
 import os
+import sys
 from typing import Annotated
 
 from typer import Option
@@ -11,7 +12,7 @@ from lessonkit.cli.output import note, say
 def serve(
     model: Annotated[
         str | None,
-        Option(metavar="NAME", help="A Foundry alias, a folder, a recording, or `practice`."),
+        Option(metavar="NAME", help="Any model that `setup` takes, a recording, or `practice`."),
     ] = None,
     port: Annotated[int, Option(min=0, max=65535, help="0 takes a free one.")] = 0,
 ) -> None:
@@ -30,7 +31,7 @@ def serve(
         if base_url:
             cure = "Name one for this server with --model."
             raise LessonkitError(f"The chosen model runs on another server, {base_url}.", cure)
-    spec = launch.resolve(model or "practice")
+    spec = launch.fetch(launch.resolve(model or "practice"), bar=sys.stderr.isatty())
     if spec == "practice":
         note("Practice mode: replies are scripted.")
 

@@ -72,12 +72,16 @@ def _adopt(name: str | None, base_url: str | None, say: Say) -> None:
     from lessonkit.course.probe import try_model
     from lessonkit.model.chat import Model
     from lessonkit.model.connection import tidy_address
-    from lessonkit.model.launch import resolve
+    from lessonkit.model.launch import fetch, resolve
 
     if base_url:
         base_url = tidy_address(base_url)
-    elif name and not Path(name := resolve(name)).is_absolute():
-        _download(name, say)
+    elif name:
+        name = resolve(name)
+        if Kind.of_spec(name) is Kind.GGUF:
+            fetch(name, bar=sys.stderr.isatty())
+        elif not Path(name).is_absolute():
+            _download(name, say)
     # Saved first, or `Model` would fill the gaps from the previous choice.
     settings.save(replace(settings.load(), model=name, base_url=base_url))
     model = Model(name, base_url=base_url)
@@ -85,7 +89,7 @@ def _adopt(name: str | None, base_url: str | None, say: Say) -> None:
         settings.save(replace(settings.load(), model=model.name))
     if model.kind.real:
         say(f"Trying {model.name} on a tool and a small edit. On a CPU this can take two minutes.")
-        for check in try_model(model, own_server=not base_url):
+        for check in try_model(model, own_server=model.kind is Kind.FOUNDRY):
             say(str(check))
     say(f"Saved: {model.label}.")
 

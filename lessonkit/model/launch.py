@@ -19,11 +19,13 @@ from filelock import FileLock, Timeout
 
 from lessonkit import stored
 from lessonkit.errors import LessonkitError
-from lessonkit.kind import Kind
+from lessonkit.kind import REPOSITORY, Kind
 from lessonkit.model.client import Client
 from lessonkit.paths import PACKAGE, home
+from lessonkit.server import gguf, hub, wheel
 
 START_SECONDS = 600
+HEAVY = (Kind.FOUNDRY, Kind.GGUF)  # Their servers hold a model in memory.
 # On Windows a kernel that restarts ends all its descendants, so the server must not be one.
 DISOWN = sys.platform == "win32"
 GO_BETWEEN = "import subprocess as s, sys; print(s.Popen(sys.argv[1:], stdout=sys.stderr).pid)"
@@ -34,8 +36,8 @@ class _StartFailed(LessonkitError, openai.OpenAIError):
 
 
 def local_client(spec: str) -> Client:
-    """A client for a Foundry alias, a model folder, a recording or `practice`."""
-    spec = resolve(spec)
+    """A client for a Foundry alias or folder, a GGUF model, a recording or `practice`."""
+    spec = fetch(resolve(spec))
     address = find_or_start(spec)
     http = openai.DefaultHttpxClient(transport=_Following(spec), trust_env=False)
     return Client(base_url=address["url"], api_key=address["key"], http_client=http)
@@ -62,18 +64,40 @@ class _Following(httpx2.HTTPTransport):
 
 
 def resolve(spec: str) -> str:
-    """One spelling for each model: `practice`, an alias, or an absolute path that exists."""
+    """One spelling for each model: `practice`, a name, or an absolute path that exists."""
     path = Path(os.path.expanduser(spec))  # noqa: PTH111 (pathlib's raises for an unknown user)
     if spec == Kind.PRACTICE:
         return spec
     if os.path.exists(path):  # noqa: PTH110 (pathlib's raises for a name that is too long)
+        if path.suffix.lower() == ".gguf":  # It may be a link to a file with a meaningless name.
+            return str(path.parent.resolve() / path.name)
         return str(path.resolve())
-    if "/" in spec or "\\" in spec or spec.endswith((".json", ".jsonl")):
+    if REPOSITORY.fullmatch(spec):
+        return spec
+    if "/" in spec or "\\" in spec or spec.lower().endswith((".json", ".jsonl", ".gguf")):
         raise LessonkitError(
-            f"There is no model folder or recording at {spec}.",
-            "Check the path, or choose a model with `lessonkit setup`.",
+            f"There is no GGUF file, and no model folder or recording at {spec}.",
+            "Check the path, or choose a model with `lessonkit setup`. Write a GGUF model on "
+            "Hugging Face as OWNER/REPO:QUANT, such as unsloth/Qwen3.5-4B-GGUF:Q4_K_M.",
         )
     return spec
+
+
+def fetch(spec: str, bar: bool = False) -> str:
+    """What a server is to run. For a GGUF model, that is its first file.
+
+    That model and llama.cpp are downloaded if need be. `bar` is for a free terminal.
+    """
+    if Kind.of_spec(spec) is not Kind.GGUF:
+        return spec
+    try:
+        if not wheel.installed():  # First, or gigabytes might be downloaded in vain.
+            wheel.install(home() / wheel.FOLDER)
+        if REPOSITORY.fullmatch(spec):
+            spec = resolve(str(hub.model_file(spec) or hub.download(spec, bar)))
+    except OSError as error:
+        raise _unwritable(error) from error
+    return str(gguf.parts_of(Path(spec))[0])
 
 
 def server_folder(spec: str) -> Path:
@@ -117,13 +141,13 @@ def find_or_start(spec: str) -> dict[str, Any]:
 
 def make_room(spec: str) -> None:
     """End the idle background servers whose place or memory a new one for `spec` needs."""
-    heavy, own = Kind.of_spec(spec) is Kind.FOUNDRY, server_folder(spec)
-    _end_idle(lambda folder, kind: folder == own or (heavy and kind == Kind.FOUNDRY))
+    heavy, own = Kind.of_spec(spec) in HEAVY, server_folder(spec)
+    _end_idle(lambda folder, kind: folder == own or (heavy and kind in HEAVY))
 
 
 def free_memory() -> None:
     """End each idle background server that holds a model, whoever started it."""
-    _end_idle(lambda folder, kind: kind == Kind.FOUNDRY)
+    _end_idle(lambda folder, kind: kind in HEAVY)
 
 
 def _end_idle(wanted: Callable[[Path, str], bool]) -> None:
@@ -191,7 +215,9 @@ def _failure(log: Path) -> LessonkitError:
     lines = log.read_text("utf-8", "replace").splitlines()
     for line in lines:
         if line.startswith('{"cause"'):
-            return _StartFailed(**json.loads(line))
+            said = json.loads(line)
+            more = f" The server's log says more: {log}" if len(lines) > 1 else ""
+            return _StartFailed(said["cause"], said["cure"] + more)
     return _StartFailed(
         f"The model server ended as it started: {lines[-1] if lines else 'it left no message'}",
         f"Check free memory and disk with `lessonkit doctor`. The server's log is {log}.",

@@ -33,7 +33,13 @@ def make_app(worker: Worker, key: str, stop: Callable[[], bool] = lambda: False)
         model = {"id": engine.name, "object": "model", "created": 0, "owned_by": engine.kind}
         model["max_model_len"] = engine.context_tokens
         model |= {key: getattr(engine, key, None) for key in ("device", "tool_mode", "lessons")}
+        model |= getattr(engine, "listing", {})
         return JSONResponse({"object": "list", "data": [model]})
+
+    async def props(request: Request) -> Response:
+        """llama.cpp's page about the chat template. It is empty for any other engine."""
+        admit(request)
+        return JSONResponse(getattr(engine, "props", {}))
 
     async def chat(request: Request) -> Response:
         admit(request)
@@ -60,6 +66,7 @@ def make_app(worker: Worker, key: str, stop: Callable[[], bool] = lambda: False)
     routes = [
         Route("/v1/models", models),
         Route("/v1/chat/completions", chat, methods=["POST"]),
+        Route("/props", props),
         Route("/v1/stop", make_room, methods=["POST"]),
     ]
     return Starlette(routes=routes, exception_handlers={Refusal: _error, HTTPException: _error})

@@ -25,7 +25,7 @@ IDLE_SECONDS = 20 * 60
 
 
 def open_engine(spec: str) -> Engine:
-    """`spec` is `practice`, a recording, a model folder or a Foundry alias."""
+    """`spec` is `practice`, a recording, a GGUF file, a model folder or a Foundry alias."""
     kind = Kind.of_spec(spec)
     if kind is Kind.PRACTICE:
         from lessonkit.server.practice import Practice
@@ -35,6 +35,10 @@ def open_engine(spec: str) -> Engine:
         from lessonkit.server.recorded import Recorded
 
         return Recorded(Path(spec))
+    if kind is Kind.GGUF:
+        from lessonkit.server.llamacpp import LlamaCpp
+
+        return LlamaCpp(Path(spec))
     from lessonkit.server.catalog import load
 
     model, window = load(spec)  # before the next import, which needs the SDK that this checks for
