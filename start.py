@@ -38,7 +38,7 @@ SUPPORTED = [(3, 14), (3, 13), (3, 12), (3, 11)]
 NEWEST = max(SUPPORTED)
 TOO_NEW = """
 Foundry Local and ONNX Runtime don't support this Python yet, so two parts are missing:
-  - Foundry Local's models. Use Ollama, or practice mode.
+  - Foundry Local's models. `setup` offers models for llama.cpp instead.
   - Search by meaning, and lesson 03, which teaches it.
 To get them, install Python {}.{} beside this one, and run this again.
 """.format(*NEWEST)

@@ -45,7 +45,10 @@ def chosen_context() -> int | None:
 
 def choose(model: str | None = None, base_url: str | None = None) -> tuple[str | None, str | None]:
     """The model and the server to use: arguments beat the environment, which beats `setup`."""
-    model = model or os.environ.get("LESSONKIT_MODEL") or None
+    from_environment = os.environ.get("LESSONKIT_MODEL")
+    if base_url and from_environment == "practice":  # A server was asked for, and that is none.
+        from_environment = None
+    model = model or from_environment or None
     base_url = base_url or os.environ.get("LESSONKIT_BASE_URL") or None
     if model == "practice":
         return model, None

@@ -279,3 +279,13 @@ def test_the_command_explains_bad_input(cli, project):
     assert cli("search", "tax", "--project", root).status == 1
     assert cli("search", " ", "--project", root).status == 2
     assert cli("search", "tax", "--project", root / "missing").status == 2
+
+
+def test_on_an_old_sqlite_it_goes_by_words_and_doctor_says_why(cli, project, monkeypatch):
+    monkeypatch.setattr("sqlite3.sqlite_version_info", (3, 34, 1))
+    monkeypatch.setattr("sqlite3.sqlite_version", "3.34.1")
+    search = ["search", "unused part", "--project", project(SHOP)]
+    found, embedded, examined = cli(*search), cli(*search, "--all"), cli("doctor")
+    assert (found.status, embedded.status, examined.status) == (0, 2, 1)
+    assert found.out.startswith("docs/returns.md") and "by words" in found.err
+    assert all("3.34.1, is too old" in text for text in (found.err, embedded.err, examined.out))

@@ -9,8 +9,9 @@ import pytest
 from scripted import call, fail, say
 
 from lessonkit import settings
-from lessonkit.course import doctor, probe, setup
+from lessonkit.course import doctor, offer, probe, setup
 from lessonkit.errors import LessonkitError
+from lessonkit.kind import size_of
 from lessonkit.model.chat import Model
 from lessonkit.server import catalog
 
@@ -95,12 +96,12 @@ def test_practice_is_healthy_but_cannot_pass_a_live_check(home, cli):
     assert "scripted" in plain.out and "scripted" in live.out
 
 
-def test_an_intel_mac_is_pointed_to_ollama(monkeypatch):
+def test_an_intel_mac_is_pointed_to_gguf(monkeypatch):
     monkeypatch.setattr(catalog, "installed", lambda: False)
     monkeypatch.setattr(catalog, "sys", SimpleNamespace(platform="darwin"))
     monkeypatch.setattr(doctor.platform, "machine", lambda: "x86_64")
     [check] = [check for check in doctor.examine(None, None) if check.name == "Foundry Local"]
-    assert "Intel Macs" in check.detail and "Ollama" in check.cure
+    assert "Intel Macs" in check.detail and "GGUF" in check.cure
 
 
 def test_a_python_that_is_too_new_is_named_and_is_no_fault(home, monkeypatch):
@@ -160,36 +161,50 @@ def listed(home, monkeypatch):
 
 @pytest.mark.parametrize(
     ("memory", "typed", "chosen"),
-    [(15.5, "\n", "qwen2.5-7b"), (8, "\n", "qwen2.5-1.5b"), (16, "9\nx\n2\n", "qwen2.5-1.5b")]
-    + [(4, "\n", "practice"), (16, "3\n", "practice"), (16, "", "practice")],
+    [
+        (15.5, "\n", "qwen2.5-coder-7b"),
+        (15.5, "99\nx\n1\n", "Qwen3.5-9B"),
+        (7.6, "\n", "Qwen3.5-4B"),
+        (31.2, "1\n", "35B"),
+        (2, "\n", "practice"),
+        (16, "", "practice"),
+    ],
 )
 def test_the_offer_fits_the_memory(listed, monkeypatch, memory, typed, chosen):
+    listed.append(Listed("qwen2.5-coder-7b", 6300))
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=memory * 2**30))
     monkeypatch.setattr("sys.stdin", io.StringIO(typed))
     said = []
-    assert setup._offer(said.append) == chosen
-    assert ("1.8 GB" in "".join(said)) == (memory > 4)
+    assert chosen in setup._offer(said.append)
+    assert ("6.2 GB, on Foundry Local" in "".join(said)) == (memory > 15)
 
 
 @pytest.mark.parametrize(
-    ("missing", "memory", "offered"),
+    ("memory", "billions"),
     [
-        ([], 16, ["qwen3.5-9b", "qwen2.5-coder-7b", "qwen3-4b", "qwen3-1.7b"]),
-        ([], 8, ["qwen3-4b", "qwen3-1.7b"]),
-        (["qwen3.5-9b", "qwen3-1.7b"], 14, ["qwen3-8b", "qwen3-4b", "qwen2.5-1.5b"]),
-        (["qwen"], 16, ["new-3b", "new-1b"]),
+        (31.2, [35, 30, 9, 14, 7, 4, 2, 1.5, 0.8]),
+        (15.5, [9, 7, 4, 2, 1.5, 0.8]),
+        (7.6, [4, 2, 1.5, 0.8]),
+        (3.8, [0.8]),
     ],
 )
-def test_a_missing_alias_gives_way_to_the_next_best(listed, missing, memory, offered):
-    listed += [Listed("qwen3.5-9b", 5600, "vision-language-chat"), Listed("qwen3-8b", 5800)]
-    listed += [
-        Listed("qwen2.5-coder-7b", 6300),
-        Listed("qwen3-4b", 2700),
-        Listed("qwen3-1.7b", 1300),
-    ]
-    listed += [Listed("new-1b", 900), Listed("new-3b", 2000), Listed("ears", 500, "speech")]
-    listed[:] = [model for model in listed if not model.alias.startswith(tuple(missing))]
-    assert list(setup._fitting_models(memory)) == offered
+def test_both_engines_are_offered_but_no_alias_that_loses_its_cache(memory, billions):
+    in_catalog = {"qwen2.5-coder-14b": 11.1, "qwen2.5-coder-7b": 6.2, "qwen2.5-coder-1.5b": 1.8}
+    in_catalog |= {"qwen3.5-4b": 4.3, "qwen3-1.7b": 1.3, "smollm3-3b": 2.1}
+    offered = offer.fitting(memory, in_catalog)
+    assert [size_of({"id": choice.name}) / 1e9 for choice in offered] == billions
+
+
+def test_practice_in_the_environment_does_not_stop_setup(home, cli, endpoint, monkeypatch):
+    monkeypatch.setenv("LESSONKIT_MODEL", "practice")
+    assert "unset LESSONKIT_MODEL" in cli("doctor").out
+    endpoint.play(server_that("accepts", ["native"]))
+    for arguments in (["--base-url", endpoint.url], []):
+        printed = cli("setup", *arguments)
+        assert settings.load().model == "stand-in" and "Unset it" in printed.err
+    monkeypatch.setattr(setup, "_at_terminal", lambda: True)
+    monkeypatch.setattr(setup, "_offer", lambda say: "no/such/choice")
+    assert "no/such/choice" in cli("setup").err
 
 
 @pytest.mark.parametrize(
@@ -211,8 +226,9 @@ def test_only_setup_downloads(listed):
         catalog.load("qwen2.5-7b")
 
 
-def test_the_first_start_goes_on_without_a_catalog(listed, capsys):
+def test_the_first_start_makes_an_offer_without_a_catalog(listed, capsys, monkeypatch):
     listed.clear()
+    monkeypatch.setattr("sys.stdin", io.StringIO())
     setup.first_start()
     printed = capsys.readouterr().out
-    assert "cannot be reached" in printed and "scripted" in printed
+    assert "cannot be reached" in printed and "on llama.cpp" in printed and "scripted" in printed

@@ -15,7 +15,7 @@ def bundle(
         str | None,
         Option(
             metavar="NAME",
-            help="A Foundry alias, a model folder, a recording or `practice`. Default: yours.",
+            help="A Foundry or GGUF model, a recording or `practice`. Default: yours.",
         ),
     ] = None,
 ) -> None:
@@ -28,7 +28,7 @@ def bundle(
         if base_url or not model:
             raise LessonkitError(
                 "A bundle needs a chat model that lessonkit runs itself, and none is chosen.",
-                "Give --model: a Foundry alias, a model folder, a recording or `practice`.",
+                "Give --model: a Foundry or GGUF model, a recording or `practice`.",
             )
     made = make_bundle(folder, model, note)
     say(f"{folder} is ready, with the chat model {made.model}.")

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import shutil
+import sqlite3
 import string
 import sys
 import zlib
@@ -12,10 +13,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from lessonkit.codemap.folder import VERSION, About, unusable
+from lessonkit.errors import LessonkitError
 
 if TYPE_CHECKING:
     from lessonkit.codemap.embeddings import Vectors
 
+OLDEST_SQLITE = (3, 35)  # On an older one, importing Chroma fails.
 PAGE = 1000  # Rows in one request to Chroma, well under its limit.
 NO_PUNCTUATION = str.maketrans(dict.fromkeys(string.punctuation, " "))
 
@@ -68,12 +71,23 @@ class Store:
         return dict(zip(found["ids"][0], paths, strict=True))
 
 
+def require_sqlite() -> None:
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise LessonkitError(
+            f"This Python's SQLite, {sqlite3.sqlite_version}, is too old for search by meaning: "
+            f"Chroma needs {'.'.join(map(str, OLDEST_SQLITE))}.",
+            "Use a Python that brings its own SQLite, such as one from uv or conda: "
+            "delete .venv, and run start.py with it.",
+        )
+
+
 def with_store(folder: Path, model: str, work: Callable[[Store], T]) -> T:
     """The result of `work` on the store in a locked folder. A damaged store is started afresh.
 
     A Chroma client keeps part of its data in memory and never sees another process's writes,
     so none outlives the lock.
     """
+    require_sqlite()
     if "chromadb" not in sys.modules:
         with contextlib.chdir(folder):  # Importing Chroma reads the current folder's `.env`.
             import_module("chromadb")

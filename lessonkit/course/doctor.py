@@ -3,19 +3,22 @@
 import os
 import platform
 import shutil
+import sqlite3
 import tempfile
 from collections.abc import Callable, Iterator
 from importlib.util import find_spec
+from pathlib import Path
 
 import psutil
 
 from lessonkit import settings
-from lessonkit.codemap import embeddings
+from lessonkit.codemap import embeddings, vectors
 from lessonkit.confine.levels import Level, how_to_get_system, level_in_force
 from lessonkit.course import probe
 from lessonkit.course.probe import Check
 from lessonkit.errors import LessonkitError
-from lessonkit.kind import Kind
+from lessonkit.gguf import files, hub
+from lessonkit.kind import REPOSITORY, Kind
 from lessonkit.model.chat import Model
 from lessonkit.model.connection import PRACTICE, describe
 from lessonkit.model.launch import resolve
@@ -38,6 +41,7 @@ def examine(name: str | None, base_url: str | None, live: bool = False) -> Itera
     yield _home()
     yield from _guarded("confinement", _confinement)
     yield _foundry()
+    yield from _guarded("SQLite", _sqlite)
     yield from _guarded("embeddings", _embeddings)
     yield from _guarded("model", lambda: _model(*settings.choose(name, base_url), live))
 
@@ -82,12 +86,17 @@ def _confinement() -> Iterator[Check]:
 def _foundry() -> Check:
     if catalog.installed():
         if error := machine.import_error("foundry_local_sdk._native.api"):
-            advice = machine.import_advice(error) or catalog.USE_OLLAMA
+            advice = machine.import_advice(error) or catalog.USE_GGUF
             return Check("Foundry Local", None, f"does not load: {error}", advice)
         if advice := machine.accent_advice(home()).strip():
             return Check("Foundry Local", None, f"may be unable to open {home()}", advice)
         return Check("Foundry Local", True, "installed, and it loads")
-    return Check("Foundry Local", None, catalog.why_missing(), catalog.USE_OLLAMA)
+    return Check("Foundry Local", None, catalog.why_missing(), catalog.USE_GGUF)
+
+
+def _sqlite() -> Iterator[Check]:
+    vectors.require_sqlite()
+    yield Check("SQLite", True, sqlite3.sqlite_version)
 
 
 def _embeddings() -> Iterator[Check]:
@@ -115,20 +124,32 @@ def _memory(spec: str) -> Check:
     return Check("memory", None, str(planned), advice)
 
 
+def _gguf_memory(spec: str) -> Check:
+    file = hub.model_file(spec) if REPOSITORY.fullmatch(spec) else Path(spec)
+    if not file:
+        advice = f"Run `lessonkit setup --model {spec}`."
+        raise LessonkitError(f"The model {spec} is not downloaded yet.", advice)
+    return Check("memory", True, str(files.plan(file)))
+
+
 def _model(name: str | None, base_url: str | None, live: bool) -> Iterator[Check]:
     if not base_url:
         spec = resolve(name or PRACTICE)
         if spec == PRACTICE:
             advice = "The lessons run. For real answers, run `lessonkit setup` at a terminal."
+            if os.environ.get("LESSONKIT_MODEL") == PRACTICE:
+                advice += " Also unset LESSONKIT_MODEL, which asks for practice mode."
             detail = "practice: scripted replies" + live * ", so there is no model to try"
             yield Check("model", False if live else None, detail, advice)
             return
         if Kind.of_spec(spec) is Kind.FOUNDRY:
             catalog.require(spec)
             yield _memory(spec)
-            if not live:  # Loading takes a while, and gigabytes.
-                yield Check("model", True, f"{spec} is on disk; --live loads and tries it")
-                return
+        elif Kind.of_spec(spec) is Kind.GGUF:
+            yield _gguf_memory(spec)
+        if Kind.of_spec(spec).real and not live:  # Loading takes a while, and gigabytes.
+            yield Check("model", True, f"{spec} is on disk; --live loads and tries it")
+            return
     model = Model(name, base_url=base_url)
     about = describe(model.client, model.name)
     if base_url and not live and list(about) == ["id"]:
@@ -137,7 +158,7 @@ def _model(name: str | None, base_url: str | None, live: bool) -> Iterator[Check
         return
     yield Check("model", True, model.label + (f" at {model.client.base_url}" if base_url else ""))
     if live and model.kind.real:
-        yield from probe.try_model(model, own_server=not base_url)
+        yield from probe.try_model(model, own_server=model.kind is Kind.FOUNDRY)
         yield Check("context", True, f"lessonkit uses {model.context_tokens:,} tokens")
         yield probe.device(model, about.get("device"))
         yield probe.speed(model)

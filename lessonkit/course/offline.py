@@ -19,7 +19,9 @@ from lessonkit import settings, stored
 from lessonkit.codemap import embeddings
 from lessonkit.course.lab import files_in
 from lessonkit.errors import LessonkitError
-from lessonkit.model.launch import resolve
+from lessonkit.gguf import files, wheel
+from lessonkit.kind import Kind
+from lessonkit.model.launch import fetch, resolve
 from lessonkit.paths import PACKAGE, home, write_whole
 from lessonkit.server import catalog
 from lessonkit.server.recorded import Recording
@@ -57,6 +59,8 @@ def make_bundle(folder: Path, model: str | None, report: Report) -> Bundle:
     if model:
         report(f"Gathering the chat model, {model}.")
         bundle.model = gather_model(model, offline / "home", report)
+    if Kind.of_spec(str((offline / "home" / bundle.model).absolute())) is Kind.GGUF:
+        wheel.install(offline / "home" / wheel.FOLDER)
     report("Gathering the embedding model and the course.")
     for name in embeddings.FILES:
         copy(embeddings.model_folder() / name, offline / "home/models/embeddings" / name)
@@ -85,17 +89,20 @@ def check_places(folder: Path) -> None:
 
 
 def gather_model(spec: str, target: Path, report: Report) -> str:
-    """Copy a model folder, a recording or a Foundry model. Returns its name in the bundle."""
-    spec = resolve(spec)
+    """Copy a model or a recording, and return its name in the bundle."""
+    spec = fetch(resolve(spec))
     path = Path(spec)
     if spec == "practice":
         return spec
     if path.is_absolute():
-        if path.is_file():
+        if Kind.of_spec(spec) is Kind.GGUF:
+            files.plan(path)  # refuses a damaged one
+        elif path.is_file():
             Recording.load(path)
         else:
             catalog.require_config(path)
-        copy(path, target / "models" / path.name)
+        for part in files.parts_of(path):
+            copy(part, target / "models" / part.name)
         return f"models/{path.name}"
     gather_alias(spec, target, report)
     return spec

@@ -11,20 +11,11 @@ from rich.progress import Progress
 from rich.prompt import IntPrompt
 
 from lessonkit import settings
+from lessonkit.course import offer
 from lessonkit.errors import LessonkitError
 from lessonkit.kind import Kind
 from lessonkit.server import catalog
 
-# What `setup` offers, the most able first. A row gives the first of its aliases that the catalog
-# has and that fits the machine.
-MODELS = {
-    "the most able; slow without a GPU": ("qwen3.5-9b", "qwen3-8b", "qwen2.5-7b"),
-    "trained for code; slow without a GPU": ("qwen2.5-coder-7b",),
-    "a balance of skill and speed": ("qwen3.5-4b", "qwen3-4b", "smollm3-3b", "phi-4-mini"),
-    "fast; makes more mistakes": ("qwen3.5-2b-text", "qwen3.5-2b", "qwen3-1.7b", "qwen2.5-1.5b"),
-    "fast, and trained for code": ("qwen2.5-coder-1.5b",),
-    "the fastest; often wrong": ("qwen3.5-0.8b", "qwen3-0.6b", "qwen2.5-0.5b"),
-}
 PRACTICE = Kind.PRACTICE.value
 SCRIPTED = (
     "Practice mode: the lessons run on scripted replies, with no model. "
@@ -49,7 +40,8 @@ def first_start(say: Say = print) -> None:
 
 def set_up(name: str | None = None, base_url: str | None = None, say: Say = print) -> None:
     """Set up what the arguments or the environment name, or else ask."""
-    name = name or os.environ.get("LESSONKIT_MODEL")
+    if os.environ.get("LESSONKIT_MODEL") != PRACTICE:  # That user has come here for a real one.
+        name = name or os.environ.get("LESSONKIT_MODEL")
     base_url = base_url or os.environ.get("LESSONKIT_BASE_URL") or None
     before = settings.load()
     if not (name or base_url):
@@ -96,32 +88,22 @@ def _adopt(name: str | None, base_url: str | None, say: Say) -> None:
 
 def _offer(say: Say) -> str:
     memory = psutil.virtual_memory().total / 2**30
-    choices = _fitting_models(memory) | {PRACTICE: "no download; scripted replies"}
-    say(f"Choose a model. These fit this machine's {memory:.0f} GB of memory.")
-    for number, (alias, about) in enumerate(choices.items(), 1):
-        say(f"  {number}. {alias:19} {about}")
-    numbers = [str(number) for number in range(1, len(choices) + 1)]
     try:
-        return list(choices)[IntPrompt.ask("Your choice", choices=numbers, default=1) - 1]
+        sizes = {alias: catalog.gigabytes(model) for alias, model in catalog.chat_models().items()}
+    except LessonkitError as error:
+        sizes = {}
+        say(f"{error.cause} So only models for llama.cpp are offered.")
+    choices = [*offer.fitting(memory, sizes), offer.Choice(PRACTICE, "scripted replies, no model")]
+    say(f"Choose a model. These fit this machine's {memory:.0f} GB of memory.")
+    for number, choice in enumerate(choices, 1):
+        say(f"{number:3}. {choice.name}\n     {choice.about}")
+    names = [choice.name for choice in choices]
+    numbers = [str(number) for number in range(1, len(names) + 1)]
+    default = names.index(offer.DEFAULT) + 1 if offer.DEFAULT in names else 1
+    try:
+        return names[IntPrompt.ask("Your choice", choices=numbers, default=default) - 1]
     except EOFError:
         return PRACTICE
-
-
-def _fitting_models(memory: float) -> dict[str, str]:
-    """The aliases to offer on a machine with `memory` GB, each with a few words about it."""
-    listed = catalog.chat_models()
-    sizes = {alias: catalog.gigabytes(model) for alias, model in listed.items()}
-    # As much again for the conversation's cache, and some for the system and the browser.
-    fitting = [alias for alias in sizes if sizes[alias] * 2 + 2 <= memory]
-    offered = {
-        found[0]: about
-        for about, aliases in MODELS.items()
-        if (found := [alias for alias in aliases if alias in fitting])
-    }
-    if not offered:  # The catalog has newer names than the table.
-        fitting.sort(key=lambda alias: (bool(listed[alias].supports_tool_calling), sizes[alias]))
-        offered = dict.fromkeys(reversed(fitting[-3:]), "not known to this course")
-    return {alias: f"{sizes[alias]:.1f} GB download; {about}" for alias, about in offered.items()}
 
 
 def _download(alias: str, say: Say) -> None:

@@ -19,10 +19,10 @@ from filelock import FileLock, Timeout
 
 from lessonkit import stored
 from lessonkit.errors import LessonkitError
+from lessonkit.gguf import files, hub, wheel
 from lessonkit.kind import REPOSITORY, Kind
 from lessonkit.model.client import Client
 from lessonkit.paths import PACKAGE, home
-from lessonkit.server import gguf, hub, wheel
 
 START_SECONDS = 600
 HEAVY = (Kind.FOUNDRY, Kind.GGUF)  # Their servers hold a model in memory.
@@ -97,7 +97,7 @@ def fetch(spec: str, bar: bool = False) -> str:
             spec = resolve(str(hub.model_file(spec) or hub.download(spec, bar)))
     except OSError as error:
         raise _unwritable(error) from error
-    return str(gguf.parts_of(Path(spec))[0])
+    return str(files.parts_of(Path(spec))[0])
 
 
 def server_folder(spec: str) -> Path:

@@ -25,10 +25,7 @@ if TYPE_CHECKING:
     from foundry_local_sdk import FoundryLocalManager, IModel
 
 CHAT_TASKS = ("chat-completion", "coding", "vision-language-chat")
-USE_OLLAMA = (
-    "Install Ollama, run `ollama pull qwen3:4b`, then "
-    "`lessonkit setup --base-url localhost:11434 --model qwen3:4b`."
-)
+USE_GGUF = "Choose a GGUF model with `lessonkit setup`. Those run on llama.cpp."
 
 
 def installed() -> bool:
@@ -59,9 +56,9 @@ def manager() -> FoundryLocalManager:
         FoundryLocalManager.initialize(configuration)
     except (ImportError, OSError) as error:
         if not installed():
-            raise LessonkitError(f"Foundry Local {why_missing()}.", USE_OLLAMA) from error
+            raise LessonkitError(f"Foundry Local {why_missing()}.", USE_GGUF) from error
         cause = f"Foundry Local does not run on this machine: {error}."
-        raise LessonkitError(cause, import_advice(str(error)) or USE_OLLAMA) from error
+        raise LessonkitError(cause, import_advice(str(error)) or USE_GGUF) from error
     except Exception as error:
         advice = "Check LESSONKIT_CATALOG_URL, and that you may write to LESSONKIT_HOME."
         advice += accent_advice(home())
@@ -96,7 +93,7 @@ def chat_models() -> dict[str, IModel]:
         raise LessonkitError(
             "Foundry Local's catalog cannot be reached.",
             "Check your connection and proxy, then run `lessonkit setup` again. "
-            "Or use a model folder, another server, or `--model practice`.",
+            "Or use a GGUF model, a model folder, another server, or `--model practice`.",
         )
     return {a: m for a, m in models.items() if m.info.task in CHAT_TASKS}
 
@@ -177,7 +174,8 @@ def require_config(folder: Path) -> None:
     if not (folder / CONFIG).is_file():
         raise LessonkitError(
             f"{folder} is not an ONNX Runtime GenAI folder: it has no {CONFIG}.",
-            "Name the folder that holds that file. scripts/convert_model.py makes one.",
+            "Name the folder that holds that file. scripts/convert_model.py makes one. "
+            "For a GGUF model, name its .gguf file.",
         )
 
 

@@ -12,9 +12,9 @@ import httpx2
 import psutil
 
 from lessonkit.errors import Code, LessonkitError
+from lessonkit.gguf import files, wheel
 from lessonkit.kind import Kind
 from lessonkit.paths import home
-from lessonkit.server import gguf, wheel
 from lessonkit.server.engine import Finish, Piece, Refusal, Request, Thought, ToolCall
 from lessonkit.server.machine import import_advice
 
@@ -28,7 +28,7 @@ class LlamaCpp:
     kind = Kind.GGUF
 
     def __init__(self, path: Path) -> None:
-        self.name, key = gguf.name_of(path.name), secrets.token_urlsafe(24)
+        self.name, key = files.name_of(path.name), secrets.token_urlsafe(24)
         self.server, self.device = _start(path, key)
         self.http = httpx2.Client(
             base_url=self.server.listening_address,
@@ -89,7 +89,7 @@ def pieces_of(lines: Iterator[str]) -> Iterator[Piece]:
 
 def _start(path: Path, key: str) -> tuple[Any, str]:
     """llama.cpp's server, listening with the model loaded, and the name of its device."""
-    window = gguf.plan(path)
+    window = files.plan(path)
     sys.path.append(str(home() / wheel.FOLDER))  # Last, so that the user's own build comes first.
     try:
         import xllamacpp

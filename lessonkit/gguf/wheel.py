@@ -17,6 +17,10 @@ from lessonkit.paths import home
 
 REQUIREMENT = "xllamacpp==2026.10.11549"  # requirements-dev.txt has the same.
 FOLDER = Path("engines", f"{REQUIREMENT.replace('==', '-')}-{sys.platform}-{platform.machine()}")
+USE_OLLAMA = (
+    "install Ollama, run `ollama pull qwen3:4b-instruct-2507-q4_K_M`, "
+    "then `lessonkit setup --base-url localhost:11434`."
+)
 
 
 def installed() -> bool:
@@ -30,7 +34,10 @@ def install(folder: Path) -> None:
     with FileLock(folder.parent / "install.lock"):
         if folder.is_dir():
             return
-        print(f"Installing llama.cpp, once: {REQUIREMENT}, 100 MB, in {folder}.", file=sys.stderr)
+        print(
+            f"Installing llama.cpp, once: {REQUIREMENT}, up to 100 MB, in {folder}.",
+            file=sys.stderr,
+        )
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
             draft = Path(scratch, "draft")
             options = ["--no-user", "--no-deps", "--only-binary", ":all:", "--target", str(draft)]
@@ -43,6 +50,6 @@ def install(folder: Path) -> None:
                     f"Could not install llama.cpp:\n{pip.stderr.strip()[-500:]}",
                     "Check the network and the free disk space, and try again. Or install it "
                     f"yourself: `pip install {REQUIREMENT}`, or `uv pip install` in uv's "
-                    "environment. If it has no wheel for this machine, use Ollama.",
+                    f"environment. If it has no wheel for this machine: {USE_OLLAMA}",
                 )
             draft.rename(folder)

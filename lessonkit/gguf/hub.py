@@ -19,10 +19,10 @@ import httpx2
 from filelock import FileLock
 
 from lessonkit.errors import LessonkitError
+from lessonkit.gguf.files import name_of
 from lessonkit.kind import download_folder
 from lessonkit.paths import home
 from lessonkit.project.text import printable
-from lessonkit.server.gguf import name_of
 
 # Not models: its part for images, statistics, and draft models.
 NO_MODEL = re.compile(r"(?i)mmproj|imatrix\.gguf|(^|/)(mtp|eagle3|dflash)-")
