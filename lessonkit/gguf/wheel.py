@@ -34,10 +34,7 @@ def install(folder: Path) -> None:
     with FileLock(folder.parent / "install.lock"):
         if folder.is_dir():
             return
-        print(
-            f"Installing llama.cpp, once: {REQUIREMENT}, up to 100 MB, in {folder}.",
-            file=sys.stderr,
-        )
+        print(f"Installing llama.cpp (up to 100 MB, once) in {folder}.", file=sys.stderr)
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
             draft = Path(scratch, "draft")
             options = ["--no-user", "--no-deps", "--only-binary", ":all:", "--target", str(draft)]

@@ -34,6 +34,7 @@ class LlamaCpp:
             base_url=self.server.listening_address,
             headers={"Authorization": f"Bearer {key}"},
             timeout=None,
+            limits=httpx2.Limits(max_keepalive_connections=0),  # llama.cpp closes them unannounced.
             trust_env=False,
             verify=False,  # plain HTTP on loopback: don't load the certificates
         )
@@ -90,6 +91,8 @@ def pieces_of(lines: Iterator[str]) -> Iterator[Piece]:
 def _start(path: Path, key: str) -> tuple[Any, str]:
     """llama.cpp's server, listening with the model loaded, and the name of its device."""
     window = files.plan(path)
+    # On Linux, threads would spin for long while they wait. On a busy CPU that is far slower.
+    os.environ.setdefault("GOMP_SPINCOUNT", "1000")
     sys.path.append(str(home() / wheel.FOLDER))  # Last, so that the user's own build comes first.
     try:
         import xllamacpp

@@ -26,6 +26,8 @@ def import_error(*modules: str) -> str | None:
 def import_advice(error: str) -> str | None:
     if WINDOWS and any(word in error.lower() for word in ("dll", "winerror", "crashed")):
         return "Install the latest Visual C++ Redistributable from Microsoft, then try again."
+    if "libgomp" in error:
+        return "Install the OpenMP library: on Debian or Ubuntu, `sudo apt install libgomp1`."
     return None
 
 
