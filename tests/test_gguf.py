@@ -49,7 +49,7 @@ def own_home(home):
 
 def test_the_client_knows_the_model_before_its_first_request(file):
     model = Model(file)
-    assert (model.name, model.size, model.kind.real) == ("tiny", 29_984, True)
+    assert (model.name, model.size, model.kind.real) == ("tiny", 30_048, True)
     assert (model.context_tokens, model.tool_mode) == (32_768, "auto")
     without, offered = (model.chat(HELLO, tools, max_tokens=1) for tools in ([], [probe.read_file]))
     assert offered.prompt_tokens > without.prompt_tokens
@@ -73,6 +73,16 @@ def test_a_schema_binds_the_reply_and_an_overflow_is_named(file):
     assert json.loads(reply.text) == {"a": "b"}
     with pytest.raises(ContextFull):
         Model(file).chat([{"role": "user", "content": "ab" * 20_000}])
+
+
+def test_a_native_call_arrives_whole(tiny, file):
+    parameters = {"type": "object", "properties": {"a": {"type": "string"}}}
+    tools = [{"type": "function", "function": {"name": "look", "parameters": parameters}}]
+    reply = Model(file).client.chat.completions.create(
+        model="tiny", messages=HELLO, tools=tools, max_tokens=1, logit_bias=[[tiny.CALL, 100]]
+    )
+    [call] = reply.choices[0].message.tool_calls
+    assert (call.function.name, json.loads(call.function.arguments)) == ("look", {"a": "b"})
 
 
 def test_a_reply_that_nobody_waits_for_is_dropped(file):
@@ -127,7 +137,7 @@ def test_any_part_or_link_leads_to_the_model(tiny, own_home, tmp_path):
     if os.name == "posix":  # As in Hugging Face's cache.
         first.symlink_to(first.rename(tmp_path / "0a1b2c"))
         assert Kind.of_spec(str(tmp_path / "0a1b2c")) is Kind.GGUF
-    assert (Model(str(last)).name, Model(str(first)).size) == ("big", 29_984)
+    assert (Model(str(last)).name, Model(str(first)).size) == ("big", 30_048)
     last.unlink()
     with pytest.raises(LessonkitError, match=f"missing: {last.name}"):
         Model(str(first))

@@ -25,6 +25,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         files, server = self.server.files, self.server
+        if self.headers["Authorization"] != "Bearer made-up":
+            return self.send(401, b"")
         if self.path.startswith("/api/models/someone/Tiny-GGUF"):
             about = {"id": "someone/Tiny-GGUF", "sha": "a" * 40, "cardData": {"license": "mit"}}
             about["siblings"] = [listed(name, data) for name, data in files.items()]
@@ -58,6 +60,7 @@ def site(home, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.files, server.cuts, server.starts, server.ranges = {NAME: WEIGHTS}, [], [], True
         monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("HF_TOKEN", "made-up")  # in place of the user's own
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server

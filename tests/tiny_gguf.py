@@ -6,6 +6,8 @@ import numpy as np
 SPECIAL = ["<unk>", "<s>", "<|im_end|>", "<|im_start|>"]
 LETTERS = [chr(code) for code in range(33, 127)] + ["▁"]
 BYTES = [f"<0x{code:02X}>" for code in range(256)]
+# One token that is a whole call. The model writes it only if `logit_bias` says so.
+CALL = '<tool_call>\n{"name": "look", "arguments": {"a": "b"}}\n</tool_call>'
 TOOLS = "{% for t in tools or [] %}{{ t | tojson }}\n{% endfor %}"
 CALLS = (
     "{% for c in m.tool_calls or [] %}<tool_call>\n"
@@ -22,7 +24,7 @@ def template(tools=TOOLS, calls=CALLS):
 
 def write(path, chat_template=None, context=8192, tensors_per_part=0):
     """Returns the first file. The model writes letters for ever, a token for each."""
-    tokens, width, random = SPECIAL + LETTERS + BYTES, 32, np.random.default_rng(0)
+    tokens, width, random = SPECIAL + LETTERS + BYTES + [CALL], 32, np.random.default_rng(0)
     writer = gguf.GGUFWriter(path, "llama", split_max_tensors=tensors_per_part)
     writer.add_context_length(context)
     writer.add_embedding_length(width)
@@ -32,7 +34,7 @@ def write(path, chat_template=None, context=8192, tensors_per_part=0):
     writer.add_layer_norm_rms_eps(1e-5)
     writer.add_tokenizer_model("llama")
     writer.add_token_list(tokens)
-    writer.add_token_types([2, 3, 3, 3] + [1] * len(LETTERS) + [6] * len(BYTES))
+    writer.add_token_types([2, 3, 3, 3] + [1] * len(LETTERS) + [6] * len(BYTES) + [4])
     writer.add_eos_token_id(2)
     writer.add_add_space_prefix(False)
     writer.add_chat_template(chat_template or template())

@@ -131,11 +131,14 @@ def _fetch(file: File, path: Path, advance: Advance) -> None:
 
 def _blocks(file: File, have: int) -> Iterator[bytes]:
     """The file's bytes after the first `have`. It connects again while that brings more."""
-    from huggingface_hub.utils import build_hf_headers
+    from huggingface_hub import get_token
 
+    headers = {"Accept-Encoding": "identity"}
+    if token := get_token():  # httpx2 drops it when it is sent on to another host.
+        headers["Authorization"] = f"Bearer {token}"
     while have < file.size:
         start = have
-        headers = build_hf_headers() | {"Range": f"bytes={have}-", "Accept-Encoding": "identity"}
+        headers["Range"] = f"bytes={have}-"
         try:
             with httpx2.stream(
                 "GET", file.url, headers=headers, follow_redirects=True, timeout=30

@@ -1,4 +1,4 @@
-"""The web app: two OpenAI routes in front of one engine, behind a key."""
+"""The web app: OpenAI's routes in front of one engine, behind a key."""
 
 import asyncio
 import secrets

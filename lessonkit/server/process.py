@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import logging
 import os
 import secrets
 import socket
@@ -92,6 +93,8 @@ def serve(
             announce(worker.engine.name, url, key)
         else:
             threading.Thread(target=_watch, args=(server, worker, address), daemon=True).start()
+        # Ctrl-C in the middle of a reply is no fault, and needs no traceback.
+        logging.getLogger("uvicorn.error").addFilter(lambda record: not server.should_exit)
         server.run([listener])
 
 
