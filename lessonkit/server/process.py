@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import logging
 import os
 import secrets
 import socket
@@ -25,7 +26,7 @@ IDLE_SECONDS = 20 * 60
 
 
 def open_engine(spec: str) -> Engine:
-    """`spec` is `practice`, a recording, a model folder or a Foundry alias."""
+    """`spec` is `practice`, a recording, a GGUF file, a model folder or a Foundry alias."""
     kind = Kind.of_spec(spec)
     if kind is Kind.PRACTICE:
         from lessonkit.server.practice import Practice
@@ -35,6 +36,10 @@ def open_engine(spec: str) -> Engine:
         from lessonkit.server.recorded import Recorded
 
         return Recorded(Path(spec))
+    if kind is Kind.GGUF:
+        from lessonkit.server.llamacpp import LlamaCpp
+
+        return LlamaCpp(Path(spec))
     from lessonkit.server.catalog import load
 
     model, window = load(spec)  # before the next import, which needs the SDK that this checks for
@@ -88,6 +93,8 @@ def serve(
             announce(worker.engine.name, url, key)
         else:
             threading.Thread(target=_watch, args=(server, worker, address), daemon=True).start()
+        # Ctrl-C in the middle of a reply is no fault, and needs no traceback.
+        logging.getLogger("uvicorn.error").addFilter(lambda record: not server.should_exit)
         server.run([listener])
 
 
