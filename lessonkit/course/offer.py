@@ -11,8 +11,8 @@ class Choice(NamedTuple):
     gigabytes: float = 0  # Of a GGUF model. Foundry's catalog gives its own.
 
 
-# The most able first. Foundry reads the whole conversation again at each step of a Qwen3, Qwen3.5
-# or SmolLM3 model, and llama.cpp doesn't. So those are offered only as GGUF.
+# The most able first. Foundry reads the whole conversation again at each step of a Qwen3 or
+# Qwen3.5 model, and llama.cpp doesn't. So those are offered only as GGUF.
 MODELS = [
     Choice("unsloth/Qwen3.6-35B-A3B-GGUF:UD-Q4_K_M", "the most able; quick for its size", 20.6),
     Choice("unsloth/Qwen3-Coder-30B-A3B-Instruct-GGUF:Q4_K_M", "for code; quick too", 17.3),
