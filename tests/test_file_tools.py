@@ -200,3 +200,42 @@ def test_a_path_is_found_in_a_message_without_spaces(project):
     sandbox = Sandbox(project({".gitignore": "*.txt", "notes.txt": "kept"}))
     sandbox.admit_named_in("请解释notes.txt的作用")
     assert sandbox.read("notes.txt") == "kept"
+
+
+@pytest.mark.parametrize(
+    ("pattern", "found"),
+    [
+        ("foo(", [1]),
+        ("a[0]", [1]),
+        ("x || y", [3]),
+        ("str | None", [4]),
+        (r"def (load|save)\(", [4, 5]),
+        ("load|save", [6, 4, 5]),
+        (r"^A\d", [2]),
+        ("= 1$", [2]),
+        ("sa[uv]e", [5, 6]),
+        (r"\n", [6]),
+        ("z || q", []),
+        (r"(\d", []),
+    ],
+)
+def test_a_pattern_is_plain_text_or_a_regular_expression(project, pattern, found):
+    text = "foo(a[0])\na0 = 1\nx || y\ndef load(s: str | None)\ndef save(s: str )\nload|save\\n\n"
+    result = use(project({"a.txt": text}), "search_code", pattern=pattern)
+    rows = [row for row in result.text.split("\n") if row.startswith("a.txt:")]
+    assert result.ok and [int(row.split(":")[1]) for row in rows] == found
+
+
+def test_a_catastrophic_pattern_is_stopped(project, monkeypatch):
+    monkeypatch.setattr("lessonkit.tools.patterns.SECONDS", 0.05)
+    root = project({"a.txt": "a" * 60 + "!"})
+    assert "simpler" in use(root, "search_code", pattern=r"^(a|aa)+$").text
+    for huge in (r"^((a{999}){999}){999}", "^" + "(" * 40 + "a" + ")+" * 40):
+        assert "too many repeats" in use(root, "search_code", pattern=huge).text
+
+
+def test_a_right_guess_at_a_credential_gives_what_a_wrong_one_does(project):
+    root = project({"a.py": 'API_KEY = "q7Zk29xLm4Pw81Rt"\n'})
+    assert "<masked-1>" in use(root, "search_code", pattern=r"KEY = .*").text
+    for probe in (r'KEY = "q', r'= "[a-z]\d', r'KEY(?= = "q7)', r'"\w{16}"'):
+        assert use(root, "search_code", pattern=probe).text.startswith("No file contains")

@@ -15,6 +15,7 @@ from lessonkit.project.masking import masked
 from lessonkit.project.notebooks import as_cells
 from lessonkit.project.sandbox import Sandbox
 from lessonkit.project.text import lines
+from lessonkit.tools.patterns import Reading, readings_of
 from lessonkit.tools.tool import Tool, tool
 
 PAGE = 20_000
@@ -43,18 +44,18 @@ def file_tools(sandbox: Sandbox, page: int = PAGE) -> list[Tool]:
         return _page(lines(sandbox.editable(path)), max(start_line, 1), end_line, page)
 
     def search_code(pattern: str) -> str:
-        """Find the files and lines that contain an exact text, such as a name."""
+        """Find the files and lines that contain a name, exact text or a regex."""
         if not pattern.strip():
             raise ToolError("The pattern is empty. Give the text to look for.")
         skipped: set[str] = set()
-        for case in ("", "(?i)"):
-            wanted = re.compile(case + re.escape(pattern))
+        readings, advice = readings_of(pattern)
+        for wanted in readings:
             if matches := list(islice(_matches(sandbox, wanted, skipped), MAX_MATCHES)):
-                found = _definitions_first(matches, pattern, page - len(OTHER_CASE), sandbox)
-                found += OTHER_CASE if case else ""
+                found = _definitions_first(matches, pattern, page - len(wanted.note), sandbox)
+                found += wanted.note
                 break
         else:
-            found = f"No file contains {pattern!r}. Try one word, spelled exactly."
+            found = f"No file contains {pattern!r}. {advice}"
         some = ", ".join(sorted(skipped)[:3])[:100]
         return found + (f"\n[Skipped {len(skipped)} binary or large: {some}]" if skipped else "")
 
@@ -76,7 +77,6 @@ def file_tools(sandbox: Sandbox, page: int = PAGE) -> list[Tool]:
     ]
 
 
-OTHER_CASE = "\n[Nothing has those very capitals, so they were ignored.]"
 NOTE_ROOM = 150  # Kept free in a page for the note that says how to go on.
 
 
@@ -98,7 +98,8 @@ def _definitions_first(matches: list[Match], name: str, page: int, sandbox: Sand
     defines = re.compile(rf"{DEFINING} {word}\b|{word} ?(:|=(?!=))").match
     homes = {match.path for match in matches if defines(match.text)}
     note = f"\n[{name} is defined in {min(homes)}.]" if len(homes) == 1 and matches[1:] else ""
-    rows = (_row(match, sandbox) for match in sorted(matches, key=lambda m: not defines(m.text)))
+    ordered = sorted(matches, key=lambda match: (not defines(match.text), name not in match.text))
+    rows = (_row(match, sandbox) for match in ordered)
     return first_rows(rows, page - len(note), "Search for a longer text.") + note
 
 
@@ -130,17 +131,18 @@ def _page(rows: list[str], start: int, end: int | None, page: int) -> str:
     return f"{text}\n[{shown} of {len(rows)}.{more if start + whole <= len(rows) else ''}]"
 
 
-def _matches(sandbox: Sandbox, wanted: re.Pattern[str], skipped: set[str]) -> Iterator[Match]:
+def _matches(sandbox: Sandbox, wanted: Reading, skipped: set[str]) -> Iterator[Match]:
+    """A pattern only ever meets masked text. Even the time that it took could give a key away."""
     for name in sandbox.files():
         try:
             text = masked(as_cells(sandbox.read(name), name), name)
-            # Only a file that may be shown uses up the numbers of masks.
-            if "<masked>" in text and (wanted.search(text) or "<masked" in wanted.pattern):
-                text = sandbox.editable(name)
         except ToolError:
             skipped.add(name)
             continue
+        # Only a file that may be shown uses up the numbers of masks.
+        if "<masked>" in text and (wanted.search(text) or "<masked" in wanted.pattern):
+            text = sandbox.editable(name)
         for number, line in enumerate(lines(text) if wanted.search(text) else [], start=1):
-            if found := wanted.search(line):
+            if found := wanted.search(line.removesuffix("\n")):
                 start = max(0, found.start() - 150)
                 yield Match(name, number, line[start : start + 300].strip())
