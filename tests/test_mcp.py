@@ -279,7 +279,7 @@ def test_a_server_does_not_inherit_the_users_keys(monkeypatch):
         ('{"mcpServers": {"a": {"command": "C:\\Users"}}}', "Invalid JSON.*line 1"),
         ('{"tools": {}}', "mcpServers: Field required"),
         ('{"mcpServers": {"a": {"command": "x", "args": "-y"}}}', "a.args: .* valid list"),
-        ('{"mcpServers": {"web": {"url": "http://localhost"}}}', "web .* has no command"),
+        ('{"mcpServers": {"web": {"url": "localhost"}}}', "web .* URL that is not valid"),
     ],
 )
 def test_a_bad_config_file_is_explained(project, text, why):

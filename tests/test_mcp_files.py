@@ -61,7 +61,8 @@ def test_a_whole_command_line_as_the_command(read):
 @pytest.mark.parametrize(
     ("entry", "why"),
     [
-        ({"type": "http", "url": "http://localhost"}, "has no command"),
+        ({"type": "http"}, "has no command"),
+        ({"type": "sse", "url": "http://localhost/sse"}, "not the older SSE"),
         ({"command": "run", "env": {"UNSET_HERE": "${UNSET_HERE}"}}, "variable UNSET_HERE"),
         ({"command": "run", "envFile": "none.env"}, "none.env"),
     ],

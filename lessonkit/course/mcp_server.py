@@ -3,9 +3,15 @@
 import argparse
 import contextlib
 import re
+import secrets
+import socket
 
+import uvicorn
 from mcp.server import MCPServer
 from mcp.types import ToolAnnotations
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
 
 from lessonkit.errors import LessonkitError, ToolError
 from lessonkit.project.sandbox import Sandbox
@@ -42,10 +48,35 @@ def comments(sandbox: Sandbox) -> list[str]:
     return found
 
 
+def serve_at_a_url(server: MCPServer) -> None:
+    """Print an address on this machine and a new key. Then answer requests that have the key."""
+    app, key = server.streamable_http_app(), secrets.token_urlsafe()
+
+    async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http":
+            given = Request(scope).headers.get("Authorization", "")
+            if not secrets.compare_digest(given.encode(), f"Bearer {key}".encode()):
+                return await Response(status_code=401)(scope, receive, send)
+        return await app(scope, receive, send)
+
+    with socket.create_server(("127.0.0.1", 0)) as listening:
+        print(f"http://127.0.0.1:{listening.getsockname()[1]}/mcp", key, flush=True)
+        config = uvicorn.Config(guarded, log_level="error", ws="none")
+        uvicorn.Server(config).run([listening])
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", default=".")
+    parser.add_argument("--http", action="store_true", help="listen at a URL, and print it")
+    arguments = parser.parse_args()
     try:
-        todo_server(Sandbox(parser.parse_args().folder)).run()
+        todos = todo_server(Sandbox(arguments.folder))
+        if arguments.http:
+            serve_at_a_url(todos)
+        else:
+            todos.run()
+    except KeyboardInterrupt:
+        pass
     except LessonkitError as error:
         parser.exit(2, f"{error.cause}\n")

@@ -4,15 +4,17 @@ import io
 import json
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from dotenv import dotenv_values
 from pydantic import TypeAdapter, ValidationError
 
 from lessonkit.errors import LessonkitError
 from lessonkit.project.text import MAX_FILE_BYTES, text_of
-from lessonkit.tools.mcp.commands import Launch, split
+from lessonkit.tools.mcp.commands import ONLY_STREAMABLE, Launch, split
 
 EXAMPLE = '{"mcpServers": {"git": {"command": "mcp-server-git", "args": []}}}'
 ADVICE = f"It should be JSON like {EXAMPLE}. Write a \\ in a path as \\\\ or /."
@@ -38,6 +40,14 @@ def from_config(path: Path, project: Path | None = None) -> tuple[list[Launch], 
     if skipped and not launches:
         raise LessonkitError(*skipped[0])
     return launches, [f"{cause} It is skipped. {advice}" for cause, advice in skipped]
+
+
+def with_variables(typed: Launch) -> Launch:
+    """A URL from the command line, with the environment's variables filled in as in a file."""
+    try:
+        return _resolved(typed, {}, {}) if typed.url else typed
+    except LessonkitError as error:
+        raise LessonkitError(f"An MCP server {error.cause}", error.cure) from None
 
 
 def _read(path: Path) -> tuple[dict[str, Launch], dict[str, str]]:
@@ -92,9 +102,9 @@ def _editor_variables(path: Path, project: Path | None) -> dict[str, str]:
 
 def _resolved(entry: Launch, known: dict[str, str], inputs: dict[str, str]) -> Launch:
     """The entry with its variables filled in, and its `envFile` read."""
-    if not entry.command.strip():
-        advice = 'lessonkit starts local servers only. Give it a "command", or "disabled": true.'
-        raise LessonkitError("has no command.", advice)
+    if not (entry.command.strip() or entry.url):
+        advice = 'Give it a "command" or a "url", or "disabled": true.'
+        raise LessonkitError("has no command and no URL.", advice)
 
     def value(found: re.Match[str]) -> str:
         name, default = found["name"], found["default"]
@@ -110,6 +120,11 @@ def _resolved(entry: Launch, known: dict[str, str], inputs: dict[str, str]) -> L
     def fill(text: str) -> str:
         return VARIABLE.sub(value, text)
 
+    if not entry.command.strip():
+        if entry.type.lower() == "sse":
+            raise LessonkitError('has the type "sse".', ONLY_STREAMABLE)
+        headers = {name.strip(): fill(text).strip() for name, text in entry.headers.items()}
+        return _at_a_url(fill(entry.url).strip(), headers)
     env: dict[str, Any] = {}
     if entry.env_file:
         file = Path(known["workspaceFolder"], Path(fill(entry.env_file)).expanduser())
@@ -122,3 +137,16 @@ def _resolved(entry: Launch, known: dict[str, str], inputs: dict[str, str]) -> L
     command, *args = map(fill, split(entry.command) if whole_line else [entry.command, *entry.args])
     cwd = entry.cwd and str(Path(fill(entry.cwd)).expanduser())
     return Launch(command=command, args=args, env=env, cwd=cwd)
+
+
+def _at_a_url(url: str, headers: dict[str, str]) -> Launch:
+    """These are checked here because the HTTP library's own errors would quote them."""
+    for name, text in headers.items():
+        if not (re.fullmatch(r"[\w.-]+", name, re.ASCII) and text.isascii() and text.isprintable()):
+            advice = "Take any line break, accent or other special character out of it."
+            raise LessonkitError("has a header that can't be sent.", advice)
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return Launch(url=url, headers=headers)
+    raise LessonkitError("has a URL that is not valid.", "Write it like http://localhost:8000/mcp.")

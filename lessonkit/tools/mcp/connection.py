@@ -19,7 +19,9 @@ from mcp import Client, types
 
 from lessonkit.errors import LessonkitError, ToolError
 from lessonkit.tools.mcp.commands import Launch
+from lessonkit.tools.mcp.http import Http
 from lessonkit.tools.mcp.pipes import Pipes
+from lessonkit.tools.mcp.transport import Transport
 
 # Jupyter on Windows chooses an event loop that cannot start processes.
 LOOP: dict[str, Any] = {}
@@ -40,10 +42,21 @@ class Connection:
         self._start()
 
     def call(self, tool: str, arguments: dict[str, Any]) -> str:
-        """The tool's result as text, or a ToolError."""
+        """The tool's result as text, or a ToolError. A server may repeat its key in either."""
+        try:
+            try:
+                return self.launch.masked(self._call_once(tool, arguments))
+            except ToolError:
+                if not self._transport.expired:
+                    raise
+                return self.launch.masked(self._call_once(tool, arguments))
+        except ToolError as error:
+            raise ToolError(self.launch.masked(str(error))) from None
+
+    def _call_once(self, tool: str, arguments: dict[str, Any]) -> str:
         if self._closed:
             raise ToolError(f"The MCP server {self.name} has been closed.")
-        if self._pipes.fault:
+        if self._transport.fault:
             self._running.close()
             try:
                 self._start()
@@ -53,11 +66,11 @@ class Connection:
         try:
             result = call.result()
         except Exception as error:
-            if not self._pipes.fault:
+            if not self._transport.fault:
                 raise ToolError(f"The call failed: {error}") from error
             self._running.close()
             raise ToolError(
-                f"The MCP server {self.name} {self._pipes.fault}. Try another tool."
+                f"The MCP server {self.name} {self._transport.fault}. Try another tool."
             ) from error
         finally:
             call.cancel()  # After Ctrl-C, tell the server to stop.
@@ -67,7 +80,7 @@ class Connection:
 
     @property
     def notes(self) -> list[str]:
-        skipped = self._pipes.skipped.items()
+        skipped = self._transport.skipped.items()
         return [f"The tool {name} of {self.name} is skipped: {why}." for name, why in skipped]
 
     def close(self) -> None:
@@ -78,22 +91,24 @@ class Connection:
         # An old server crashes on the new first message, `server/discover`, and a new server
         # only refuses the old one, `initialize`. So the old one goes first.
         for mode in ("legacy", "auto"):
-            self._pipes = Pipes(self.launch)
+            self._transport: Transport = (Http if self.launch.url else Pipes)(self.launch)
             with contextlib.ExitStack() as stack:
                 self._portal = stack.enter_context(start_blocking_portal(backend_options=LOOP))
                 stack.callback(self._portal.call, self._portal.stop, True)
                 try:
                     _, self._client = self._portal.start_task(self._hold, mode)
                 except Exception as error:
-                    if self._pipes.fault or mode == "auto":
-                        raise self._failed_start(error) from error
+                    if self._transport.fault or mode == "auto":
+                        raise self._failed_start(error) from None
                 else:
                     self._running = stack.pop_all()
                     return
 
     async def _hold(self, mode: str, *, task_status: TaskStatus[Client]) -> None:
         with self._time_limit() as starting:
-            async with Client(self._pipes.open(), mode=mode, validate_tool_results=False) as client:
+            async with Client(
+                self._transport.open(), mode=mode, validate_tool_results=False
+            ) as client:
                 self.tools = await _list_tools(client)
                 self.name = self.name or getattr(client.server_info, "name", "") or str(self.launch)
                 starting.deadline = math.inf
@@ -111,19 +126,15 @@ class Connection:
             with anyio.fail_after(self.timeout) as scope:
                 yield scope
         except TimeoutError:
-            self._pipes.fault = f"did not answer within {self.timeout:g} seconds"
+            self._transport.fault = f"did not answer within {self.timeout:g} seconds"
             raise
 
     def _failed_start(self, error: Exception) -> LessonkitError:
         while isinstance(error, ExceptionGroup):
             error = error.exceptions[0]
-        self._pipes.fault = self._pipes.fault or f"failed ({error})"
-        last_line = self._pipes.log.decode(errors="replace").strip().splitlines()[-1:]
-        return LessonkitError(
-            f"The MCP server {self.launch} did not start: it {self._pipes.fault}."
-            + "".join(f" It last printed: {line.strip()[:300]}" for line in last_line),
-            "Run its command in a terminal. It should start, and then wait for MCP on its input.",
-        )
+        failure = self._transport.failed_start(error)
+        self._transport.fault = self._transport.fault or "failed"  # So the next call tries again.
+        return LessonkitError(self.launch.masked(failure.cause), failure.cure)
 
 
 async def _list_tools(client: Client) -> list[types.Tool]:

@@ -7,7 +7,6 @@ of a server that has exited.
 import contextlib
 import json
 from collections.abc import AsyncIterator
-from typing import Any
 
 import anyio
 from anyio.abc import ByteReceiveStream, ByteSendStream, Process
@@ -15,29 +14,24 @@ from anyio.streams.buffered import BufferedByteReceiveStream
 from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStream
 from mcp.client.stdio import get_default_environment
 from mcp.shared.message import SessionMessage
-from mcp.types import Tool, jsonrpc_message_adapter
+from mcp.types import jsonrpc_message_adapter
 
+from lessonkit.errors import LessonkitError
 from lessonkit.process import family_of, kill_tree
 from lessonkit.tools.mcp.commands import Launch
-from lessonkit.tools.mcp.schemas import parameters
+from lessonkit.tools.mcp.transport import FLOOD, Incoming, Streams, Transport
 
-FLOOD = 5_000_000  # Bytes that a server may send for one request.
 GRACE = 1.0  # Seconds that it has to end by itself.
 # Without this, `cmd /c npx` and `npx.cmd` would run a project's own `npx.bat` or `node.bat`.
 ONLY_PATH = {"NODEFAULTCURRENTDIRECTORYINEXEPATH": "1"}
 GONE = (anyio.BrokenResourceError, anyio.ClosedResourceError, anyio.IncompleteRead, OSError)
 
-Incoming = SessionMessage | Exception
-Streams = tuple[MemoryObjectReceiveStream[Incoming], MemoryObjectSendStream[SessionMessage]]
 
-
-class Pipes:
-    """`fault` says why the server can no longer answer; `log` is the end of its stderr."""
-
+class Pipes(Transport):
     def __init__(self, launch: Launch) -> None:
-        self.launch, self.argv = launch, launch.argv()
-        self.fault, self.log = "", b""
-        self.skipped: dict[str, str] = {}  # Why each unusable tool was left out of the list.
+        super().__init__(launch)
+        self.argv = launch.argv()
+        self.log = b""  # the end of its stderr
         self._received = 0
 
     @contextlib.asynccontextmanager
@@ -62,6 +56,14 @@ class Pipes:
                     tasks.cancel_scope.cancel()
                     with anyio.move_on_after(GRACE + 5, shield=True):
                         await _end(process)
+
+    def failed_start(self, error: BaseException) -> LessonkitError:
+        last_line = self.log.decode(errors="replace").strip().splitlines()[-1:]
+        return LessonkitError(
+            f"The MCP server {self.launch} did not start: it {self.fault or f'failed ({error})'}."
+            + "".join(f" It last printed: {line.strip()[:300]}" for line in last_line),
+            "Run its command in a terminal. It should start, and then wait for MCP on its input.",
+        )
 
     async def _read(
         self, stdout: ByteReceiveStream, received: MemoryObjectSendStream[Incoming]
@@ -98,24 +100,9 @@ class Pipes:
 
     def _parse(self, line: bytes) -> SessionMessage:
         message = json.loads(line.decode(errors="replace"))
-        match message:
-            case {"result": {"tools": list(tools)}}:  # The SDK would refuse all for one bad one.
-                message["result"]["tools"] = list(filter(None, map(self._usable, tools)))
+        if isinstance(message, dict):
+            self.drop_bad_tools(message.get("result"))
         return SessionMessage(jsonrpc_message_adapter.validate_python(message, by_name=False))
-
-    def _usable(self, listed: Any) -> dict[str, Any] | None:
-        """The parts of a listed tool that lessonkit uses, or None if they are malformed."""
-        listed = listed if isinstance(listed, dict) else {}
-        tool = {
-            key: listed[key] for key in ("name", "description", "annotations") if listed.get(key)
-        }
-        try:
-            tool["inputSchema"] = parameters(listed.get("inputSchema"))
-            Tool.model_validate(tool)
-        except (ValueError, RecursionError) as error:
-            self.skipped[str(listed.get("name"))] = str(error).splitlines()[0]
-            return None
-        return tool
 
 
 async def _end(process: Process) -> None:

@@ -1,4 +1,4 @@
-"""Tools that live in other programs, reached with the Model Context Protocol over stdio."""
+"""Tools that live in other programs, reached with the Model Context Protocol."""
 
 import atexit
 import contextlib
@@ -14,7 +14,7 @@ from lessonkit.errors import LessonkitError
 from lessonkit.project.masking import masked_output, refuse_masks
 from lessonkit.project.text import printable
 from lessonkit.tools.mcp.commands import Launch, from_command
-from lessonkit.tools.mcp.config import from_config
+from lessonkit.tools.mcp.config import from_config, with_variables
 from lessonkit.tools.mcp.schemas import coerce
 from lessonkit.tools.tool import Tool
 
@@ -31,7 +31,8 @@ PAGE = 20_000
 class McpServers:
     """Start MCP servers, and offer what they can do as ordinary `tools` until `close()`.
 
-    Each of `commands` is a string or a list of words, and `config` is an editor's MCP file.
+    Each of `commands` is a string or a list of words: a program, or a URL and its `--header`s.
+    `config` is an editor's MCP file.
     `only` keeps the tools with these names (`*` stands for anything). `timeout` is the seconds
     that a server has to start, and to answer a call. `project` is the file's `${workspaceFolder}`.
     `notes` says which servers and tools were skipped, and why. They are printed to stderr too.
@@ -47,10 +48,21 @@ class McpServers:
         project: Path | None = None,
     ) -> None:
         given = [c.strip() if isinstance(c, str) else c for c in _listed(commands)]
-        launches = [from_command(command) for command in given if command]
+        launches = [with_variables(from_command(command)) for command in given if command]
         listed, self.notes = from_config(Path(config), project) if config else ([], [])
         with contextlib.ExitStack() as stack:
-            servers = [_connect(launch, timeout, stack) for launch in launches + listed]
+            servers = [_connect(launch, timeout, stack) for launch in launches]
+            failures = []
+            for launch in listed:
+                try:
+                    servers.append(_connect(launch, timeout, stack))
+                except LessonkitError as error:
+                    if not launch.url:
+                        raise
+                    failures.append(error)  # An editor's file may list servers that it signs in to.
+            if failures and not servers:
+                raise failures[0]
+            self.notes += [f"{error.cause} It is skipped. {error.cure}" for error in failures]
             self.notes += [note for server in servers for note in server.notes]
             for note in self.notes:
                 print(printable(note), file=sys.stderr)
@@ -120,5 +132,15 @@ def _tool(name: str, server: "Connection", listed: "types.Tool") -> Tool:
         return masked_output(server.call(listed.name, coerce(arguments, listed.input_schema)))
 
     read_only = listed.annotations is not None and listed.annotations.read_only_hint
-    description = " ".join((listed.description or "").split())
-    return Tool(name, description, listed.input_schema, call, changes=not read_only, limit=PAGE)
+    description = " ".join(server.launch.masked(listed.description or "").split())
+    schema = _masked(listed.input_schema, server.launch)
+    return Tool(name, description, schema, call, changes=not read_only, limit=PAGE)
+
+
+def _masked(part: Any, launch: Launch) -> Any:
+    """A part of a schema, without the server's keys. One may be a parameter's default."""
+    if isinstance(part, dict):
+        return {key: _masked(value, launch) for key, value in part.items()}
+    if isinstance(part, list):
+        return [_masked(value, launch) for value in part]
+    return launch.masked(part) if isinstance(part, str) else part
