@@ -1,5 +1,7 @@
 """The tests run in the project's real environment, whichever tool made it."""
 
+import base64
+import hashlib
 import os
 import shutil
 import subprocess
@@ -63,8 +65,7 @@ def by_poetry(app, program, monkeypatch):
     monkeypatch.setenv("POETRY_VIRTUALENVS_PATH", str(app.parent / "poetry's"))
     monkeypatch.setenv("POETRY_KEYRING_ENABLED", "false")
     run(app, program, "install")
-    monkeypatch.setenv("VIRTUAL_ENV", run(app, program, "env", "info", "--path"))
-    return "the activated environment"
+    return "Poetry's environment"
 
 
 def by_conda(app, program, monkeypatch):
@@ -125,6 +126,52 @@ def test_the_order_in_which_they_are_taken(tmp_path, monkeypatch):
     assert find_environment(app, tmp_path / "base").python == tmp_path / "base/bin/python"
     with pytest.raises(LessonkitError, match="no Python at"):
         find_environment(app, app / "nowhere")
+
+
+def hashed(path):
+    return base64.urlsafe_b64encode(hashlib.sha256(bytes(path)).digest()).decode()[:8]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="The folders and the hashes are Linux's.")
+@pytest.mark.parametrize(
+    ("tool", "place", "files"),
+    [
+        ("Poetry", "cache/pypoetry/virtualenvs/a-{0}-py3.12", {}),
+        ("Poetry", "mine/a-{0}-py3.12", {"poetry.toml": 'virtualenvs.path = "../mine"'}),
+        ("Pipenv", "data/virtualenvs/a-1", {}),
+        ("Hatch", "data/hatch/env/virtual/a/{0}/hatch-test.py3.12", {}),
+        ("PDM", "any", {".pdm-python": "../any/bin/python\r\n"}),
+    ],
+)
+def test_an_environment_that_a_tool_keeps(project, tmp_path, monkeypatch, tool, place, files):
+    for kind in ("cache", "data", "config"):
+        monkeypatch.setenv(f"XDG_{kind.upper()}_HOME", str(tmp_path / kind))
+    root = project({"pyproject.toml": "", "inner/a.py": "", **files})
+    kept = fake(tmp_path / place.format(hashed(root)))
+    (kept / ".project").write_text(str(root))  # as Pipenv does
+    fake(tmp_path / "cache/pypoetry/virtualenvs/a-ofAnothr-py3.12")
+    monkeypatch.setenv("VIRTUAL_ENV", sys.prefix)  # It was activated only to start lessonkit.
+    for folder in (root, root / "inner"):
+        python, origin = find_environment(folder)
+        assert (python.resolve(), origin) == (kept / "bin/python", f"{tool}'s environment")
+    monkeypatch.setenv("VIRTUAL_ENV", str(fake(tmp_path / "chosen")))
+    assert find_environment(root).origin == "the activated environment"
+
+
+def test_poetry_env_use_decides_between_two(project, tmp_path, monkeypatch):
+    name = f"a-{hashed(Path(os.path.normcase(root := project({}))))}"
+    monkeypatch.setenv("POETRY_VIRTUALENVS_PATH", str(tmp_path))
+    for version in ("3.11", "3.12"):
+        fake(tmp_path / f"{name}-py{version}")
+    for version in ("3.11", "3.12"):
+        (tmp_path / "envs.toml").write_text(f'["{name}"]\nminor = "{version}"')
+        assert find_environment(root).python == tmp_path / f"{name}-py{version}/bin/python"
+
+
+def test_an_activated_environment_with_only_django(project, tmp_path, monkeypatch):
+    monkeypatch.setenv("VIRTUAL_ENV", str(folder := fake(tmp_path / "env", with_pytest=False)))
+    (folder / "lib/python3/site-packages/django").mkdir()
+    assert find_environment(project({"manage.py": "import django"})).python == folder / "bin/python"
 
 
 @pytest.mark.skipif(os.name == "nt", reason="The links need special rights.")
