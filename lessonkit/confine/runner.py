@@ -14,6 +14,7 @@ from lessonkit.confine.launching import STARTUP, Launch, enforced
 from lessonkit.confine.levels import Level
 from lessonkit.confine.options import Confinement
 from lessonkit.confine.policy import Access, Paths, Policy, system_paths, with_targets
+from lessonkit.confine.toolchains import toolchains_for
 from lessonkit.confine.variables import kept_variables, make_home
 from lessonkit.errors import LessonkitError
 from lessonkit.process import Finished, run_limited, scratch_folder
@@ -49,8 +50,11 @@ class Runner:
         self.private = private or self.confinement.private or PrivateData(Sandbox(project))
         self.checkouts = Checkouts(project, self.folder)
         self.python, self.paths = Path(python), dict(system_paths())
+        self.added_variables: dict[str, str] = {}
         if self.confinement.level != Level.OFF:
             self.python = self.add_python(self.python)
+            installed, self.added_variables = toolchains_for(project, self.confinement)
+            self.paths |= with_targets(installed, Access.READ)
         else:
             with suppress(LessonkitError):  # The user's command may be one that mends this Python.
                 self.add_python(self.python)
@@ -145,6 +149,7 @@ class Runner:
             env["CONDA_PREFIX" if is_conda else "VIRTUAL_ENV"] = str(prefix)
             first += [p for p in (prefix / "Scripts", prefix / "Library/bin") if p.is_dir()]
         return env | {
+            **self.added_variables,
             "PATH": os.pathsep.join([*map(str, first), env.get("PATH", os.defpath)]),
             # Python trusts a .pyc whose source has the same size and second: an edit can have both.
             "PYTHONDONTWRITEBYTECODE": "1",

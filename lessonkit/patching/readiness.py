@@ -10,7 +10,10 @@ from lessonkit.testing.results import Outcome, Results
 
 REQUIREMENTS = ("requirements*.txt", "requirements/*.txt", "pyproject.toml", "setup.*")
 INSTALL = "Install it for {}, or name another Python with --python."
-OTHER_RUNNER = "`fix` needs pytest. With another test runner, use `lessonkit chat --test-command`."
+OTHER_RUNNER = (
+    "`fix` needs pytest, and for Django also pytest-django. `lessonkit chat` runs other tests too: "
+    "it finds the usual command, or takes --test-command."
+)
 BUILT_ELSEWHERE = re.compile(r"only in another checkout: (.*\.(so|pyd))\b")
 NO_ASYNC = re.compile("async def functions are not natively supported|requested an async fixture")
 
@@ -50,6 +53,12 @@ def check_failures(results: Results, root: Path, python: Path) -> None:
         if module := _missing_dependency(outcome, root):
             cause = f"{name} needs {module}, which is not installed."
             raise LessonkitError(cause, INSTALL.format(python))
+        if "settings are not configured" in outcome.message:
+            raise LessonkitError(
+                f"{name} needs Django's settings, and pytest has not loaded them.",
+                f"Install pytest-django for {python}, and set DJANGO_SETTINGS_MODULE in pytest.ini."
+                "\nOr use `lessonkit chat`, which runs `manage.py test`.",
+            )
         if NO_ASYNC.search(outcome.message):
             raise LessonkitError(
                 f"{name} is async, and no pytest plugin runs it.",

@@ -8,7 +8,6 @@ from collections.abc import Collection, Sequence
 from contextlib import ExitStack
 from copy import copy
 from functools import cached_property
-from pathlib import Path
 
 from lessonkit.codemap.pieces import pieces
 from lessonkit.codemap.roles import is_test, role_of
@@ -18,12 +17,14 @@ from lessonkit.patching.patch import Patch
 from lessonkit.patching.workspace import Workspace, store
 from lessonkit.project.sandbox import Sandbox
 from lessonkit.testing.failures import read
+from lessonkit.testing.printed import gist, has_no_new_failure
 from lessonkit.testing.results import EVERYTHING, Outcome, Results, file_of, function_of
 from lessonkit.testing.runner import pytest_with
+from lessonkit.testing.usual import sets_up_the_tests
 from lessonkit.tools.commands import command_tool
 
 KEPT = ("test", "docs", "history")  # These stay new while the code is old.
-DURATION = re.compile(r"\d+\.\d+|\d+ ?m?s\b")
+FOR_NODE = re.compile(r"\b(npm|npx|pnpm|yarn|bun)\b")
 
 
 class Comparison(ExitStack):
@@ -52,6 +53,8 @@ class Comparison(ExitStack):
     def witnesses(self, passed: Sequence[str]) -> list[str]:
         """Those of the tests that fail without the change. The changed ones are the likeliest."""
         code = [path for path in self.changes.paths if role_of(path) not in KEPT]
+        if self.command:  # Or a script that became `exit 0` would seem to mend the tests.
+            code = [path for path in code if not sets_up_the_tests(path)]
         changed = [name for name in passed if file_of(name) in self.changes.paths]
         others = [name for name in passed if file_of(name) not in self.changes.paths]
         for tests in (changed, others) if code else ():
@@ -85,15 +88,16 @@ class Comparison(ExitStack):
     def _fails_alike(self, name: str, in_copy: Results, in_project: Results) -> bool:
         if name not in in_copy.failed:
             return False
-        here = self._gist(in_copy.tests[name].message, self.space.root)
-        return here == self._gist(in_project.tests[name].message, self.space.project)
-
-    def _gist(self, message: str, root: Path) -> str:
-        """An error's first line or all of a command's output, less what differs from run to run."""
-        message = re.sub(r"0x\w+|lessonkit-\w+", "", message.replace(str(root), ""))
-        return DURATION.sub("", message) if self.command else message.partition("\n")[0]
+        there = gist(in_copy.tests[name].message, self.space.root)
+        here = gist(in_project.tests[name].message, self.space.project)
+        if self.command:
+            return has_no_new_failure(here, there)
+        return here.partition("\n")[0] == there.partition("\n")[0]
 
 
 def run_as_a_test(runner: Runner, command: str) -> Results:
+    if FOR_NODE.search(command):  # With CI set, Vitest and react-scripts don't wait for changes.
+        runner = copy(runner)
+        runner.added_variables = runner.added_variables | {"CI": "true"}
     output, ok = command_tool(lambda: runner, page=10**5).run({"command": command})
     return Results({f"`{command}`": Outcome("passed" if ok else "failed", output)}, None)

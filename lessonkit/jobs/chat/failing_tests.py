@@ -54,6 +54,12 @@ def repair(turn: Turn) -> Iterator[Event]:
     """Run the fixer on a copy, and offer its patch."""
     chat, run, runners = turn.chat, turn.run, turn.chat.runners
     run.stop = Stop.GAVE_UP
+    if runners.test_command and not runners.choice.suits_pytest:
+        run.error = (
+            f"The fixer needs pytest, and these tests run with `{runners.test_command}`. "
+            "Type /test, and then ask for the change."
+        )
+        return
     if not (yield from _may_run_tests(turn)):
         run.error = "The fixer has to run the tests."
         return

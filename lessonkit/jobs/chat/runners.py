@@ -16,13 +16,18 @@ from lessonkit.project.private import PrivateData
 from lessonkit.project.sandbox import Sandbox
 from lessonkit.project.secrets import secrets_in
 from lessonkit.testing.blocked import blocked_tests
+from lessonkit.testing.choice import Choice
 from lessonkit.testing.environment import find_environment
 from lessonkit.testing.failures import describe_failures
-from lessonkit.testing.results import Results
+from lessonkit.testing.printed import complaint_in, could_not_start
+from lessonkit.testing.results import EVERYTHING, Results
 from lessonkit.testing.runner import OtherCheckout, pytest_with
 from lessonkit.testing.stand_ins import variables_of
 
-COMPLAINT = re.compile(r"(?m)^.{0,300}(not ok|FAIL|✖|●|\berror[:\[]|\w\.[a-z]+[:(]\d+\W\d)")
+NOT_TESTED = "could not run, before this change or after it, so the change is not tested."
+INSTALL = "Install what is missing, or name another Python with --python. {}"
+OTHER_COMMAND = "If the tests run in another way, start with --test-command COMMAND."
+LET_THROUGH = "It ran confined. If it works in your terminal, try --allow PATH or --allow-network."
 
 
 class Tested(NamedTuple):
@@ -42,8 +47,9 @@ class Runners:
         confinement: Confinement,
         test_command: str | None = None,
     ) -> None:
-        self.sandbox, self.test_command = sandbox, test_command
-        self.environment = find_environment(sandbox.root, python)
+        self.sandbox, self.environment = sandbox, find_environment(sandbox.root, python)
+        self.choice = Choice(sandbox, self.environment.python, test_command)
+        self.test_command = self.choice.command  # None stands for pytest.
         self.private = PrivateData(sandbox)
         self._confinement = copy(confinement)
         self._confinement.private = self.private
@@ -99,10 +105,43 @@ class Runners:
         runner = self.get(confined)
         try:
             if self.test_command:
-                return _run_command(runner, f"{self.test_command} {target}".strip(), changes)
-            return self._run_pytest(runner, changes, target)
+                tested = self._run_command(runner, f"{self.test_command} {target}".strip(), changes)
+            else:
+                tested = self._run_pytest(runner, changes, target)
         except OtherCheckout as error:
             return Tested(str(error), counts=False)
+        cautions = self.choice.cautions(changes.files) if changes else []
+        return tested._replace(summary="\n".join([tested.summary, *cautions]))
+
+    def _run_command(self, runner: Runner, command: str, changes: Patch | None) -> Tested:
+        """Of a failure, the model gets what was printed from the first complaint on."""
+        results = run_as_a_test(runner, command)
+        shown_by, same = list[str](), list[str]()
+        if changes:
+            with Comparison(runner, changes, command) as compare:
+                shown_by = compare.witnesses(results.passed)
+                same, _ = compare.failed_before(results)
+        if results.passed:
+            return Tested(f"Tests: `{command}` passes.", shown_by=tuple(shown_by))
+        message = results.tests[results.failed[0]].message.removeprefix("Error: ")
+        status, _, output = message.partition("\n")
+        said, last = complaint_in(output), output.rpartition("\n")[2][-300:]
+        told = f"{status}\n{said}".strip()
+        if last not in said:  # It may say what confinement has blocked.
+            told += f"\n...\n{last}"
+        if not same:
+            brief = re.sub(r"(?<!\w)/\S+/", "", said)[:600]  # Folders would fill a small prompt.
+            return Tested(f"`{command}` fails. {told}", brief or status, broken=(f"`{command}`",))
+        if not could_not_start(message):
+            old = "failed in the same way before this change, so it shows nothing about it."
+            return Tested(f"Tests: `{command}` {old} {told}", counts=False)
+        cures = ["Install what it needs."]
+        if "python" in command:
+            cures = [INSTALL.format(self.environment)]
+        if runner.confinement.level != Level.OFF:
+            cures.append(LET_THROUGH)
+        cures.append(OTHER_COMMAND)
+        return Tested("\n".join([f"`{command}` {NOT_TESTED} {told}", *cures]), counts=False)
 
     def _run_pytest(self, runner: Runner, changes: Patch | None, target: str) -> Tested:
         results = self._results(runner, target)
@@ -117,16 +156,33 @@ class Runners:
                     shown_by = compare.witnesses(counted.passed)
         new = tuple(name for name in counted.failed if name not in same)
         summary = f"Tests: {results.summary()}."
-        if same:
-            summary += f" {len(same)} failed in the same way before this change."
+        unstarted = [name for name in same if _never_started(name, results)]
+        if old := len(same) - len(unstarted):
+            summary += f" {old} failed in the same way before this change."
+        if unstarted:
+            summary += f"\n{self._why_not_started(unstarted, results)}"
         for option, count in Counter(blocked.values()).items():
             summary += f"\n{count} failed only because the tests ran confined. Start with {option}"
         if results.ended and not results.failed:  # pytest itself failed, and its output says why.
             summary += f"\n{results.output.strip()[-600:]}"
+            if "No module named" in results.output:
+                summary += f"\n{INSTALL.format(self.environment)}"
+        if not results.tests and self.has_tests():
+            summary += f"\npytest ran none of the test files. {OTHER_COMMAND}"
         failures = runner.masked(describe_failures(self.sandbox, results, new))
         broken = tuple(name for name in new if name not in still)
         summary = f"{summary}\n{failures}".strip()
-        return Tested(summary, failures, new, broken, tuple(shown_by), not results.ended)
+        counts = not (results.ended or (unstarted and not results.passed))
+        return Tested(summary, failures, new, broken, tuple(shown_by), counts)
+
+    def _why_not_started(self, names: list[str], results: Results) -> str:
+        first = "The tests" if names[0] == EVERYTHING else names[0]
+        more = f" and {len(names) - 1} more" if names[1:] else ""
+        error = results.tests[names[0]].message.strip()[-300:]
+        return (
+            f"{first}{more} could not run, before this change or after it, so a break there "
+            f"would not be seen:\n{error}\n{INSTALL.format(self.environment)}\n{OTHER_COMMAND}"
+        )
 
     def _results(self, runner: Runner, target: str) -> Results:
         """Under the guard, unread code may start the programs that the user's own code starts."""
@@ -137,25 +193,9 @@ class Runners:
         return pytest_with(runner, target or None, known_programs=self.confinement.known_programs)
 
 
-def _run_command(runner: Runner, command: str, changes: Patch | None) -> Tested:
-    """Of a failure, the model gets what the runner or compiler printed from its first complaint."""
-    results = run_as_a_test(runner, command)
-    shown_by, same = list[str](), list[str]()
-    if changes:
-        with Comparison(runner, changes, command) as compare:
-            shown_by, (same, _) = compare.witnesses(results.passed), compare.failed_before(results)
-    if results.passed:
-        return Tested(f"Tests: `{command}` passes.", shown_by=tuple(shown_by))
-    if same:
-        return Tested(f"Tests: `{command}` failed in the same way before.", counts=False)
-    output = results.tests[results.failed[0]].message.removeprefix("Error: ")
-    status, _, output = output.partition("\n")
-    start = first.start() if (first := COMPLAINT.search(output)) else max(0, len(output) - 1500)
-    said = re.sub(r"\n\s*\n", "\n", output[start : start + 1500]).strip()
-    last = output.rpartition("\n")[2][-300:]  # It may say what confinement has blocked.
-    summary = f"`{command}` fails. {status}\n{said}" + f"\n...\n{last}" * (last not in said)
-    brief = re.sub(r"(?<!\w)/\S+/", "", said)[:600]  # Folders would fill a small model's prompt.
-    return Tested(summary, brief or status, broken=(f"`{command}`",))
+def _never_started(name: str, results: Results) -> bool:
+    """A file that didn't import has no `::` in its name."""
+    return "::" not in name or could_not_start(results.tests[name].message.partition("\n")[0])
 
 
 def _blocked(runner: Runner, results: Results) -> dict[str, str]:
