@@ -205,3 +205,11 @@ def test_npm_is_told_that_nobody_watches(project, home, endpoint, needs, monkeyp
     monkeypatch.delenv("CI", raising=False)
     root = project(package("node a.js") | {"a.js": "process.exit(process.env.CI ? 0 : 1)"})
     assert Chat(root, endpoint.model()).command("/test") == "Tests: `npm test` passes."
+
+
+@pytest.mark.skipif(os.name == "nt", reason="The stand-in for Maven is a shell script.")
+@pytest.mark.parametrize(("confined", "words"), [(True, "got --offline -B"), (False, "got -B")])
+def test_maven_is_told_when_there_is_no_network(project, home, endpoint, confined, words):
+    root = project({"pom.xml": "", "mvnw": "#!/bin/sh\necho got $*; exit 1"})
+    (root / "mvnw").chmod(0o755)
+    assert words in Chat(root, endpoint.model()).runners.run_tests(confined).summary

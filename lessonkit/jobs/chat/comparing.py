@@ -11,7 +11,7 @@ from functools import cached_property
 
 from lessonkit.codemap.pieces import pieces
 from lessonkit.codemap.roles import is_test, role_of
-from lessonkit.confine import Runner
+from lessonkit.confine import Level, Runner
 from lessonkit.patching.definitions import changed_in
 from lessonkit.patching.patch import Patch
 from lessonkit.patching.workspace import Workspace, store
@@ -24,6 +24,7 @@ from lessonkit.testing.usual import sets_up_the_tests
 from lessonkit.tools.commands import command_tool
 
 KEPT = ("test", "docs", "history")  # These stay new while the code is old.
+FOR_JAVA = re.compile(r"^(\.[/\\])?(mvn|gradle)w?(?= )")
 FOR_NODE = re.compile(r"\b(npm|npx|pnpm|yarn|bun)\b")
 
 
@@ -99,5 +100,8 @@ def run_as_a_test(runner: Runner, command: str) -> Results:
     if FOR_NODE.search(command):  # With CI set, Vitest and react-scripts don't wait for changes.
         runner = copy(runner)
         runner.added_variables = runner.added_variables | {"CI": "true"}
-    output, ok = command_tool(lambda: runner, page=10**5).run({"command": command})
+    has_network = runner.confinement.level == Level.OFF or runner.confinement.allow_network
+    # Maven would try to download files that it can do without, and then fail.
+    line = command if has_network else FOR_JAVA.sub(r"\g<0> --offline", command)
+    output, ok = command_tool(lambda: runner, page=10**5).run({"command": line})
     return Results({f"`{command}`": Outcome("passed" if ok else "failed", output)}, None)
