@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import islice, tee
 from typing import NamedTuple
 
 from lessonkit.codemap.counting import counts
@@ -49,8 +49,9 @@ def file_tools(sandbox: Sandbox, page: int = PAGE) -> list[Tool]:
             raise ToolError("The pattern is empty. Give the text to look for.")
         skipped: set[str] = set()
         readings, advice = readings_of(pattern)
-        for wanted in readings:
-            if matches := list(islice(_matches(sandbox, wanted, skipped), MAX_MATCHES)):
+        passes = tee(_masked_texts(sandbox, skipped), len(readings))  # Masking is the slow part.
+        for wanted, texts in zip(readings, passes, strict=True):
+            if matches := list(islice(_matches(sandbox, wanted, texts), MAX_MATCHES)):
                 found = _definitions_first(matches, pattern, page - len(wanted.note), sandbox)
                 found += wanted.note
                 break
@@ -131,14 +132,19 @@ def _page(rows: list[str], start: int, end: int | None, page: int) -> str:
     return f"{text}\n[{shown} of {len(rows)}.{more if start + whole <= len(rows) else ''}]"
 
 
-def _matches(sandbox: Sandbox, wanted: Reading, skipped: set[str]) -> Iterator[Match]:
-    """A pattern only ever meets masked text. Even the time that it took could give a key away."""
+def _masked_texts(sandbox: Sandbox, skipped: set[str]) -> Iterator[tuple[str, str]]:
+    """Each file's name and text. On the true text, even a pattern's speed could give a key away."""
     for name in sandbox.files():
         try:
-            text = masked(as_cells(sandbox.read(name), name), name)
+            yield name, masked(as_cells(sandbox.read(name), name), name)
         except ToolError:
             skipped.add(name)
-            continue
+
+
+def _matches(
+    sandbox: Sandbox, wanted: Reading, texts: Iterable[tuple[str, str]]
+) -> Iterator[Match]:
+    for name, text in texts:
         # Only a file that may be shown uses up the numbers of masks.
         if "<masked>" in text and (wanted.search(text) or "<masked" in wanted.pattern):
             text = sandbox.editable(name)
