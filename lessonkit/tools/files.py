@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import islice, tee
 from typing import NamedTuple
 
 from lessonkit.codemap.counting import counts
@@ -15,6 +15,7 @@ from lessonkit.project.masking import masked
 from lessonkit.project.notebooks import as_cells
 from lessonkit.project.sandbox import Sandbox
 from lessonkit.project.text import lines
+from lessonkit.tools.patterns import Reading, readings_of
 from lessonkit.tools.tool import Tool, tool
 
 PAGE = 20_000
@@ -43,18 +44,19 @@ def file_tools(sandbox: Sandbox, page: int = PAGE) -> list[Tool]:
         return _page(lines(sandbox.editable(path)), max(start_line, 1), end_line, page)
 
     def search_code(pattern: str) -> str:
-        """Find the files and lines that contain an exact text, such as a name."""
+        """Find the files and lines that contain a name, exact text or a regex."""
         if not pattern.strip():
             raise ToolError("The pattern is empty. Give the text to look for.")
         skipped: set[str] = set()
-        for case in ("", "(?i)"):
-            wanted = re.compile(case + re.escape(pattern))
-            if matches := list(islice(_matches(sandbox, wanted, skipped), MAX_MATCHES)):
-                found = _definitions_first(matches, pattern, page - len(OTHER_CASE), sandbox)
-                found += OTHER_CASE if case else ""
+        readings, advice = readings_of(pattern)
+        passes = tee(_masked_texts(sandbox, skipped), len(readings))  # Masking is the slow part.
+        for wanted, texts in zip(readings, passes, strict=True):
+            if matches := list(islice(_matches(sandbox, wanted, texts), MAX_MATCHES)):
+                found = _definitions_first(matches, pattern, page - len(wanted.note), sandbox)
+                found += wanted.note
                 break
         else:
-            found = f"No file contains {pattern!r}. Try one word, spelled exactly."
+            found = f"No file contains {pattern!r}. {advice}"
         some = ", ".join(sorted(skipped)[:3])[:100]
         return found + (f"\n[Skipped {len(skipped)} binary or large: {some}]" if skipped else "")
 
@@ -76,7 +78,6 @@ def file_tools(sandbox: Sandbox, page: int = PAGE) -> list[Tool]:
     ]
 
 
-OTHER_CASE = "\n[Nothing has those very capitals, so they were ignored.]"
 NOTE_ROOM = 150  # Kept free in a page for the note that says how to go on.
 
 
@@ -98,7 +99,8 @@ def _definitions_first(matches: list[Match], name: str, page: int, sandbox: Sand
     defines = re.compile(rf"{DEFINING} {word}\b|{word} ?(:|=(?!=))").match
     homes = {match.path for match in matches if defines(match.text)}
     note = f"\n[{name} is defined in {min(homes)}.]" if len(homes) == 1 and matches[1:] else ""
-    rows = (_row(match, sandbox) for match in sorted(matches, key=lambda m: not defines(m.text)))
+    ordered = sorted(matches, key=lambda match: (not defines(match.text), name not in match.text))
+    rows = (_row(match, sandbox) for match in ordered)
     return first_rows(rows, page - len(note), "Search for a longer text.") + note
 
 
@@ -130,17 +132,23 @@ def _page(rows: list[str], start: int, end: int | None, page: int) -> str:
     return f"{text}\n[{shown} of {len(rows)}.{more if start + whole <= len(rows) else ''}]"
 
 
-def _matches(sandbox: Sandbox, wanted: re.Pattern[str], skipped: set[str]) -> Iterator[Match]:
+def _masked_texts(sandbox: Sandbox, skipped: set[str]) -> Iterator[tuple[str, str]]:
+    """Each file's name and text. On the true text, even a pattern's speed could give a key away."""
     for name in sandbox.files():
         try:
-            text = masked(as_cells(sandbox.read(name), name), name)
-            # Only a file that may be shown uses up the numbers of masks.
-            if "<masked>" in text and (wanted.search(text) or "<masked" in wanted.pattern):
-                text = sandbox.editable(name)
+            yield name, masked(as_cells(sandbox.read(name), name), name)
         except ToolError:
             skipped.add(name)
-            continue
+
+
+def _matches(
+    sandbox: Sandbox, wanted: Reading, texts: Iterable[tuple[str, str]]
+) -> Iterator[Match]:
+    for name, text in texts:
+        # Only a file that may be shown uses up the numbers of masks.
+        if "<masked>" in text and (wanted.search(text) or "<masked" in wanted.pattern):
+            text = sandbox.editable(name)
         for number, line in enumerate(lines(text) if wanted.search(text) else [], start=1):
-            if found := wanted.search(line):
+            if found := wanted.search(line.removesuffix("\n")):
                 start = max(0, found.start() - 150)
                 yield Match(name, number, line[start : start + 300].strip())
