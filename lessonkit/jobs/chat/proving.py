@@ -72,10 +72,10 @@ class Proving:
         self.tested, self.patch = Tested(""), patch
         if not (patch and runners.has_tests()):
             return
-        rights = CONFINED if runners.wrote_unread else RIGHTS
-        approval = Approval("tests", f"Run {runners.test_command or 'pytest'}? {rights}")
-        is_shell = bool(runners.test_command)
-        approval.must_be_read = is_shell and runners.confinement.level == Level.GUARD
+        must_be_read = bool(runners.test_command) and runners.confinement.level == Level.GUARD
+        rights = CONFINED if runners.wrote_unread and not must_be_read else RIGHTS
+        question = f"Run {runners.test_command or 'pytest'}? {rights}"
+        approval = Approval("tests", question, must_be_read=must_be_read)
         self.tested = Tested("", counts=False)
         if (yield from chat.ask(approval)):
             yield Note("Running the tests", "waiting")
