@@ -119,6 +119,30 @@ def test_a_learner_runs_a_lesson_and_steers_an_agent(chromium, tmp_path):
         expect(chat).to_contain_text("Your bicycle is called Bluebell.")
 
 
+def test_jupyters_stop_ends_a_widgets_work_and_a_reopened_lesson_shows_it(chromium, tmp_path):
+    from browser import browser_page, choose, lab, open_lesson, run_lesson
+    from playwright.sync_api import expect
+
+    with lab(tmp_path) as url, browser_page(chromium) as page:
+        lesson = tmp_path / "course" / "notebooks" / "04_tool_loop.ipynb"
+        lesson.write_text(json.dumps(json.loads(lesson.read_bytes()) | {"cells": []}))
+        imports = "from lessonkit import Chat, Model\nfrom lessonkit.course import *\n"
+        add_cell(lesson, imports + "show_chat(Chat(scratch_project(), Model('practice')))")
+        run_lesson(page, url, lesson.name)
+        view = page.locator(".lk-view")
+        view.get_by_role("textbox").fill("/run sleep 100")
+        view.get_by_role("textbox").press("Enter")
+        expect(view).to_contain_text("Running the command")
+        page.get_by_role("button", name=re.compile("Interrupt the kernel")).click()
+        expect(view).to_contain_text("Interrupted.")
+
+        choose(page, "File", "Save Notebook")
+        expect(page.locator(".jp-mod-dirty")).to_have_count(0)
+        lesson.with_name("again.ipynb").write_bytes(lesson.read_bytes())  # It gets a new kernel.
+        open_lesson(page, url, "again.ipynb")
+        expect(view).to_contain_text("Interrupted.")
+
+
 def add_cell(path, code, place=1000):
     notebook = json.loads(path.read_bytes())
     blank = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}

@@ -236,3 +236,29 @@ def test_tests_of_an_unread_change_are_confined(piped, root, endpoint, tmp_path,
 def test_chat_takes_a_python(piped, tmp_path):
     assert "(from --python)" in piped("", "--python", sys.executable).err
     assert piped("", "--python", tmp_path / "nowhere").status == 2
+
+
+def test_continue_takes_up_the_projects_last_conversation(piped, endpoint):
+    assert "no conversation" in piped("", "--continue").err
+    endpoint.play(say("It is larch."), say("It is alder."))
+    piped("Which tree?")
+    piped("Another?", "--no-keep")
+    assert "Model: It is larch." in piped("Again?", "--continue").err
+    assert "larch" in str(endpoint.requests[-1]) and "alder" not in str(endpoint.requests[-1])
+    assert piped("", "--continue", "--memory", "a").status == 2
+
+
+def test_an_edit_is_shown_once_and_so_is_a_hint(piped, endpoint):
+    endpoint.play(EDIT, say("No."), EDIT)
+    printed = piped("Mend add.\nMend add.\n")
+    assert printed.err.count("> edit_file calc.py\n") == printed.out.count("a + b") == 2
+    assert printed.err.count("--yes allows it") == 1 and "a + b" not in printed.err
+    assert "Sources" not in printed.out
+
+
+def test_the_widget_shows_what_a_command_printed_and_changed(root, endpoint):
+    code = "print(6007 * 3); open('made.txt', 'w').write(str(7 * 6))"
+    endpoint.play(call("run_command", command=f'"{sys.executable}" -c "{code}"'))
+    view = show_chat(Chat(root, endpoint.model()), "Go on.")
+    view.approve()
+    assert all(text in view.log.value for text in ["18021", "That changed made.txt.", "+42"])

@@ -357,3 +357,39 @@ def test_a_chat_reply_never_looks_whole_or_pending_when_it_is_not(
     chat = ChatBox(endpoint.model())
     send(chat, "Tell me a story.")
     assert shown in Page(chat).text and "…" not in Page(chat).text
+
+
+def test_the_viewer_opens_on_the_step_that_is_named(shelf, monkeypatch):
+    shown, run = [], shelf[0].run("Clear the shelf.")
+    monkeypatch.setattr("lessonkit.course.views.viewer.display", shown.append)
+    for step in (1, 2, -1, 9):
+        show(run, step=step)
+    assert [viewer.place for viewer in shown] == [0, 1, 2, 2]
+
+
+def test_after_stop_the_live_viewer_shows_the_last_whole_step_and_the_words_so_far(shelf, endpoint):
+    def stop(delta):
+        raise KeyboardInterrupt
+
+    endpoint.play(call("remove", part="chain"), say("Once upon a time"))
+    shelf[0].listen = stop
+    viewer = step_through(shelf[0], "Clear the shelf.")
+    viewer.approve()
+    viewer.go_on()
+    text = Page(viewer).text
+    assert all(words in text for words in ["Removed chain.", "Once", "Stopped: interrupted"])
+
+
+@pytest.mark.parametrize("by", ["Forget", "Jupyter"])
+def test_forget_and_jupyters_stop_end_a_reply(endpoint, monkeypatch, by):
+    kernel, released = SimpleNamespace(), threading.Event()
+    monkeypatch.setattr(controls, "get_ipython", lambda: SimpleNamespace(kernel=kernel))
+    endpoint.play(lambda request: released.wait(60) and say("Too late."))
+    chat = ChatBox(endpoint.model())
+    chat.entry.value = "Tell me a story."
+    chat.send_button.click()
+    wait_for(lambda: endpoint.requests)
+    chat.box.children[-1].children[-1].click() if by == "Forget" else kernel.saved_sigint_handler()
+    settle()
+    released.set()
+    assert [each.note for each in chat.exchanges] == ([] if by == "Forget" else ["Stopped."])

@@ -1,7 +1,7 @@
 """A conversation: each turn is sent after all the earlier ones, until they have to be compacted."""
 
 from lessonkit.agent.memory import Messages, history, shorten, summary_of
-from lessonkit.agent.run import Run
+from lessonkit.agent.run import Run, Step
 from lessonkit.model.chat import Model
 from lessonkit.model.reply import Learned, estimate
 
@@ -14,6 +14,12 @@ class Conversation:
         self.learned = Learned()
         self._brief = list(self.messages)  # the same turns, as questions and answers alone
         self._newest: Messages = []
+        self._counted = 0  # the tokens in its last request and reply, if the server said
+
+    @property
+    def tokens(self) -> int:
+        """How much of the window it takes: by the server's count, or else by our estimate."""
+        return self._counted or estimate(self.messages)
 
     def add(self, run: Run, question: str) -> None:
         """Keep a run as the newest turn. `question` is its task, less what code added to it."""
@@ -24,6 +30,8 @@ class Conversation:
             self._newest.append(answer)
         self.messages += self._newest
         self._brief += [{"role": "user", "content": question}, answer]
+        last = run.steps[-1] if run.steps else Step()
+        self._counted = last.prompt_tokens + last.completion_tokens if last.prompt_tokens else 0
 
     def holds(self, text: str) -> bool:
         """Whether the model can still see this text."""

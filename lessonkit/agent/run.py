@@ -74,6 +74,18 @@ class ToolUse(BaseModel):
         return f"{self.name}({', '.join(f'{k}={v!r}' for k, v in self.arguments.items())})"
 
     @property
+    def headline(self) -> str:
+        """The call on one short line, for a person. An edit's text is left to its diff."""
+        hidden = ("old", "new", "content") if self.name in ("edit_file", "write_file") else ()
+        shown = {key: value for key, value in self.arguments.items() if key not in hidden}
+        words = [self.name]
+        for key, value in shown.items():
+            is_the_subject = len(words) == 1 and isinstance(value, str)
+            words.append(value if is_the_subject else f"{key}={value!r}")
+        line = " ".join(" ".join(words).split())
+        return line if len(line) <= 100 else f"{line[:97]}..."
+
+    @property
     def told(self) -> str:
         """What the model is told of this call: its result, or why there is none."""
         if self.result is not None:

@@ -3,6 +3,7 @@
 import sys
 from contextlib import redirect_stdout, suppress
 from pathlib import Path
+from textwrap import shorten
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
@@ -14,6 +15,7 @@ from lessonkit.cli.waiting import Waiting
 from lessonkit.errors import LessonkitError
 
 if TYPE_CHECKING:
+    from lessonkit.agent.memory import Memory
     from lessonkit.jobs.chat import Chat
 
 
@@ -26,6 +28,12 @@ def chat(
         bool, Option("--yes", help="Approve every change, command and call. Commands run confined.")
     ] = False,
     memory: options.Memory = None,
+    resume: Annotated[
+        bool, Option("--continue", "-c", help="Go on with this project's last conversation.")
+    ] = False,
+    keep: Annotated[
+        bool, Option(help="Keep the messages and answers, for a later --continue.")
+    ] = True,
     file: Annotated[
         list[str] | None, Option(metavar="PATH", help="Show the model this file, as /add does.")
     ] = None,
@@ -55,7 +63,6 @@ def chat(
 
     A command that you approve runs with your rights. Under --yes or "always", it is confined.
     """
-    from lessonkit.agent.memory import Memory
     from lessonkit.jobs.chat import Chat
     from lessonkit.project.sandbox import Sandbox
     from lessonkit.tools.loading import tools_in
@@ -64,7 +71,8 @@ def chat(
         raise LessonkitError(
             "A chat reads its messages from standard input.", "Give --file a path."
         )
-    root, notes = Sandbox(project).root, None if memory is None else Memory(memory)
+    root = Sandbox(project).root
+    notes = _memory(root, memory, resume, keep)
     files = options.read_files(file, root)
     confinement = options.confinement(allow, allow_network, pass_env, root)
     with (
@@ -74,7 +82,7 @@ def chat(
     ):
         own = [tool for path in tools or [] for tool in tools_in(path)]
         chosen = options.open_model(model, base_url, tool_mode)
-        waiting("Recalling the conversation" if notes else "")
+        waiting("Recalling the conversation" if memory or resume else "")
         talk = Chat(
             root,
             chosen,
@@ -88,6 +96,7 @@ def chat(
             test_command=test_command,
             new_test=new_test,
         )
+        talk.tool_mode = tool_mode
         waiting("")
         _show_files(talk, files)
         status = _converse(talk, waiting, yes, save)
@@ -98,9 +107,31 @@ def chat(
             | {"calls": calls_of(run), "steps": [step.model_dump() for step in run.plan]}
             for run in talk.runs
         ]
-        about = {"model": chosen.label, "confinement": confinement.level}
+        about = {"model": talk.model.label, "confinement": confinement.level}
         emit(about | {"turns": turns, "diff": talk.changes.chat_patch().diff()})
     raise Exit(status)
+
+
+def _memory(root: Path, name: str | None, resume: bool, keep: bool) -> "Memory | None":
+    """Where the turns are kept: under a name, as the project's last conversation, or nowhere."""
+    from lessonkit.agent.last_conversation import LastConversation
+    from lessonkit.agent.memory import Memory
+
+    if resume and (name is not None or not keep):
+        cause = "--continue goes on with the project's last conversation, and adds to it."
+        raise LessonkitError(cause, "Give it without --memory and --no-keep.")
+    if name is not None:
+        return Memory(name)
+    last = LastConversation(root, resume)
+    if turns := last.turns():
+        question, answer = shorten(turns[-1].question, 200), shorten(turns[-1].answer, 400)
+        note(f"Going on after turn {len(turns)}, of {turns[-1].time}:")
+        note(f"  You: {question}\n  Model: {answer}")
+    elif resume:
+        note("This project has no conversation to continue, so this is a new one.")
+    elif keep and not last.all.exists():
+        note("Messages and answers are kept for --continue, until /clear. --no-keep keeps none.")
+    return last if keep else None
 
 
 def _show_files(talk: "Chat", files: dict[str, str]) -> None:
@@ -123,7 +154,7 @@ def _converse(talk: "Chat", waiting: Waiting, yes: bool, save: Path | None) -> i
     from lessonkit.cli.chat_input import Keyboard, piped_messages
     from lessonkit.cli.chat_screen import Screen
 
-    keyboard = Keyboard(talk.sandbox) if sys.stdin and sys.stdin.isatty() else None
+    keyboard = Keyboard(talk) if sys.stdin and sys.stdin.isatty() else None
     screen, status = Screen(talk, waiting, keyboard, yes), 0
     if keyboard:
         note(f"Project: {talk.sandbox.root} ({talk.strategy}). /help lists the commands.")

@@ -14,11 +14,17 @@ from prompt_toolkit.key_binding import KeyBindings
 from prompt_toolkit.output import create_output
 
 from lessonkit.errors import ToolError
+from lessonkit.jobs.chat import Chat
 from lessonkit.jobs.chat.events import Approval
 from lessonkit.jobs.chat.slash import COMMANDS
 from lessonkit.paths import home
 from lessonkit.project.sandbox import Sandbox
 from lessonkit.project.text import printable, text_of
+
+CHOICES = {
+    "steps": "y: yes | n: no",
+    "commit": "y: yes | n: no | or say what to change in the message",
+}
 
 
 def piped_messages() -> Iterator[str]:
@@ -30,7 +36,7 @@ def piped_messages() -> Iterator[str]:
 
 
 class Keyboard:
-    def __init__(self, sandbox: Sandbox) -> None:
+    def __init__(self, chat: Chat) -> None:
         history = home() / "chat-history.txt"
         history.parent.mkdir(parents=True, exist_ok=True)
         history.touch(0o600)
@@ -38,9 +44,9 @@ class Keyboard:
         keys.add("escape", "enter")(lambda event: event.current_buffer.newline())
         self.answers = PromptSession[str](output=output)
         self.lines = PromptSession[str](
-            [("bold", "you> ")],
+            lambda: [("", f"[{chat.window}] "), ("bold", "you> ")],
             history=FileHistory(history),
-            completer=Paths(sandbox),
+            completer=Paths(chat.sandbox),
             complete_while_typing=False,
             reserve_space_for_menu=4,
             key_bindings=keys,
@@ -49,11 +55,13 @@ class Keyboard:
 
     def messages(self) -> Iterator[str]:
         """Each message, until Ctrl-D. Lines that are pasted together are one message."""
+        hint = "Ctrl-D or /exit ends the chat.\n"
         while True:
             try:
                 yield self.lines.prompt()
             except KeyboardInterrupt:
-                print("Ctrl-D or /exit ends the chat.", file=sys.stderr)
+                print(hint, end="", file=sys.stderr)
+                hint = ""
             except EOFError:
                 return
 
@@ -66,9 +74,12 @@ class Keyboard:
         clear_typeahead(keys)
 
     def decide(self, approval: Approval) -> None:
-        """Only yes or always approves. Anything else refuses, and is the reason."""
-        always = "" if approval.must_be_read else f" | a: always allow {approval.scope}"
-        choices = f"y: yes | n, or a reason: no{always}"
+        """Only yes, always or a rule approves. Anything else refuses, and is the reason."""
+        choices = CHOICES.get(approval.kind, "y: yes | n, or a reason: no")
+        if approval.scope:
+            choices += f" | a: always allow {approval.scope}"
+        if approval.rule:
+            choices += printable(f"\nr: allow `{approval.rule}` in this project, confined")
         question = [("bold", printable(approval.question)), ("", f"\n{choices}\n> ")]
         try:
             answer = self.answers.prompt(list(question)).strip()
@@ -76,6 +87,8 @@ class Keyboard:
             answer = ""
         if answer.lower() in ("y", "yes", "a", "always"):
             approval.approve(always=answer.lower().startswith("a"))
+        elif approval.rule and answer.lower() in ("r", "rule"):
+            approval.approve(rule=True)
         else:
             approval.refuse(re.sub(r"(?i)^(n\b(?!')|no(?=$|[,.:!]))[\s,.:!]*", "", answer))
 

@@ -34,7 +34,7 @@ def watch(event: "Step | ToolUse") -> None:
         if event.feedback:
             note(f"  ! {_brief(event.feedback)}")
     elif event.result is None:
-        note(f"> {_brief(str(event))}")
+        note(f"> {event.headline}")
     elif not event.ok:
         first, *rest = event.result.strip().split("\n")  # A command says at its end what failed.
         note("\n".join(f"  ! {_brief(line)}" for line in [first, *rest[-2:]] if line.strip()))

@@ -53,6 +53,8 @@ class Checkpoints:
         self.sandbox, self.root = sandbox, sandbox.root
         self.folder = kept_for(self.root, "checkpoints")
         self._turns = [Checkpoint()]
+        self.last_applied = Patch()
+        self.last_recorded = Checkpoint()  # what the last command changed
         self._has_changed_files = False
         self._seen: dict[str, State | None] = {}  # each file as the model last saw it
         self._began = time.time_ns()
@@ -98,12 +100,14 @@ class Checkpoints:
             known = [path for path in patch.paths if not self._is_stale(path)]
             with self._writing(changes):
                 self._record(self._turns[-1], Checkpoint(changes))
+            self.last_applied = patch
             self._seen |= {path: changes[path][1] for path in known}
 
     @contextmanager
     def recording(self) -> Iterator[Checkpoint]:
         """Add to the turn whatever changes during the block. Afterwards the result holds that."""
         turn, file, step = self._turns[-1], self.folder / "command.json", Checkpoint()
+        self.last_recorded = step
         with self._locked():
             before, private = self._snapshot()
             # A private file is copied to the disk only once it has changed.

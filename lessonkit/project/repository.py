@@ -9,6 +9,10 @@ from typing import NamedTuple, Self
 
 # What makes up a history. The objects are borrowed. Hooks and the rest may hold credentials.
 COPIED = ("HEAD", "index", "sharedindex.*", "refs", "packed-refs", "reftable", "shallow", "info")
+COMMIT_HOOKS = (
+    *("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit"),
+    *("post-index-change", "reference-transaction", "pre-auto-gc"),
+)
 HARMLESS_SETTINGS = (
     r"^(core\.(repositoryformatversion|filemode|ignorecase|symlinks|autocrlf|eol|excludesfile)"
     r"|extensions\.(objectformat|refstorage)|user\.(name|email)|init\.defaultbranch"
@@ -19,13 +23,24 @@ HARMLESS_SETTINGS = (
 def git(folder: Path, *arguments: str) -> bytes | None:
     """What a git command printed. None if it failed, or if there is no git."""
     env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    # `core.fsmonitor` names a program to run, and confined code may have written that setting.
+    # Settings can name programs to run, and confined code may have written the settings.
     command = ["git", "-c", "core.fsmonitor=", *arguments]
+    env["GIT_ALLOW_PROTOCOL"] = "none"
     try:
-        done = subprocess.run(command, cwd=folder, env=env, capture_output=True)
+        done = subprocess.run(command, cwd=folder, env=env, input=b"", capture_output=True)
     except OSError:
         return None
     return None if done.returncode else done.stdout
+
+
+def git_without_filters(folder: Path, *arguments: str) -> bytes | None:
+    """The same, for a command that reads the files: Git would run filters and hooks."""
+    found = git(folder, "config", "--null", "--name-only", "--get-regexp", r"^filter\.") or b""
+    if b"=" in found:  # `-c` can't name such a setting.
+        return None
+    settings = [f"{os.fsdecode(name)}=" for name in found.split(b"\0")[:-1]]
+    settings.append(f"core.hooksPath={os.devnull}")
+    return git(folder, *(word for each in settings for word in ("-c", each)), *arguments)
 
 
 def harmless_settings(folder: Path, *source: str) -> bytes:
@@ -59,6 +74,12 @@ class Repository(NamedTuple):
     def first_commits(self) -> set[bytes]:
         """The commits with no parent. A clone has the same ones."""
         return set((git(self.top, "rev-list", "--max-parents=0", "HEAD") or b"").split())
+
+    def hooks(self) -> list[str]:
+        """The names of the hooks that a commit would run."""
+        found = git(self.top, "rev-parse", "--git-path", "hooks") or b""
+        folder = self.top / os.fsdecode(found.rstrip(b"\r\n"))
+        return [name for name in COMMIT_HOOKS if os.access(folder / name, os.X_OK)]
 
     def object_folders(self) -> list[Path]:
         """Where its objects are kept: its own folder, and any that it borrows from."""

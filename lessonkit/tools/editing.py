@@ -16,13 +16,21 @@ from lessonkit.project.syntax import syntax_fault
 from lessonkit.tools.tool import Tool, tool
 
 
-def edit_tools(sandbox: Sandbox, save: Callable[[Patch], object] | None = None) -> list[Tool]:
-    """`write_file` and `edit_file`. `save(patch)` takes over the writing, and may refuse."""
+def edit_tools(
+    sandbox: Sandbox,
+    save: Callable[[Patch], object] | None = None,
+    unwritten: Callable[[], Patch] = Patch,
+) -> list[Tool]:
+    """`write_file` and `edit_file`. `save(patch)` takes over the writing, and may refuse.
+
+    If `save` puts the writing off, `unwritten()` is the patch that the next edit adds to.
+    """
 
     @tool(changes=True)
     def write_file(path: str, content: Annotated[str, SkipValidation]) -> str:
         """Create a file, or replace all of one."""
-        patch, name = Patch().with_text(sandbox, path, _text(path, content)), sandbox.relative(path)
+        patch = unwritten().with_text(sandbox, path, _text(path, content))
+        name = sandbox.relative(path)
         if save:
             save(patch)
         else:
@@ -33,11 +41,9 @@ def edit_tools(sandbox: Sandbox, save: Callable[[Patch], object] | None = None) 
     @tool(changes=True)
     def edit_file(path: str, old: str, new: str, replace_all: bool = False) -> str:
         """Replace `old` with `new`. It must occur exactly once, unless `replace_all` is true."""
-        text, old, new = (
-            sandbox.editable(path),
-            old.replace("\r\n", "\n"),
-            new.replace("\r\n", "\n"),
-        )
+        is_edited = sandbox.relative(path) in unwritten().files
+        text = unwritten().text(sandbox, path) if is_edited else sandbox.editable(path)
+        old, new = old.replace("\r\n", "\n"), new.replace("\r\n", "\n")
         if replace_all and old and text.count(old) > 1:
             return f"{write_file(path, text.replace(old, new))} Replaced {text.count(old)} matches."
         edited = replace_once(text, old, new)

@@ -47,7 +47,7 @@ class ChatBox(View):
         self.log, self.controls = widgets.HTML(), Controls()
         self.entry = self.controls.entry("Type a message", self.send)
         self.send_button = self.controls.button("Send", self.send, "primary")
-        forget = self.controls.button("Forget", self.forget)
+        forget = self.controls.interrupting_button("Forget", self.forget)
         row = widgets.HBox([self.entry, self.send_button, self.controls.stop_button, forget])
         super().__init__(widgets.HTML(block(model.label)), self.log, row)
 

@@ -9,13 +9,13 @@ from lessonkit.course.views.controls import Action, Controls
 from lessonkit.course.views.diff import diff_html
 from lessonkit.course.views.frame import View, reveal
 from lessonkit.course.views.steps import label, status
-from lessonkit.course.views.text import block, clip, escape
+from lessonkit.course.views.text import block, escape
 from lessonkit.jobs.chat import Chat
 from lessonkit.jobs.chat.events import Approval, Event, Note
 from lessonkit.model.preview import Delta
 from lessonkit.stopping import check_stop
 
-LONG_DIFF = 20  # Lines. In the log, a longer diff is folded.
+LONG_DIFF = 20  # Lines. In the log, a longer diff or output is folded.
 
 
 def show_chat(chat: Chat, message: str = "") -> "ChatView":
@@ -42,9 +42,9 @@ class ChatView(View):
         self.asking = widgets.VBox([self.question, self.choices]).add_class("lk-ask")
         send_button = self.controls.button("Send", self._send_typed, "primary")
         self.typing = widgets.HBox([self.entry, send_button])
-        heading = widgets.HTML(block(f"Model: {chat.model.label}\nFolder: {chat.sandbox.root}"))
+        self.heading, chat.asks_to_go_on = widgets.HTML(), True
         super().__init__(
-            heading, self.log, self.asking, widgets.HBox([self.stop_button]), self.typing
+            self.heading, self.log, self.asking, widgets.HBox([self.stop_button]), self.typing
         )
         self._draw()
 
@@ -57,10 +57,10 @@ class ChatView(View):
             self._events, self._calls = self._turn(message), []
             self._resume()
 
-    def approve(self, always: bool = False) -> None:
+    def approve(self, always: bool = False, rule: bool = False) -> None:
         """Say yes to the question that is waiting, if one is."""
         if self.waiting:
-            self.waiting.approve(always)
+            self.waiting.approve(always, rule=rule)
             self._answer(self.waiting, "Approved")
 
     def refuse(self, reason: str = "") -> None:
@@ -88,9 +88,11 @@ class ChatView(View):
         shown = diff_html(approval.shown) if approval.kind == "change" else shown
         self.waiting, self.question.value = approval, block(approval.question) + shown
         always = choice(f"Always allow {approval.scope}", lambda: self.approve(always=True))
+        rule = choice(f"Allow {approval.rule} in this project", lambda: self.approve(rule=True))
         self.choices.children = [
             choice("Approve", self.approve, "success"),
-            *([] if approval.must_be_read else [always]),
+            *([always] if approval.scope else []),
+            *([rule] if approval.rule else []),
             choice("Refuse", lambda: self.refuse(self.reason.value), "danger"),
             self.reason,
         ]
@@ -101,7 +103,7 @@ class ChatView(View):
         for run in self.chat.runs[earlier:]:
             if run.sources:
                 yield Note(f"Sources: {', '.join(map(str, run.sources))}")
-            yield from map(Note, run.warnings)
+            yield from map(Note, self.chat.remarks())
             if run.stop != Stop.ANSWERED:
                 yield Note(f"Stopped: {run.stop}. {run.error or ''}".strip())
 
@@ -121,7 +123,7 @@ class ChatView(View):
             self._events.close()
             for use in self._calls:
                 if use.result is None:
-                    self._log(f"{clip(str(use))} [{status(use)}]", "bad")
+                    self._log(f"{use.headline} [{status(use)}]", "bad")
             self._log("Interrupted.", "bad")
         finally:
             self._draw()
@@ -138,7 +140,11 @@ class ChatView(View):
                 self._add(f"Model: {text}", block(text, "assistant whole"))
             case ToolUse(result=None):
                 self._calls.append(event)
-                self._add(f"> {clip(str(event))}", block(clip(str(event)), "tool"))
+                self._add(f"> {event.headline}", block(event.headline, "tool"))
+            case ToolUse(name="run_command", result=str(text), ok=True):
+                state = "" if (lines := text.count("\n") + 1) > LONG_DIFF else " open"
+                summary = f"<summary><b>Lines printed: {lines}</b></summary>"
+                self._add(text, f"<details{state}>{summary}{block(text)}</details>")
             case ToolUse(result=str(text), ok=False, approved=None | True):
                 self._log(text, "bad")
 
@@ -154,6 +160,9 @@ class ChatView(View):
         self._draw(busy=True, reply=delta.text)
 
     def _draw(self, busy: bool = False, reply: str = "") -> None:
+        chat = self.chat
+        about = f"Model: {chat.model.label}\nFolder: {chat.sandbox.root}\nWindow: {chat.window}"
+        self.heading.value = block(f"{about} tokens")
         page = "".join(html for _, html in self._said)
         page += block(reply, "assistant whole") if reply else ""
         page += label(escape(self._doing)) if busy else ""

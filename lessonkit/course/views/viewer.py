@@ -12,8 +12,8 @@ from lessonkit.course.views.text import block, escape
 from lessonkit.errors import LessonkitError
 
 
-def show(run: Run | str | Path) -> None:
-    """Show a run, or a file that holds a saved one, in the viewer."""
+def show(run: Run | str | Path, step: int = 1) -> None:
+    """Show a run, or a file that holds a saved one. It opens on `step`, where -1 is the last."""
     if isinstance(run, str | Path):
         run = Run.load(run)
     if not isinstance(run, Run):
@@ -21,7 +21,9 @@ def show(run: Run | str | Path) -> None:
             f"show() takes a run, not {type(run).__name__}.",
             "Pass what agent.run(task) returned, or the path of a saved run.",
         )
-    display(Viewer(run))
+    viewer = Viewer(run)
+    viewer.turn_to(len(run.steps) + step if step < 0 else step - 1)
+    display(viewer)
 
 
 class Viewer(View):
@@ -37,7 +39,8 @@ class Viewer(View):
         self.turn_to(0)
 
     def turn_to(self, place: int) -> None:
-        taken = self.run.steps
+        # Of a reply that was stopped there is only some text, and the ending shows that.
+        taken = [step for step in self.run.steps if step.finish != "interrupted"]
         self.place = place = max(0, min(place, len(taken) - 1))
         last = place >= len(taken) - 1
         self.back.disabled, self.next.disabled = place == 0, last

@@ -1,19 +1,24 @@
 """What a turn starts with: what has happened since the last one, and the evidence."""
 
+import re
 from collections.abc import Iterator
 
 from lessonkit.actions.answer import prepare, still_has
-from lessonkit.actions.showing import as_blocks, best_matches, named_in
+from lessonkit.actions.showing import as_blocks, best_matches, files_in, named_in
 from lessonkit.agent.run import Source
+from lessonkit.codemap.clues import code_names
 from lessonkit.codemap.evidence import evidence, follows_on
 from lessonkit.codemap.pieces import Piece, whole_file
-from lessonkit.jobs.chat import failing_tests
-from lessonkit.jobs.chat.events import Event
+from lessonkit.jobs.chat import failing_tests, uncommitted
+from lessonkit.jobs.chat.events import Event, some
 from lessonkit.jobs.chat.intent import has_a_question_mark
 from lessonkit.jobs.chat.turn import Turn
 from lessonkit.model.reply import estimate
+from lessonkit.project.secrets import has_secret_name
 
 FEW_WORDS = 15  # A longer message has words enough to find its own code by.
+# Git's own terms, which programmers use in every language.
+GIT_TERM = re.compile(r"\b(git|diff|(un)?commit(ted)?|(un)?staged)\b", re.ASCII | re.IGNORECASE)
 
 
 def begin(turn: Turn) -> Iterator[Event]:
@@ -25,6 +30,11 @@ def begin(turn: Turn) -> Iterator[Event]:
         _show_added_files(turn)
     elif suspects := (yield from failing_tests.suspects(turn, named, seems_a_question)):
         _show(turn, suspects, all_at_once=True)
+    elif diff := _diff_that_is_meant(turn):
+        _show(turn, named if len(diff) < chat.model.page // 2 else [], all_at_once=True)
+        run.sources += uncommitted.sources_in(diff)
+        if not chat.conversation.holds(diff):
+            run.preface += f"What I have not committed:\n{diff}\n\n"
     elif turn.is_change is False or (seems_a_question and not named):
         _show_passages(turn)
     else:
@@ -35,9 +45,37 @@ def begin(turn: Turn) -> Iterator[Event]:
             run.preface += f"{users}\n\n"
     if not (run.sources or run.history) and (tools := turn.agent.offer_tools(run)):
         run.preface += f"{tools}\n\n"
+    if not _names_code(turn):
+        run.preface = _line_about_git(turn) + run.preface
     run.preface = "".join(f"{text}\n\n" for text in chat.to_tell) + run.preface
     chat.subjects = named or (chat.subjects if is_a_follow_up else [])
     chat.topic = chat.topic if is_a_follow_up else run.task
+
+
+def _names_code(turn: Turn) -> bool:
+    """Whether the message has a path, or a name that is written as code and that is defined."""
+    task, code = turn.run.task, turn.chat.codemap
+    return bool(files_in(task, code)) or any(map(code.definitions, code_names(task)))
+
+
+def _diff_that_is_meant(turn: Turn) -> str:
+    """All that is not committed, if the message speaks of Git and names no code."""
+    sandbox = turn.chat.sandbox
+    if not GIT_TERM.search(turn.run.task) or _names_code(turn):
+        return ""
+    return uncommitted.diff(sandbox, uncommitted.everything(sandbox.root), turn.chat.model.page)
+
+
+def _line_about_git(turn: Turn) -> str:
+    """Which files the user has changed, so that the model can look, whatever words they use."""
+    chat = turn.chat
+    if not chat.repository or GIT_TERM.search(turn.run.task):
+        return ""
+    own = chat.changes.chat_patch().files
+    paths = [each.path for each in uncommitted.everything(chat.sandbox.root)]
+    paths = [path for path in paths if path not in own and not has_secret_name(path)]
+    line = f"Not committed (see `git diff HEAD`): {some(paths, 3)}.\n\n"
+    return line if paths and not chat.conversation.holds(line) else ""
 
 
 def _show(turn: Turn, pieces: list[Piece], all_at_once: bool) -> None:

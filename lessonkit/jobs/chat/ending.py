@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from lessonkit.actions.citing import cite
 from lessonkit.agent.run import Planned, Proof, Stop
 from lessonkit.codemap.roles import is_test
-from lessonkit.jobs.chat.events import Event, Note
+from lessonkit.jobs.chat.events import Event, Note, some
 from lessonkit.jobs.chat.intent import has_a_question_mark
 from lessonkit.jobs.chat.turn import Turn
 from lessonkit.patching.definitions import changed_in
@@ -39,8 +39,7 @@ def report(turn: Turn) -> str:
     run.plan = [Planned(place=place, done=True) for place in dict.fromkeys(places)]
     run.plan += [Planned(place=path) for path in turn.refused]
     run.sources, (run.proof, why) = [], turn.proving.verdict()
-    more = f" and {len(patch.paths) - 10} more" if patch.paths[10:] else ""
-    lines = [f"Changed {', '.join(patch.paths[:10])}{more}."]
+    lines = [f"Changed {some(patch.paths)}."]
     for place in dict.fromkeys([*turn.refused, *turn.left_out]):
         if place in turn.refused or place not in places:
             lines.append(f"Not applied: what the model wrote for {place}.")

@@ -1,6 +1,6 @@
 """What a chat gives to whoever shows it, beside the loop's own events."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -22,33 +22,43 @@ class Note:
 class Approval:
     """A question for the user. Answer it before you take the next event: silence is a no."""
 
-    kind: Literal["change", "command", "tests", "call"]
+    kind: Literal["change", "command", "tests", "call", "commit", "steps"]
     question: str
-    shown: str = ""  # the diff, the command or the call
+    shown: str = ""  # the diff, the command, the call or the commit
     approved: bool = False
     always: bool = False
     reason: str = ""
     unread: bool = False  # It was approved without a look of its own, so it runs confined.
     must_be_read: bool = False  # It can't be confined here, or it is a patch that is in doubt.
+    only_once: bool = False  # "Always" is no more than a yes to it.
+    rule: str = ""  # A pattern such as `ruff *`, which the user may allow for the project.
+    keeps_rule: bool = False
 
-    def approve(self, always: bool = False, *, unread: bool = False) -> None:
-        """Say yes. With `always`, this chat won't ask again about anything in the same `scope`."""
-        self.always, self.unread = always and not self.must_be_read, unread
-        self.unread |= self.always
+    def approve(self, always: bool = False, *, unread: bool = False, rule: bool = False) -> None:
+        """Say yes. With `always`, this chat won't ask again about anything in the same `scope`.
+
+        With `rule`, no chat in this project will ask about a command that fits this one's `rule`.
+        """
+        self.always, self.keeps_rule = always and bool(self.scope), rule and bool(self.rule)
+        self.unread = unread or self.always or self.keeps_rule
         self.approved = not (self.unread and self.must_be_read)
 
     def refuse(self, reason: str = "") -> None:
         """Say no. The model is told the reason."""
-        self.approved, self.always, self.reason = False, False, reason.strip()
+        self.approved = self.always = self.keeps_rule = False
+        self.reason = reason.strip()
 
     @property
     def scope(self) -> str:
-        """What "always" would allow, in words."""
+        """What "always" would allow, in words. It is empty if "always" is not offered."""
+        if self.must_be_read or self.only_once:
+            return ""
         return {
             "change": "every change to a file",
             "tests": "the tests after every change, confined",
             "command": "this exact command, confined",
-        }.get(self.kind, "this exact call")
+            "call": "this exact call",
+        }.get(self.kind, "")
 
     @property
     def refusal(self) -> str:
@@ -60,19 +70,7 @@ class Approval:
 Event = loop.Event | Note | Approval
 
 
-class Permissions:
-    """Asks the user, unless they have said "always" to the same thing."""
-
-    def __init__(self) -> None:
-        self._allowed: set[tuple[str, str]] = set()
-
-    def ask(self, approval: Approval) -> Iterator[Event]:
-        key = (approval.kind, "" if approval.kind == "change" else approval.shown)
-        if key not in self._allowed or approval.must_be_read:
-            yield approval
-        else:
-            approval.approve(unread=True)
-            if approval.kind == "change":
-                yield Note(approval.shown, "diff")
-        if approval.always:
-            self._allowed.add(key)
+def some(names: Sequence[str], most: int = 10) -> str:
+    """The first few names, and how many more there are."""
+    more = f" and {len(names) - most} more" if names[most:] else ""
+    return ", ".join(names[:most]) + more

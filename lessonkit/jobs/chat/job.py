@@ -1,5 +1,6 @@
 """`Chat`: each message is a slash command, or a turn of the one loop."""
 
+import re
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
 
@@ -12,11 +13,14 @@ from lessonkit.jobs.chat import failing_tests, slash
 from lessonkit.jobs.chat.beginning import begin
 from lessonkit.jobs.chat.ending import finish, report
 from lessonkit.jobs.chat.events import Approval, Event, Note
+from lessonkit.jobs.chat.playing import play
 from lessonkit.jobs.chat.state import ChatState
 from lessonkit.jobs.chat.turn import Turn
 from lessonkit.model.reply import estimate
 from lessonkit.patching.definitions import changed_in
 from lessonkit.tools.tool import cut
+
+ABOUT_AN_ANSWER = "Warning: The answer"  # It is no hint, so it is said of each answer.
 
 
 class Chat(ChatState):
@@ -49,10 +53,21 @@ class Chat(ChatState):
                     event.approve(unread=unread)
         return self.runs[-1]
 
-    def command(self, line: str) -> str:
-        """What a line such as `/undo` prints."""
-        notes = (event for event in self.send(line) if isinstance(event, Note))
-        return "\n".join(note.text for note in notes if note.kind != "waiting")
+    def command(self, line: str, approve: Callable[[Approval], bool] | None = None) -> str:
+        """What a line such as `/undo` prints. `approve` answers a question, as of `/commit`."""
+        printed = []
+        for event in self.send(line):
+            if isinstance(event, Approval) and approve and approve(event):
+                event.approve()
+            elif isinstance(event, Note) and event.kind != "waiting":
+                printed.append(event.text)
+        return "\n".join(printed)
+
+    def remarks(self) -> list[str]:
+        """What to tell the user after the last turn. A hint that they have had is left out."""
+        *earlier, newest = map(_remarks_of, self.runs)
+        old = {each for remarks in earlier for each in remarks}
+        return [each for each in newest if each not in old or each.startswith(ABOUT_AN_ANSWER)]
 
     def _turn(self, message: str) -> Generator[Event, None, None]:
         command, rest = slash.split(message)
@@ -68,7 +83,7 @@ class Chat(ChatState):
                 yield from failing_tests.repair(turn)
             elif not (yield from self._without_the_model(turn)):
                 yield from begin(turn)
-                yield from turn.play()
+                yield from play(turn)
             yield from finish(turn)
         except (LessonkitError, ToolError) as error:
             run.stop, run.error = Stop.ERROR, str(error)
@@ -77,6 +92,8 @@ class Chat(ChatState):
                 run.stop = Stop.INTERRUPTED
             if self.changes.turn_patch() and not run.proof:
                 report(turn)
+            if turn.is_change or not run.answer:
+                run.sources = []
             self._remember(run if own_steps else run.model_copy(update={"steps": []}))
 
     def _catch_up(self, turn: Turn) -> Iterator[Event]:
@@ -105,8 +122,9 @@ class Chat(ChatState):
                 self.tools["rename"](*renaming.groups())
             elif deleting:
                 piece, python = the_one(deleting[1], self.codemap), self.runners.environment.python
-                self.propose(delete(self.sandbox, piece, python=python))
-            yield from turn.write(self.proposals.pop())
+                self.proposals.add(delete(self.sandbox, piece, python=python))
+            if (yield from turn.write(self.proposals.so_far())):
+                run.warnings += self.proposals.succeed()
         except ToolError as error:
             run.error = str(error)
         return True
@@ -114,7 +132,6 @@ class Chat(ChatState):
     def _remember(self, run: Run) -> None:
         """Keep the turn. The next message brings its diff, unless the model knows all of that."""
         if not (run.steps or run.answer):
-            self.runs[-1].sources = []
             return
         self.conversation.add(run, run.task)
         self.to_tell = [] if run.steps else self.to_tell
@@ -126,3 +143,8 @@ class Chat(ChatState):
                 self.to_tell.append(f"The last change was this:\n{diff}")
         if self.memory:
             self.memory.remember(run)
+
+
+def _remarks_of(run: Run) -> list[str]:
+    about_the_search = filter(None, re.split(" (?=Left out:)", run.searched))
+    return [*(f"Warning: {warning}" for warning in run.warnings), *about_the_search]

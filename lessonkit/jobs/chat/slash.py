@@ -4,9 +4,12 @@ import re
 from collections.abc import Callable, Iterator
 
 from lessonkit.agent.conversation import Conversation
+from lessonkit.agent.last_conversation import LastConversation
 from lessonkit.confine import Level
 from lessonkit.errors import ToolError
-from lessonkit.jobs.chat.events import Note
+from lessonkit.jobs.chat import choices
+from lessonkit.jobs.chat.committing import commit
+from lessonkit.jobs.chat.events import Event, Note, some
 from lessonkit.jobs.chat.state import ChatState
 from lessonkit.patching.checkpoints import KEPT
 from lessonkit.tools.commands import command_tool
@@ -67,8 +70,7 @@ def diff(chat: ChatState, _: str) -> Iterator[Note]:
     if changed:
         yield Note(changed, "diff")
     if others:
-        more = f", and {len(others) - 20} more" if others[20:] else ""
-        yield Note(f"Changed, with no diff to show: {', '.join(others[:20])}{more}.", "result")
+        yield Note(f"Changed, with no diff to show: {some(others, 20)}.", "result")
     if not (changed or others):
         yield Note("This chat has changed no file.", "result")
 
@@ -108,13 +110,15 @@ def clear(chat: ChatState, _: str) -> Iterator[Note]:
     """/clear: Start a new conversation. The files stay as they are, and /undo still works."""
     chat.conversation, chat.topic = Conversation(), ""
     chat.added, chat.to_tell, chat.subjects, chat.failing = [], [], [], []
+    if isinstance(chat.memory, LastConversation):
+        chat.memory.forget()
     yield Note("The conversation is cleared.", "result")
 
 
 def show_help(chat: ChatState, _: str) -> Iterator[Note]:
     """/help: Show this."""
     rows = [str(command.__doc__).split(": ", 1) for command in COMMANDS.values()]
-    table = "\n".join(f"{usage:16}{job}" for usage, job in rows)
+    table = "\n".join(f"{usage:19}{job}" for usage, job in rows)
     yield Note(f"{table}\n{RIGHTS}\n{chat.runners.confinement}", "result")
 
 
@@ -128,14 +132,19 @@ def unknown(chat: ChatState, _: str) -> Iterator[Note]:
     yield Note(f"There is no such command. There are {', '.join(COMMANDS)}.", "result")
 
 
-COMMANDS: dict[str, Callable[[ChatState, str], Iterator[Note]]] = {
+COMMANDS: dict[str, Callable[[ChatState, str], Iterator[Event]]] = {
     "/ask": ask,
     "/edit": edit,
     "/add": add,
     "/diff": diff,
     "/undo": undo,
+    "/commit": commit,
     "/test": test,
     "/run": run,
+    "/allow": choices.allow,
+    "/disallow": choices.disallow,
+    "/model": choices.model,
+    "/strategy": choices.strategy,
     "/clear": clear,
     "/help": show_help,
     "/exit": leave,

@@ -6,8 +6,6 @@ from pathlib import Path
 
 from lessonkit.actions.answer import reading_tools
 from lessonkit.actions.project_agent import FILE_TOOLS, MAY_ASK, ProjectAgent, strategy_for
-from lessonkit.actions.renaming.by_name import rename_tool
-from lessonkit.actions.renaming.rename import Renamed
 from lessonkit.agent.conversation import Conversation
 from lessonkit.agent.memory import Memory
 from lessonkit.agent.run import Run
@@ -15,15 +13,18 @@ from lessonkit.codemap.map import CodeMap
 from lessonkit.codemap.pieces import Piece
 from lessonkit.confine import Confinement
 from lessonkit.errors import LessonkitError
-from lessonkit.jobs.chat.events import Approval, Event, Permissions
+from lessonkit.jobs.chat.events import Approval, Event
+from lessonkit.jobs.chat.looking import Looking
+from lessonkit.jobs.chat.proposals import Proposals
+from lessonkit.jobs.chat.rules import Permissions
 from lessonkit.jobs.chat.runners import Runners, Tested
 from lessonkit.model.chat import Model
 from lessonkit.model.choosing import real_model
 from lessonkit.patching.checkpoints import Checkpoints
 from lessonkit.patching.patch import Patch
+from lessonkit.project.repository import Repository
 from lessonkit.project.sandbox import Sandbox
 from lessonkit.tools.commands import command_tool
-from lessonkit.tools.editing import edit_tools
 from lessonkit.tools.tool import Tool
 
 SYSTEM = (
@@ -51,25 +52,20 @@ class ChatState:
         confinement: Confinement | None = None,
         test_command: str | None = None,
         new_test: bool = True,
+        ask_to_go_on: bool = False,
     ) -> None:
-        self.sandbox, self.model = Sandbox(project), model or real_model()
-        self.strategy = strategy_for(self.model, strategy, tools)
+        self.sandbox, self.new_test, self.asks_to_go_on = Sandbox(project), new_test, ask_to_go_on
+        self.model, self.extra_tools = model or real_model(), tools
         self.codemap, self.changes = CodeMap(self.sandbox), Checkpoints(self.sandbox)
         self.runners = Runners(self.sandbox, python, confinement or Confinement(), test_command)
-        self.proposals: list[Patch] = []  # from a file tool, and not yet approved
-        self.tools, self.new_test = self._tools(tools), new_test
-        guided = self.strategy == "guided"
-        self.agent = ProjectAgent(
-            self.model,
-            list(self.tools.values()),
-            f"{SYSTEM} {MAY_ASK}" if guided else SYSTEM,
-            max_steps,
-            time_limit,
-            sandbox=self.sandbox,
-            guided=guided,
-            takes_code=True,
-        )
-        self.memory, self.permissions = memory, Permissions()
+        self.proposals = Proposals(self.codemap, self.runners.environment.python)
+        self.looking = Looking(self.runners)
+        self.permissions = Permissions(self.sandbox.root, self.runners.confinement.level)
+        self.repository = Repository.around(self.sandbox.root)  # as it was before any command
+        self.tool_mode = "auto"  # for a model that /model opens
+        self.agent = ProjectAgent(self.model, (), "", max_steps, time_limit, sandbox=self.sandbox)
+        self.use(self.model, strategy)
+        self.memory = memory
         self.conversation = Conversation(memory.recall(self.model) if memory else [])
         self.runs: list[Run] = []  # one for each message that the model or the fixer worked on
         self.added: list[str] = []  # files that the model is always shown
@@ -79,21 +75,33 @@ class ChatState:
         self.topic = ""  # the last message that did not lean on the one before
         self.ended = False
 
+    def use(self, model: Model, strategy: str | None) -> None:
+        """Go on with this model and strategy. With no strategy, the model's size decides."""
+        self.strategy = strategy_for(model, strategy, self.extra_tools)
+        self.model, self.chosen_strategy, guided = model, strategy, self.strategy == "guided"
+        self.tools = self._tools()
+        self.agent = replace(
+            self.agent,
+            model=model,
+            tools=list(self.tools.values()),
+            system=f"{SYSTEM} {MAY_ASK}" if guided else SYSTEM,
+            guided=guided,
+            takes_code=True,
+            held_back=(),
+        )
+
+    @property
+    def window(self) -> str:
+        """How full the model's window is, as in "12% of 4,096"."""
+        size = self.model.window(self.conversation.learned)
+        return f"{min(self.conversation.tokens / size, 1):.0%} of {size:,}"
+
     def ask(self, approval: Approval) -> Generator[Event, None, bool]:
         """Put a question to the user, and end with whether they agreed."""
         yield from self.permissions.ask(approval)
-        self.runners.wrote_unread |= approval.unread and approval.kind != "tests"
+        may_write = approval.kind in ("change", "command", "call")
+        self.runners.wrote_unread |= approval.unread and may_write
         return approval.approved
-
-    def propose(self, renamed: Renamed) -> str:
-        """Take a rename's patch. Returns the words for the model, which the user gets too."""
-        self.proposals.append(renamed.patch)
-        said = f"Changed {', '.join(renamed.patch.paths)}."
-        if not (left := renamed.undecided):
-            return said
-        check = f"Check these {len(left)}, which keep the old name:"
-        self.runs[-1].warnings.append("\n  ".join([check, *left[:100]]))
-        return "\n".join([said, check, *left[:15]])
 
     def run_tests(self, confined: bool, changes: Patch | None = None, target: str = "") -> Tested:
         """A test may write anything, so its run is recorded for /undo, like any command."""
@@ -105,14 +113,12 @@ class ChatState:
             return tested._replace(summary=f"{tested.summary}\n{said}")
         return tested
 
-    def _tools(self, extra: Sequence[Tool]) -> dict[str, Tool]:
-        # These only propose a patch. `Turn` shows it, asks, and writes.
-        editing = edit_tools(self.sandbox, self.proposals.append)
+    def _tools(self) -> dict[str, Tool]:
+        page, extra = self.model.page, self.extra_tools
         own = [
             *reading_tools(self.codemap, self.model),
-            *(replace(tool, changes=False) for tool in editing),
-            rename_tool(self.codemap, self.runners.environment.python, self.propose),
-            command_tool(self.runners.for_command, self.model.page),
+            *self.proposals.tools(),
+            command_tool(self.runners.for_command, page),
         ]
         tools: dict[str, Tool] = {}
         for tool in [*(replace(t.brief(), listed=t.name in LISTED) for t in own), *extra]:
@@ -120,4 +126,5 @@ class ChatState:
                 raise LessonkitError(f"Two tools are named {tool.name}.", "Rename yours.")
             recorded = self.changes.recording()(tool.function)  # for /undo
             tools[tool.name] = replace(tool, function=recorded) if tool.changes else tool
+        tools["run_command"] = self.looking.before(tools["run_command"], page)
         return tools

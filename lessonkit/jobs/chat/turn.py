@@ -1,6 +1,6 @@
-"""One turn of a chat: evidence, a reply, an exact edit, the tests, and the proof.
+"""One turn of a chat: a reply's code is applied and tested, and what is wrong goes back.
 
-The loop pauses at each call and each answer, and the user is asked there.
+`playing.py` runs the loop, and comes here at each of the model's answers.
 """
 
 from collections.abc import Generator, Iterator, Sequence
@@ -9,23 +9,19 @@ from dataclasses import replace
 from lessonkit.actions.change import WHOLE_REPLY, Change
 from lessonkit.actions.project_agent import FILE_TOOLS
 from lessonkit.actions.showing import as_blocks
-from lessonkit.agent.run import Run, Step, ToolUse
+from lessonkit.agent.run import Run, Step
 from lessonkit.codemap.pieces import Piece
-from lessonkit.confine import Level
-from lessonkit.errors import LessonkitError, ToolError
-from lessonkit.jobs.chat.events import RIGHTS, Approval, Event, Note
+from lessonkit.errors import ToolError
+from lessonkit.jobs.chat.events import Approval, Event, Note
 from lessonkit.jobs.chat.intent import has_a_question_mark, model_says_edit
 from lessonkit.jobs.chat.proving import Proving
-from lessonkit.jobs.chat.state import EDITING, ChatState
+from lessonkit.jobs.chat.state import ChatState
 from lessonkit.patching.patch import Patch
 from lessonkit.patching.placing import is_close
 from lessonkit.patching.replacing import USE_SWAPS
 from lessonkit.patching.replies import has_a_block
-from lessonkit.tools.commands import check_command
 
-WAITING = Note("Waiting for the model", "waiting")
 MOST_OBJECTIONS = {"loop": 5, "guided": 3}  # A tiny model seldom does better on a later try.
-ONLY_ASKED = "Refused: this is only a question, so nothing may be changed or run."
 NOTHING_CHANGED = f"No file has changed yet. Send the new code. {USE_SWAPS}"
 SAVED = "Your code is saved."
 UNSEEN = "You had not seen this, so it is unchanged. If it must change, start from it:\n{}"
@@ -47,24 +43,6 @@ class Turn:
         self.left_out: list[str] = []  # other parts of replies that were not applied
         self.asked = Approval("call", "")  # the last thing that the user was asked
         self.objections: list[tuple[str, Patch]] = []  # each with the turn's patch at the time
-
-    def play(self) -> Iterator[Event]:
-        """The loop's events, with the questions for the user in between."""
-        yield WAITING
-        for event in self.agent.play(self.run):
-            if isinstance(event, Step):
-                yield event
-                if not event.calls and not event.feedback:
-                    yield from self.after_answer(event)
-                    yield WAITING
-                elif event.calls:
-                    yield from self.before_calls(event)
-            elif event.result is None:
-                yield event
-                yield from self.before_call(event)
-            else:
-                yield from self.after_call(event)
-                yield event
 
     def after_answer(self, step: Step) -> Iterator[Event]:
         """Apply the reply's code, and test the change. What is still wrong goes back."""
@@ -143,49 +121,6 @@ class Turn:
     def show(self, pieces: Sequence[Piece]) -> str:
         self.change.shown += pieces
         return as_blocks(pieces, self.chat.sandbox, self.chat.model.page)
-
-    def before_call(self, use: ToolUse) -> Iterator[Event]:
-        """Ask about a call that may change something. A file tool only proposes, so it needn't."""
-        changes = any(tool.name == use.name and tool.changes for tool in self.agent.tools)
-        if use.name in EDITING and self.is_change is None:
-            is_plain = not has_a_question_mark(self.run)
-            self.is_change = is_plain or model_says_edit(self.agent, self.run, otherwise=True)
-        if self.is_change is False and (changes or use.name in EDITING):
-            use.approved = False
-            return
-        if not changes:
-            return
-        approval = Approval("call", "Allow this call? It may change something.", str(use))
-        if use.name == "run_command" and isinstance(command := use.arguments.get("command"), str):
-            try:
-                check_command(command)
-            except ToolError:  # The tool refuses it too, so there is nothing to ask.
-                use.approved = True
-                return
-            size = f" of {lines} lines" if (lines := command.count("\n") + 1) > 1 else ""
-            approval = Approval("command", f"Run this command{size}? {RIGHTS}", command)
-            approval.must_be_read = self.chat.runners.confinement.level == Level.GUARD
-        use.approved = yield from self.ask(approval)
-        was_read = approval.kind == "command" and use.approved and not approval.unread
-        self.chat.runners.command_was_read = was_read
-        yield Note(f"Running {use.name}", "waiting")
-
-    def after_call(self, use: ToolUse) -> Iterator[Event]:
-        """Write what a file tool proposed, if the user agrees, and tell the model the truth."""
-        if self.chat.proposals:
-            patch, wrote = self.chat.proposals.pop(), use.result
-            use.result, use.ok = "Error: this change was never approved.", False  # if Ctrl-C comes
-            try:
-                if use.name == "write_file":  # It would replace lines that the model hasn't seen.
-                    self.chat.changes.require_seen(patch.paths[0])
-                use.ok = use.approved = yield from self.write(patch)
-                use.result = wrote
-            except (ToolError, LessonkitError) as error:
-                use.result = f"Error: {error}"
-        elif use.name == "read_file" and use.ok:
-            self.chat.changes.saw(str(use.arguments.get("path")))
-        if use.approved is False:
-            use.result = ONLY_ASKED if self.is_change is False else self.asked.refusal
 
     def write(self, patch: Patch, doubts: Sequence[str] = ()) -> Asking:
         """Show the diff. If the user approves it, write all of it, with a checkpoint for /undo."""
