@@ -243,7 +243,7 @@ def test_continue_takes_up_the_projects_last_conversation(piped, endpoint):
     endpoint.play(say("It is larch."), say("It is alder."))
     piped("Which tree?")
     piped("Another?", "--no-keep")
-    assert "Model: It is larch." in piped("Again?", "--continue").err
+    assert "Answer: It is larch." in piped("Again?", "--continue").err
     assert "larch" in str(endpoint.requests[-1]) and "alder" not in str(endpoint.requests[-1])
     assert piped("", "--continue", "--memory", "a").status == 2
 

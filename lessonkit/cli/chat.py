@@ -126,7 +126,7 @@ def _memory(root: Path, name: str | None, resume: bool, keep: bool) -> "Memory |
     if turns := last.turns():
         question, answer = shorten(turns[-1].question, 200), shorten(turns[-1].answer, 400)
         note(f"Going on after turn {len(turns)}, of {turns[-1].time}:")
-        note(f"  You: {question}\n  Model: {answer}")
+        note(f"  You: {question}\n  Answer: {answer}")
     elif resume:
         note("This project has no conversation to continue, so this is a new one.")
     elif keep and not last.all.exists():

@@ -12,11 +12,10 @@ from lessonkit.jobs.chat.events import Approval, Event, Note, some
 from lessonkit.jobs.chat.state import ChatState
 from lessonkit.jobs.chat.uncommitted import UNTRACKED, Changed
 from lessonkit.process import run_limited, scratch_folder
-from lessonkit.project.masking import credentials_in, masked_output
+from lessonkit.project.masking import credentials_in
 from lessonkit.project.repository import Repository, git, git_without_filters
 from lessonkit.project.secrets import SHARED, has_secret_name
 from lessonkit.project.text import MAX_FILE_BYTES, text_of, without_terminal_codes
-from lessonkit.tools.commands import NOBODY_TYPES
 
 WRITE = (
     "Write a Git commit message for this diff: a short subject in the imperative, and a body "
@@ -163,14 +162,12 @@ def _left_out(choice: Choice) -> list[str]:
 
 def _commit(chat: ChatState, choice: Choice, message: str, skips_hooks: bool) -> str:
     """What Git printed. If the commit fails, nothing stays staged that wasn't before."""
-    runner = chat.runners.get(confined=False)
+    env = {name: value for name, value in os.environ.items() if name != "LESSONKIT_API_KEY"}
     settings = ["-c", f"core.hooksPath={os.devnull}"] if skips_hooks else []
 
     def run(*words: str) -> str:
-        env = runner.variables() | NOBODY_TYPES
         ended = run_limited(["git", *settings, *words], chat.sandbox.root, env, HOOK_SECONDS)
-        printed = without_terminal_codes(ended.output.decode(errors="replace")).strip()
-        printed = masked_output(printed, runner.secrets.values)[-4000:]
+        printed = without_terminal_codes(ended.output.decode(errors="replace")).strip()[-4000:]
         if ended.status or ended.limit:
             raise ToolError(f"{printed}\nGit failed, or was stopped. /run git status shows where.")
         return printed

@@ -76,6 +76,7 @@ class Chat(ChatState):
         self.runs.append(run)
         self.changes.begin_turn()
         self.proposals.clear()
+        self.looking.runner = None
         turn, own_steps = Turn(self, run, slash.IS_CHANGE.get(command)), command != "/fix"
         try:
             yield from self._catch_up(turn)

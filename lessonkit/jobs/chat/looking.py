@@ -48,6 +48,7 @@ class Looking:
     def __init__(self, runners: Runners) -> None:
         self.runners, self.sandbox = runners, runners.sandbox
         self.prepared: list[Look] = []  # what the call that is about to run comes to
+        self.runner: Runner | None = None  # Making one reads the whole project, so a turn keeps it.
 
     def prepare(self, line: object) -> bool:
         """Whether a call's command only looks. If it does, it is what the tool runs next."""
@@ -64,6 +65,7 @@ class Looking:
 
         def run(*words: Any, **arguments: Any) -> Any:
             if not self.prepared:
+                self.runner = None
                 return run_command(*words, **arguments)
             return "\n".join(look(page // len(self.prepared)) for look in self.prepared)
 
@@ -122,16 +124,17 @@ class Looking:
 
     def _summary(self, words: list[str], page: int) -> str:
         """Git would say that the files which are hidden from it have changed."""
-        runner = self._runner()
-        hidden = [f":(exclude,literal){name}" for name in sorted(runner.secrets.files)]
-        return self._run(shlex.join([*words, *hidden]), page, runner)
+        hidden = [f":(exclude,literal){name}" for name in sorted(self._runner().secrets.files)]
+        return self._run(shlex.join([*words, *hidden]), page)
 
-    def _run(self, command: str, page: int, runner: Runner | None = None) -> str:
-        run_command = command_tool(lambda: runner or self._runner(), page)
+    def _run(self, command: str, page: int) -> str:
         # The project is a mount of its own, and `.git` may be in a folder above it.
-        return str(run_command(f"GIT_DISCOVERY_ACROSS_FILESYSTEM=1 {command}"))
+        command = f"GIT_DISCOVERY_ACROSS_FILESYSTEM=1 {command}"
+        return str(command_tool(self._runner, page)(command))
 
     def _runner(self) -> Runner:
-        runner = copy(self.runners.get(confined=True))
-        runner.paths = runner.paths | {self.sandbox.root: Access.READ}
-        return runner
+        if not self.runner:
+            self.runner = runner = copy(self.runners.get(confined=True))
+            runner.paths = runner.paths | {self.sandbox.root: Access.READ}
+            runner.private = copy(runner.private)  # No new file is the work of these commands.
+        return self.runner
