@@ -426,6 +426,24 @@ def test_a_copy_under_the_new_name_is_sent_back_for_the_tool(
     assert texts(chat.sandbox.root) == {path: t.replace(old, new) for path, t in FILES.items()}
 
 
+def test_code_beside_a_rename_adds_no_copy(chat_on, endpoint):
+    renaming = '<tool_call>[{"name": "rename", "arguments": {"name": "tidy", "new_name": "neat"}}]'
+    endpoint.play(say(block("def neat(items):\n    return items") + renaming))
+    run = (chat := chat_on()).say("/edit Find a better name for `tidy`.", changes)
+    assert texts(chat.sandbox.root)["net.py"] == NET.replace("tidy", "neat")
+    assert "not saved" in run.steps[0].feedback
+
+
+def test_a_mention_that_a_rename_listed_is_renamed_by_its_line(chat_on, endpoint):
+    duck = "def span(thing):\n    return thing.size()\n\n\ndef other(box):\n    return box.size()\n"
+    chat = chat_on(files=FILES | {"duck.py": duck})
+    places = ["Range.size", "duck.py:2", "duck.py:3", "duck.py:99"]
+    endpoint.play(*(call("rename", name=place, new_name="width") for place in places))
+    run = chat.say("/edit Range.size is really a width.", changes)
+    assert [use.ok for use in run.calls] == [True, True, False, False]
+    assert texts(chat.sandbox.root)["duck.py"] == duck.replace("thing.size", "thing.width")
+
+
 def test_a_copy_that_is_sent_again_is_meant(chat_on, endpoint):
     chat, copy = chat_on(), OLD.replace("first", "front")
     endpoint.play(say(block(copy)), say(f"A copy it is.{block(copy)}"))

@@ -93,6 +93,12 @@ def test_a_failing_test_that_was_written_blind_gets_an_old_one_beside_it_once(tu
     assert run.proof == "shown"
 
 
+def test_a_new_test_is_asked_for_in_an_apps_own_empty_file(turn):
+    files = {"till/shop.py": SHOP, "till/tests.py": "", "other/tests.py": ""}
+    run, _ = turn(files, code(RIGHT), test_command="true")
+    assert "till/tests.py, which `true` runs" in run.steps[0].feedback
+
+
 def test_an_old_test_that_was_made_to_fit_is_named(turn):
     run, _ = turn(FILES, code(SHOP.replace("n amount", "n 0")), code(PLAIN.replace("= 100", "= 0")))
     assert "Changed or removed old tests: test_plain." in run.answer

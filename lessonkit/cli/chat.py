@@ -44,7 +44,8 @@ def chat(
     strategy: options.Strategy = None,
     python: options.Python = None,
     test_command: Annotated[
-        str | None, Option(metavar="COMMAND", help="Run the tests with this, and not with pytest.")
+        str | None,
+        Option(metavar="COMMAND", help="Run the tests with this from now on. `auto` forgets it."),
     ] = None,
     new_test: Annotated[
         bool, Option(help="If no test shows that a change works, have the model write one.")
@@ -158,7 +159,8 @@ def _converse(talk: "Chat", waiting: Waiting, yes: bool, save: Path | None) -> i
     screen, status = Screen(talk, waiting, keyboard, yes), 0
     if keyboard:
         note(f"Project: {talk.sandbox.root} ({talk.strategy}). /help lists the commands.")
-    note(str(talk.runners.environment))
+    talk.runners.choice.remember()
+    note(f"{talk.runners.environment}\n{talk.runners.choice}")
     if yes:
         note(f"--yes: changes are written and tests run, unasked.\n{talk.runners.confinement}")
     with suppress(KeyboardInterrupt):  # It ends a pipe that is being waited for.

@@ -26,7 +26,7 @@ BaseUrl = Annotated[
 ]
 ModelName = Annotated[
     str | None,
-    Option("--model", metavar="NAME", help="That server's model, a Foundry alias, or a folder."),
+    Option("--model", metavar="NAME", help="That server's model, or a Foundry or GGUF model."),
 ]
 MaxSteps = Annotated[int, Option("--max-steps", min=1, help="The most replies to ask for.")]
 ToolMode = Annotated[
@@ -49,7 +49,7 @@ Files = Annotated[
 ]
 Mcp = Annotated[
     list[str] | None,
-    Option("--mcp", metavar="COMMAND", help="Start an MCP server. Repeat for more."),
+    Option("--mcp", metavar="COMMAND", help="An MCP server's command or URL. Repeat for more."),
 ]
 McpConfig = Annotated[
     Path | None,

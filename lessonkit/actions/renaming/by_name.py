@@ -1,31 +1,13 @@
-"""A rename as a tool: the model gives two names, and code does the rest."""
+"""Which definition a name means, when it is to be renamed or deleted."""
 
 import ast
 import re
-from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 
-from lessonkit.actions.renaming.rename import Renamed, rename
 from lessonkit.actions.showing import meanings
 from lessonkit.codemap.map import CodeMap
 from lessonkit.codemap.pieces import Piece
 from lessonkit.errors import ToolError
-from lessonkit.tools.tool import Tool, tool
-
-
-def rename_tool(code: CodeMap, python: Path, propose: Callable[[Renamed], str]) -> Tool:
-    """`propose` takes the result, and returns what the model is told."""
-
-    def rename_by_name(name: str, new_name: str) -> str:
-        """If the user asks for that, rename a definition or a `Class.member`, with its uses."""
-        code.update()
-        piece = the_one(name, code)
-        old, new = name.rpartition(":")[2].rpartition(".")[2], new_name.rpartition(".")[2]
-        return propose(rename(code.sandbox, piece, old, new, python=python))
-
-    rename_by_name.__name__ = "rename"
-    return tool(rename_by_name)
 
 
 def the_one(name: str, code: CodeMap) -> Piece:

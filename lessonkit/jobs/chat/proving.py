@@ -45,7 +45,9 @@ class Proving:
             return ""
         self.may_ask_for_a_test, self.change.keeps_tests = False, True
         yield Note("No test shows this change, so the model is asked for one.")
-        return self._example(path, subjects) + NEW_TEST.format(path)
+        command = self.chat.runners.test_command
+        where = f"{path}, which `{command}` runs" if command else path
+        return self._example(path, subjects) + NEW_TEST.format(where)
 
     def _example_beside_a_new_test(self) -> str:
         """A test that was written blind has often guessed wrongly at how to set things up."""

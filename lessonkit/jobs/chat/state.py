@@ -22,6 +22,8 @@ from lessonkit.model.chat import Model
 from lessonkit.model.choosing import real_model
 from lessonkit.patching.checkpoints import Checkpoints
 from lessonkit.patching.patch import Patch
+from lessonkit.project.built import is_built
+from lessonkit.project.ignoring import Ignored
 from lessonkit.project.repository import Repository
 from lessonkit.project.sandbox import Sandbox
 from lessonkit.tools.commands import command_tool
@@ -108,7 +110,10 @@ class ChatState:
         with self.changes.recording() as step:
             tested = self.runners.run_tests(confined, changes, target)
         self.failing = list(tested.failed)
-        if spoiled := [path for path in step.changed_files() if step.files[path][0]]:
+        root, old = self.sandbox.root, [p for p in step.changed_files() if step.files[p][0]]
+        ignored = Ignored(root)
+        built = {path for path in old if path in ignored and is_built(root / path.split("/")[0])}
+        if spoiled := [path for path in old if path not in built]:
             said = f"These changed while the tests ran: {', '.join(spoiled[:10])}."
             return tested._replace(summary=f"{tested.summary}\n{said}")
         return tested

@@ -7,7 +7,6 @@ from collections.abc import Generator, Iterator, Sequence
 from dataclasses import replace
 
 from lessonkit.actions.change import WHOLE_REPLY, Change
-from lessonkit.actions.project_agent import FILE_TOOLS
 from lessonkit.actions.showing import as_blocks
 from lessonkit.agent.run import Run, Step
 from lessonkit.codemap.pieces import Piece
@@ -15,7 +14,7 @@ from lessonkit.errors import ToolError
 from lessonkit.jobs.chat.events import Approval, Event, Note
 from lessonkit.jobs.chat.intent import has_a_question_mark, model_says_edit
 from lessonkit.jobs.chat.proving import Proving
-from lessonkit.jobs.chat.state import ChatState
+from lessonkit.jobs.chat.state import EDITING, ChatState
 from lessonkit.patching.patch import Patch
 from lessonkit.patching.placing import is_close
 from lessonkit.patching.replacing import USE_SWAPS
@@ -24,6 +23,7 @@ from lessonkit.patching.replies import has_a_block
 MOST_OBJECTIONS = {"loop": 5, "guided": 3}  # A tiny model seldom does better on a later try.
 NOTHING_CHANGED = f"No file has changed yet. Send the new code. {USE_SWAPS}"
 SAVED = "Your code is saved."
+NOT_SAVED = "Code beside a rename is not saved. If it changes more than the name, send it again."
 UNSEEN = "You had not seen this, so it is unchanged. If it must change, start from it:\n{}"
 NEXT = "{}\n\nIf the request needs a change here too, send that. Otherwise say so."
 Asking = Generator[Event, None, bool]  # It ends with whether the user agreed.
@@ -55,11 +55,13 @@ class Turn:
 
     def before_calls(self, step: Step) -> Iterator[Event]:
         """A model may write code and run the tests at once. Beside an edit, code is only talk."""
-        if not any(use.name in FILE_TOOLS for use in step.calls):
+        if not any(use.name in EDITING for use in step.calls):
             before = self.chat.changes.turn_patch()
             refusal = yield from self.apply(step)
             is_saved = before != self.chat.changes.turn_patch()
             step.feedback = refusal or (SAVED if is_saved else None)
+        elif has_a_block(step.text) and any(use.name == "rename" for use in step.calls):
+            step.feedback = NOT_SAVED
 
     def apply(self, step: Step) -> Objecting:
         """Write the code that is in a reply, if the message asked for a change."""
