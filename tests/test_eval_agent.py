@@ -60,11 +60,12 @@ def test_an_agent_that_hangs_or_crashes_fails_its_task(agent, endpoint):
         assert (result.outcome, result.stop) == ("failed", stop)
 
 
-def test_an_agent_with_no_log_has_no_count_of_tokens(agent, endpoint):
-    (agent / "__main__.py").write_text("print('It is 6.')")
+def test_an_agent_with_no_log_has_its_tokens_counted(agent, endpoint):
+    code = "import lessonkit; print(lessonkit.Model().chat([{'role': 'user', 'content': ''}]).text)"
+    (agent / "__main__.py").write_text(code)
+    endpoint.play(say("It is 6.", prompt_tokens=70))
     scores = evaluate("ask", endpoint.model(), tasks=TUNING, agent=agent, limit=1)
-    assert scores.passed == 1 and scores.results[0].prompt_tokens is None
-    assert "tokens unknown" in scores.table() and "0 tokens" not in scores.table()
+    assert scores.passed == 1 and "70 tokens in, 2 tokens out" in scores.table()
 
 
 def test_what_an_agent_cannot_be_given_is_refused(agent, endpoint):

@@ -202,6 +202,7 @@ def test_a_slow_task_ends_at_its_time_limit(endpoint, quiz, suite):
     tasks = quiz if suite == "ask" else GALLERY
     scores = evaluate(suite, endpoint.model(), tasks=tasks, limit=1, time_limit=0.05)
     assert (scores.passed, scores.results[0].stop) == (0, "time_limit")
+    assert "Raise --time-limit" in scores.results[0].why
 
 
 @pytest.mark.parametrize(
@@ -276,6 +277,18 @@ def test_a_task_saved_on_windows_is_the_same_task(tmp_path, encoding):
     copy = shutil.copytree(GALLERY, tmp_path / "gallery")
     (copy / "task.toml").write_text((GALLERY / "task.toml").read_text(), encoding, newline="\r\n")
     assert load_tasks("fix", copy)[0].fingerprint == load_tasks("fix", GALLERY)[0].fingerprint
+
+
+def test_a_miss_is_not_blamed_on_a_test_that_was_only_set_aside(endpoint, tmp_path):
+    task = shutil.copytree(GALLERY, tmp_path / "gallery")
+    shutil.copytree(task / "project", task / "fixed")
+    tests = "def test_given():\n    assert False\n\n\ndef test_other():\n    assert False\n"
+    (task / "project/tests/test_two.py").write_text(tests)
+    with (task / "task.toml").open("a") as file:
+        file.write('tests = ["tests/test_two.py::test_given"]')
+    endpoint.play(lambda request: call("list_files"))
+    [result] = evaluate("fix", endpoint.model(), tasks=task, strategy="loop", max_steps=1).results
+    assert result.stop == "step_limit" and result.why.startswith("it used up its steps")
 
 
 def test_the_patches_that_apply_would_write_are_counted():

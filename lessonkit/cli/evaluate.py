@@ -29,6 +29,17 @@ def evaluate(
         Path | None,
         Option(metavar="DIR", help="Score your own my_agent. In fix and change, it gets --yes."),
     ] = None,
+    agent_command: Annotated[
+        str | None,
+        Option(
+            metavar="COMMAND",
+            help="Score any agent. {task}, {url}, {key}, {model} and {context} are filled in.",
+        ),
+    ] = None,
+    agent_home: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Settings files for that agent's home folder, filled in too."),
+    ] = None,
     limit: Annotated[int | None, Option(min=1, metavar="N", help="Only the first N tasks.")] = None,
     results: Annotated[
         Path | None, Option(metavar="FILE", help="Save here after every task, and resume from it.")
@@ -48,7 +59,7 @@ def evaluate(
 ) -> None:
     """Score a model and a strategy on tasks with known answers.
 
-    The tasks' tests, the model's code and your own agent all run confined.
+    The tasks' tests, the model's code and any other agent all run confined.
     """
     from lessonkit.jobs import evaluation
 
@@ -61,6 +72,8 @@ def evaluate(
             tasks=tasks,
             from_git=from_git,
             agent=agent,
+            agent_command=agent_command,
+            agent_home=agent_home,
             limit=limit,
             strategy=strategy,
             max_steps=max_steps,

@@ -9,12 +9,13 @@ from filelock import FileLock, Timeout
 
 from lessonkit.confine import Confinement
 from lessonkit.errors import LessonkitError
+from lessonkit.jobs.evaluation.agent_command import AgentCommand
 from lessonkit.jobs.evaluation.formats import Question
 from lessonkit.jobs.evaluation.history import tasks_from_git
 from lessonkit.jobs.evaluation.judging import why_it_cannot_run
 from lessonkit.jobs.evaluation.outside import find_agent
 from lessonkit.jobs.evaluation.scores import ANOTHER_FILE, Scores, Setup
-from lessonkit.jobs.evaluation.suites import attempt
+from lessonkit.jobs.evaluation.suites import Outsider, attempt
 from lessonkit.jobs.evaluation.tasks import Task, digest, load_bug, load_tasks, name_in_course
 from lessonkit.model.chat import Model
 from lessonkit.model.choosing import real_model
@@ -29,6 +30,8 @@ def evaluate(
     tasks: str | Path | None = None,
     from_git: str | Path | None = None,
     agent: str | Path | None = None,
+    agent_command: str | None = None,
+    agent_home: str | Path | None = None,
     limit: int | None = None,
     strategy: str | None = None,
     max_steps: int | None = None,
@@ -42,17 +45,17 @@ def evaluate(
 
     `from_git` makes the tasks from the small fixes in that repository's history instead.
     `agent` is the folder of a learner's agent, which then takes the place of lessonkit's.
+    So does any program that `agent_command` starts, with `agent_home` as its home folder's files.
     `time_limit` is in seconds, for each task. After Ctrl-C you get the tasks that were finished.
-    The tasks' tests, the model's code and a learner's agent all run confined.
+    The tasks' tests, the model's code and an outside agent all run confined.
     """
     _check_options(suite, strategy, limit=limit, max_steps=max_steps, time_limit=time_limit)
     tell, confinement = progress or (lambda line: None), confinement or Confinement()
-    if own := find_agent(agent) if agent else None:
+    if own := _outsider(agent, agent_command, agent_home, confinement):
         if suite == "investigate" or strategy or max_steps:
             cure = "Use the ask, fix or change suite, and leave out --strategy and --max-steps."
             raise LessonkitError("Your agent chooses its own steps, and writes no report.", cure)
-        # Two versions of an agent never share a score.
-        strategy = f"{own.name} {digest([f.read_bytes() for f in sorted(own.rglob('*.py'))])}"
+        strategy = _label(own)
     if from_git and (tasks or suite not in ("fix", "investigate")):
         cure = "Leave out --from-git to use --tasks, or the ask or change suite."
         raise LessonkitError("--from-git makes tasks of its own, which are bugs.", cure)
@@ -98,10 +101,33 @@ def evaluate(
     return saved.model_copy(update={"planned": len(planned), "results": finished})
 
 
+def _outsider(
+    folder: str | Path | None,
+    command: str | None,
+    settings: str | Path | None,
+    confinement: Confinement,
+) -> Outsider | None:
+    """The agent that takes the place of lessonkit's, if one was named."""
+    if command is None:
+        if settings:
+            raise LessonkitError("--agent-home is for --agent-command.", "Add that, or drop this.")
+        return find_agent(folder) if folder else None
+    if folder:
+        raise LessonkitError("One run scores one agent.", "Give --agent or --agent-command.")
+    return AgentCommand(command, settings, confinement)
+
+
+def _label(agent: Outsider) -> str:
+    """Its name and a digest, so that two versions of an agent never share a score."""
+    if isinstance(agent, AgentCommand):
+        return agent.label
+    return f"{agent.name} {digest([file.read_bytes() for file in sorted(agent.rglob('*.py'))])}"
+
+
 def _work(
     planned: list[Task],
     model: Model | None,
-    agent: Path | None,
+    agent: Outsider | None,
     saved: Scores,
     path: Path,
     tell: Callable[[str], object],

@@ -1,4 +1,4 @@
-"""Decide by program whether an answer or a report is right."""
+"""Decide by program whether an answer or a report is right, and say why there was none."""
 
 import re
 
@@ -16,6 +16,26 @@ NUMBER_WORDS = (
     "sixteen seventeen eighteen nineteen twenty"
 )
 DIGITS = {word: str(number) for number, word in enumerate(NUMBER_WORDS.split(), start=2)}
+# What each stop means for a task that has nothing to mark, and what to try.
+ENDINGS = {
+    "answered": "it ended with no change that works. Read its `answer` and `log` in the results",
+    "time_limit": "it ran out of time. Raise --time-limit, or send the model fewer tokens",
+    "step_limit": "it used up its steps. Its `log` in the results shows where they went",
+    "reply_limit": "its reply was cut off at the limit of tokens. Ask for a shorter one",
+    "context_full": "the conversation outgrew the context window. Send less, or use a larger one",
+    "stuck": "the model kept repeating itself. Its `log` in the results shows the repeat",
+    "no_leads": "nothing in the report led to any code",
+    "not_found": "it named no line as the cause",
+    "no_suspect": "the failing tests led to no code that may be changed. Try --strategy loop",
+    "no_simple_edit": "no simple edit fixes it. Leave out --strategy, and a model will try too",
+}
+
+
+def why_unmarked(stop: str, detail: str) -> str:
+    """Why a task has no answer, report or change. `detail` is an error, or what it printed."""
+    if stop in ENDINGS:
+        return ENDINGS[stop]
+    return detail or f"it stopped with `{stop}`, before it had a result. Read its `log`"
 
 
 def mark_answer(answer: str, question: Question) -> Mark:

@@ -1,20 +1,22 @@
-"""A relay to the model's server. A confined agent talks to it, and never gets the server's key."""
+"""A relay to the model's server. It counts a confined agent's tokens, and keeps the key from it."""
 
 import secrets
 import socket
 import socketserver
 import threading
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, suppress
 from http.server import BaseHTTPRequestHandler
 from typing import Any
 
 import httpx2
 
+from lessonkit.jobs.evaluation.usage import Usage, asking_for_usage, json_in
 from lessonkit.model.chat import Model
 from lessonkit.model.client import TIMEOUT
 from lessonkit.model.connection import is_loopback
 
-ROUTES = ("GET /v1/models", "POST /v1/chat/completions")
+ROUTES = ("GET /v1/models", "POST /v1/chat/completions", "POST /v1/responses")
 MAX_BODY = 10_000_000
 
 
@@ -25,6 +27,8 @@ class Relay(ExitStack):
         super().__init__()
         self.server_url, self.server_key = model.client.base_url, model.client.api_key
         self.key = secrets.token_urlsafe(24)
+        self.usages: list[Usage] = []  # one for each request that the server did not turn down
+        self.failure: tuple[int, str] | None = None  # the status and words, if the last one failed
         self.client = httpx2.Client(
             timeout=TIMEOUT, trust_env=not is_loopback(self.server_url.host)
         )
@@ -69,32 +73,64 @@ class Handler(BaseHTTPRequestHandler):
             return self.send_error(404)
         if not size.isdecimal() or int(size) > MAX_BODY:
             return self.send_error(413)
-        request = relay.client.build_request(
-            self.command,
-            relay.server_url.join(self.path.removeprefix("/v1/")),
-            content=self.rfile.read(int(size)),
-            headers={
-                "Authorization": f"Bearer {relay.server_key}",
-                "Content-Type": "application/json",
-            },
-        )
+        body, usage = self.rfile.read(int(size)), Usage()
+        if self.command == "POST":
+            relay.usages.append(usage)
+            relay.failure = None
+        asking = asking_for_usage(body)
         try:
-            response = relay.client.send(request, stream=True)
+            response = self.forward(asking or body)
+            if asking and response.status_code in (400, 422):  # A server may not know the option.
+                response.close()
+                response = self.forward(body)
         except httpx2.HTTPError as error:
-            return self.send_error(502, explain=f"The model's server: {type(error).__name__}")
+            words = f"The model's server: {type(error).__name__}"
+            self.note_failure(usage, 502, words)
+            return self.send_error(502, explain=words)
         with closing(response):
-            self.pass_on(response)
+            self.pass_on(response, usage, hide_usage=bool(asking))
 
     do_GET = do_POST
 
-    def pass_on(self, response: httpx2.Response) -> None:
+    def forward(self, body: bytes) -> httpx2.Response:
+        relay = self.relay
+        url = relay.server_url.join(self.path.removeprefix("/v1/"))
+        headers = {
+            "Authorization": f"Bearer {relay.server_key}",
+            "Content-Type": "application/json",
+        }
+        request = relay.client.build_request(self.command, url, content=body, headers=headers)
+        return relay.client.send(request, stream=True)
+
+    def note_failure(self, usage: Usage, status: int, words: str) -> None:
+        if self.command == "POST":
+            self.relay.usages.remove(usage)
+            self.relay.failure = status, words
+
+    def pass_on(self, response: httpx2.Response, usage: Usage, hide_usage: bool) -> None:
+        """Send the reply on. If only the relay asked for the counts, their event stays here."""
         self.send_response(response.status_code)
         for name in ("Content-Type", "Retry-After", "X-Should-Retry"):
             if name in response.headers:
                 self.send_header(name, response.headers[name])
         self.end_headers()
-        if response.is_error and len(self.relay.server_key) >= 8:  # An error may repeat the key.
-            self.wfile.write(response.read().replace(self.relay.server_key.encode(), b"<masked>"))
+        if response.is_error:
+            words, key = response.read(), self.relay.server_key.encode()
+            words = words.replace(key, b"<masked>") if len(key) >= 8 else words  # It may repeat it.
+            self.note_failure(usage, response.status_code, words.decode(errors="replace"))
+            self.wfile.write(words)
             return
-        for part in response.iter_bytes():
-            self.wfile.write(part)
+        is_stream = "event-stream" in response.headers.get("Content-Type", "")
+        for part in _lines(response) if is_stream else [response.read()]:
+            usage.take_from(event := json_in(part))
+            if not (hide_usage and event.get("usage") and not event.get("choices")):
+                self.wfile.write(part)
+
+
+def _lines(response: httpx2.Response) -> Iterator[bytes]:
+    """Each line as it comes. httpx's own `iter_lines` also splits at U+2028, inside the JSON."""
+    rest = b""
+    for part in response.iter_bytes():
+        *whole, rest = (rest + part).split(b"\n")
+        yield from (line + b"\n" for line in whole)
+    yield rest

@@ -62,8 +62,11 @@ class Result(BaseModel):
     why: str = ""
     stop: str
     seconds: float = 0.0
-    prompt_tokens: int | None = None  # None if a learner's agent logged no count
+    prompt_tokens: int | None = None  # None if the server gave an outside agent no count
     completion_tokens: int | None = None
+    cached_tokens: int | None = None  # of `prompt_tokens`. Only the relay counts these three.
+    requests: int | None = None
+    uncounted: int = 0  # requests that were cut off, or that the server gave no count for
     tool_mode: str = ""  # the one in use at the task's end: `auto` may fall back
     log: list[str] = []
     answer: str | None = None
@@ -152,9 +155,13 @@ class Scores(BaseModel):
             lines.append(f"{LABELS[name]}: {count} of {total}{share}")
         read = sum(result.prompt_tokens or 0 for result in results)
         written = sum(result.completion_tokens or 0 for result in results)
-        tokens = f"{read:,} tokens in, {written:,} tokens out"
-        if unknown := sum(result.prompt_tokens is None for result in results):
-            tokens = f"tokens unknown: the agent logged none for {unknown} of {self.total}"
+        cached = sum(result.cached_tokens or 0 for result in results)
+        of_them = f" ({cached:,} of them cached)" if cached else ""
+        tokens = f"{read:,} tokens in{of_them}, {written:,} tokens out"
+        if results and all(result.prompt_tokens is None for result in results):
+            tokens = "tokens unknown: the server gave no count"
+        elif short := sum(r.prompt_tokens is None or r.uncounted > 0 for r in results):
+            tokens = f"at least {tokens} (a count is missing in {short} of {self.total} tasks)"
         lines.append(f"Cost: {sum(result.seconds for result in results):,.0f} seconds, {tokens}")
         lines += [f"Not done in {r.task}: {', '.join(r.undone)}" for r in results if r.undone]
         lines += [f"Skipped {name}: {why}" for name, why in self.skipped.items()]
