@@ -39,6 +39,7 @@ OTHER_QUESTIONS = {
     "16": {"What does percent_of add": "Who"},
     "17": {"Which one line would": "What would"},
     "18": {"Raise the bulk discount": "Sing", "never return less than zero": "quick"},
+    "20": {'model.chat(messages_of(requests["pi"])': 'model.chat(messages_of(requests["aider"])'},
 }
 # A change that the practice script can follow, and what the lesson then shows.
 OTHER_NAMES = [

@@ -23,6 +23,7 @@ LESSONS = {path.name[:2]: path for path in sorted(NOTEBOOKS.glob("*.ipynb"))}
 IGNORED = [
     # Say why beside each entry.
     ("05", "from lessonkit import LessonkitError"),  # Runs two servers only where installed.
+    ("20", "from lessonkit.course.own_agent import my_agent"),  # Shows the learner's own agent.
 ]
 
 ANSWERS = {
@@ -152,7 +153,7 @@ def test_a_real_model_s_run_is_shown_and_labelled(lesson):
 def test_the_lesson_grades_its_stages_and_links_to_their_files(lesson):
     graded = [cell["source"] for cell in cells(lesson, "code") if "my-agent" in tags(cell)]
     assert [code.endswith(f'grade("{lesson}")') for code in graded] == (
-        [] if lesson == "01" else [True]
+        [] if lesson in ("01", "20") else [True]
     )
     text = "".join(cell["source"] for cell in cells(lesson, "markdown"))
     for stage in STAGES:
