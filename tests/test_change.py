@@ -342,6 +342,18 @@ def test_a_guided_model_gets_one_definition_at_a_time_and_then_the_tools(chat_on
     assert not any("tools" in request for request in endpoint.requests)
 
 
+def test_a_method_comes_with_the_names_of_its_classs_other_members(chat_on, endpoint):
+    more = "\n    step = 1\n\n    def grow(self):\n        self.grown: bool = True\n"
+    chat_on(files={"net.py": NET + more}).say("/edit `Range.size` is one short.")
+    assert "```\nRange also has grown, step, grow()." in sent(endpoint, 0)
+
+
+def test_a_guided_model_is_shown_no_more_guesses_once_it_has_made_a_change(chat_on, endpoint):
+    endpoint.play(say(block("def tidy(items):\n    items.sort(reverse=True)\n    return items")))
+    run = chat_on("qwen3.5:2b").say("/edit sort the items backwards", changes)
+    assert run.proof == "none" and len(endpoint.requests) == 1
+
+
 def test_a_guided_model_may_search_when_the_evidence_misses(project, endpoint):
     searching = (
         '<tool_call>[{"name": "search_code", "arguments": {"pattern": "LIMIT"}}]</tool_call>'

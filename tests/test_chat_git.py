@@ -106,7 +106,7 @@ def test_looking_runs_no_program_that_the_settings_name(level, chat, root, endpo
 
 @pytest.mark.parametrize("strategy", ["loop", "guided"])
 def test_a_review_starts_from_the_diff(root, endpoint, strategy):
-    endpoint.play(say("It adds now.\n```\nMend add\n```"), say("explain"))
+    endpoint.play(say("It adds now.\n```\nMend add\n```"), say("words"))
     chat = Chat(root, endpoint.model(), strategy=strategy)
     run = chat.say("Review my changes and write a commit message")
     first = endpoint.requests[0]["messages"][-1]["content"]
@@ -125,7 +125,7 @@ def test_a_commit_holds_what_was_shown_and_no_secret(chat, root, endpoint):
     (root / "sub/a.txt").write_text('api_key = "made-up-5512-key"\n')
     endpoint.play(call("write_file", path="b [1].py", content="B = 1\n"), say("Done."))
     chat.say("Add a file.", yes)
-    endpoint.play(say("```\nMend it\n```"), say("Mend add"))
+    endpoint.play(say("```\nMend it\n```"), say("**Commit Message:**\n\nMend add"))
     first, second = asked(
         chat, "/commit", lambda q: q.approve() if "Mend add" in q.shown else q.refuse("name it")
     )

@@ -18,7 +18,7 @@ from lessonkit.project.languages import language_of
 from lessonkit.project.sandbox import Sandbox
 
 SHORT = 1200  # Characters. A class or a file that is no longer is shown whole.
-MOST_NAMED = 4
+MOST_NAMED, MOST_MEMBERS = 4, 25
 PLAIN = re.compile(r"(?<![\w.])(?:[A-Z]\w+|\w{5,})(?!\.?\w)")
 FLAG = re.compile(r"(?<![\w-])--\w[\w-]+")
 CONSTRUCTORS = ("__init__", "constructor", "new")
@@ -137,6 +137,20 @@ def as_blocks(pieces: Sequence[Piece], sandbox: Sandbox, page: int) -> str:
         text = text[:page].rpartition("\n")[0] if cut else text
         blocks.append(f"{path}\n{fenced(text, path)}{cut}")
     return "\n\n".join(blocks)
+
+
+def other_members(pieces: Sequence[Piece], code: CodeMap) -> str:
+    """A line with the rest of the first method's class, by name. A model would invent those."""
+    for method in [piece for piece in pieces if piece.owner and piece.kind == "function"][:1]:
+        members = [p for p in code.pieces(method.path) if p.owner == method.owner and p.names]
+        fields = [name for p in members for name in re.findall(r"\bself\.(\w+)(?::.+)? = ", p.text)]
+        own = [f"{p.names[0]}()" if p.kind == "function" else p.names[0] for p in members]
+        seen = {word for piece in pieces for word in piece.words}
+        names = [n for n in fields + own if n.strip("()") not in seen and not n.startswith("__")]
+        if names := list(dict.fromkeys(names)):
+            more = " and more" if names[MOST_MEMBERS:] else ""
+            return f"\n{method.owner} also has {', '.join(names[:MOST_MEMBERS])}{more}."
+    return ""
 
 
 def _opening(owner: str, member: Piece, lines: list[str]) -> tuple[str, int]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from lessonkit.actions.answer import prepare, still_has
-from lessonkit.actions.showing import as_blocks, best_matches, files_in, named_in
+from lessonkit.actions.showing import as_blocks, best_matches, files_in, named_in, other_members
 from lessonkit.agent.run import Source
 from lessonkit.codemap.clues import code_names
 from lessonkit.codemap.evidence import evidence, follows_on
@@ -41,6 +41,7 @@ def begin(turn: Turn) -> Iterator[Event]:
         earlier = chat.subjects if is_a_follow_up and len(run.task.split()) <= FEW_WORDS else []
         meant = earlier or [*named, *best_matches(run.task, code, named)]
         _show(turn, meant, all_at_once=seems_a_question)
+        turn.later_is_a_guess = not (earlier or named or code_names(run.task))
         if seems_a_question and (users := evidence(run.task, code).summary):
             run.preface += f"{users}\n\n"
     if not (run.sources or run.history) and (tools := turn.agent.offer_tools(run)):
@@ -69,10 +70,12 @@ def _diff_that_is_meant(turn: Turn) -> str:
 def _line_about_git(turn: Turn) -> str:
     """Which files the user has changed, so that the model can look, whatever words they use."""
     chat = turn.chat
-    if not chat.repository or GIT_TERM.search(turn.run.task):
+    if not chat.repository:
         return ""
     own = chat.changes.chat_patch().files
     paths = [each.path for each in uncommitted.everything(chat.sandbox.root)]
+    if GIT_TERM.search(turn.run.task):  # Then the diff is shown, if there is one.
+        return "" if paths else "Git has no uncommitted change.\n\n"
     paths = [path for path in paths if path not in own and not has_secret_name(path)]
     line = f"Not committed (see `git diff HEAD`): {some(paths, 3)}.\n\n"
     return line if paths and not chat.conversation.holds(line) else ""
@@ -92,7 +95,7 @@ def _show(turn: Turn, pieces: list[Piece], all_at_once: bool) -> None:
     run.searched = chat.codemap.left_out()
     blocks = as_blocks(pieces, chat.sandbox, chat.model.page)
     if blocks and not still_has(run.history, pieces[0].path, blocks):
-        run.preface = f"{blocks}\n\n"
+        run.preface = f"{blocks}{other_members(pieces, chat.codemap)}\n\n"
     if turn.agent.guided:  # It would go on repeating itself.
         longest = max([len(piece.text) for piece in [*pieces, *turn.later]], default=0)
         turn.agent.max_tokens = min(max(longest, estimate(blocks)) + 500, chat.model.reply_tokens)

@@ -21,6 +21,7 @@ WRITE = (
     "Write a Git commit message for this diff: a short subject in the imperative, and a body "
     "only if the reason needs one. Reply with the message and nothing else."
 )
+LABEL = re.compile(r"(?im)^[^\w\n]*(commit message|subject|body)\**:\**\s*")  # Models add these.
 NO_HOOKS = "--no-verify"
 HOOK_SECONDS = 600
 
@@ -122,7 +123,7 @@ def _message(chat: ChatState, choice: Choice, wish: str) -> str:
         [{"role": "user", "content": request}], max_tokens=chat.model.reply_tokens
     )
     block = re.search(r"(?s)```[^\n]*\n(.*?)```", reply.text)
-    message = (block[1] if block else reply.text).replace("\0", "").strip()
+    message = LABEL.sub("", block[1] if block else reply.text).replace("\0", "").strip()
     if not message or reply.finish == "length":
         raise LessonkitError("The model wrote no whole message.", "Type /commit MESSAGE.")
     return message

@@ -1,6 +1,7 @@
 """Test a turn's change, and ask for a test if none shows that it works."""
 
 from collections.abc import Generator, Sequence
+from textwrap import shorten
 
 from lessonkit.actions.change import Change
 from lessonkit.actions.new_tests import example_in, test_file_for
@@ -22,9 +23,10 @@ from lessonkit.testing.results import EVERYTHING, file_of
 CORRECT = "{}\n\nSend only what is wrong: the code, or a test that goes against my request."
 NEW_TEST = (
     "That is written, but no test shows that it works. Send one new test for {}, and nothing "
-    "else. Keep it to a few lines with one assertion, about what I asked for. If no test can "
+    'else. Keep it to a few lines with one assertion, about my request: "{}" If no test can '
     "tell, say so."
 )
+TOO_WEAK = "That test passes without your change too. Send one that needs the change, or say so."
 
 
 class Proving:
@@ -32,22 +34,31 @@ class Proving:
         self.chat, self.change = chat, change
         self.tested, self.patch = Tested(""), Patch()  # the last run, and what it was a run of
         self.may_ask_for_a_test = chat.new_test
+        self.awaited = ""  # the file that a test was asked for
 
     def objection(self) -> Generator[Event, None, str]:
         """What the tests hold against the change: a failure, or that none of them shows it."""
         yield from self.test()
         if self.tested.failures:
             return self._example_beside_a_new_test() + CORRECT.format(self.tested.failures)
-        if not (self.may_ask_for_a_test and self.tested.counts) or self.tested.shown_by:
+        if self.tested.shown_by or not self.tested.counts:
+            return ""
+        if self.awaited in self.patch.paths:
+            self.awaited = ""
+            return TOO_WEAK
+        if not self.may_ask_for_a_test:
             return ""
         subjects = [piece for piece in changed_in(self.patch) if self._can_be_tested(piece.path)]
         if not subjects or not (path := test_file_for(self.chat.codemap, subjects[0])):
             return ""
         self.may_ask_for_a_test, self.change.keeps_tests = False, True
+        self.awaited = "" if path in self.patch.paths else path
         yield Note("No test shows this change, so the model is asked for one.")
         command = self.chat.runners.test_command
         where = f"{path}, which `{command}` runs" if command else path
-        return self._example(path, subjects) + NEW_TEST.format(where)
+        return self._example(path, subjects) + NEW_TEST.format(
+            where, shorten(self.change.request, 200)
+        )
 
     def _example_beside_a_new_test(self) -> str:
         """A test that was written blind has often guessed wrongly at how to set things up."""

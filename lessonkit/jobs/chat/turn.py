@@ -39,6 +39,7 @@ class Turn:
         self.change = Change(run.task, chat.codemap, chat.sandbox)
         self.proving = Proving(chat, self.change)
         self.later: list[Piece] = []  # what a guided model has yet to be shown
+        self.later_is_a_guess = False  # Then it is shown only while nothing has changed.
         self.refused: dict[str, str] = {}  # why the last code for a file was not applied, by path
         self.left_out: list[str] = []  # other parts of replies that were not applied
         self.asked = Approval("call", "")  # the last thing that the user was asked
@@ -100,7 +101,7 @@ class Turn:
             return ""
         if not (self.asks_for_a_change() if may_be_stuck else self.is_change):
             return ""
-        if self.later:
+        if self.later and not (has_changed and self.later_is_a_guess):
             return NEXT.format(self.show([self.later.pop(0)]))
         return "" if has_changed or self.refused else self.unless_repeated(NOTHING_CHANGED)
 
