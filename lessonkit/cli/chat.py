@@ -125,7 +125,8 @@ def _memory(root: Path, name: str | None, resume: bool, keep: bool) -> "Memory |
         return Memory(name)
     last = LastConversation(root, resume)
     if turns := last.turns():
-        question, answer = shorten(turns[-1].question, 200), shorten(turns[-1].answer, 400)
+        ending = turns[-1].answer.rpartition("\n\n")[2]  # After a change: its files and its proof.
+        question, answer = shorten(turns[-1].question, 200), shorten(ending, 400)
         note(f"Going on after turn {len(turns)}, of {turns[-1].time}:")
         note(f"  You: {question}\n  Answer: {answer}")
     elif resume:
