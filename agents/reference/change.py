@@ -1,21 +1,39 @@
-"""Lesson 18: code finds the place and puts the change in. The model writes only the code."""
+"""Lesson 18: code in a reply is an edit. It is applied exactly, or refused with a reason."""
 
-import difflib
 import re
-import sys
 from textwrap import dedent, indent
 
-from . import calls, decorators, edits, files, guard, hooks, model, splicing
-from .pieces import pieces_of
-from .terminal import note
+from lessonkit.course.borrowed import placing, prompts, terminal
+from lessonkit.course.borrowed.pieces import shown
 
-RULE = "You edit code. Reply with one code block and nothing else. Change only what is asked for."
-TRIES = 2
-ENABLED = True
+from . import edits, files, model
+
+RULE = (
+    "To make a change, reply with the file's path, and below it a code block with only the new or "
+    "changed definitions, each one whole. That is saved and tested for you, so explain nothing."
+)
 
 
-class NotDone(Exception):
-    """Why a step was not carried out, in words for the user."""
+def asks_for_a_change(agent, task, otherwise):
+    """Whether the model says that the task wants an edit. If it says neither word, `otherwise`."""
+    asked = prompts.edit_or_explain(agent.messages, task)
+    said = agent.chat(asked, max_tokens=6).text or agent.chat(asked).text  # It may think first.
+    word = re.search("edit|expla", said.lower())
+    return word[0] == "edit" if word else otherwise
+
+
+def blocks_in(reply):
+    """A pair of path and code for each block that has a path or defines something.
+
+    The path is on the line above the block, or else in a comment on its first line, or else "".
+    """
+    found = []
+    for above, _, code in placing.BLOCK.findall(reply):
+        comment = code.partition("\n")[0] if code.startswith(("#", "//")) else ""
+        path = placing.PATH.fullmatch(above) or placing.PATH.fullmatch(comment.lstrip("/"))
+        if path or placing.names_in(code):
+            found.append((path[1] if path else "", dedent(code)))
+    return found
 
 
 def choose(options, ask):
@@ -35,82 +53,72 @@ def put(text, start, end, code):
     return "\n".join(lines)
 
 
-def ask_user(question):
-    note(question, end="")
-    return sys.stdin.readline()
+def has_seen(piece, said):
+    """Whether each line of a piece is somewhere in `said`, the conversation before this reply."""
+    return all(line.strip() in said for line in piece.text.splitlines())
 
 
-def reply_to(messages):
-    """The model's reply. At the first try it is stopped after its code, before it explains it."""
-    options = {"stop": ["```\n\n"]} if len(messages) == 2 else {}
-    return calls.without_thinking(model.request(messages, **options).text)
+def require_seen(piece, said):
+    """A ValueError that shows the piece, unless the model has seen it. Else it would guess."""
+    if not has_seen(piece, said):
+        raise ValueError(f"You have not seen {piece.name}. Start from this:\n{shown(piece)}")
 
 
-def changed(text, place, step, reply):
-    """A file's text with a reply's code in its place. An error tells the model what is wrong."""
-    code = splicing.code_in(reply)
-    own, others = splicing.sorted_out(place, step, code, text)
-    after = put(text, place.start, place.end, own) if place.name else text
-    after = splicing.with_definitions(after, place, step, others)
-    if after.split() == text.split():
-        raise ValueError(
-            f"That changes nothing. {'Use a new name.' if step.adds else 'Change it.'}"
-        )
-    if lost := decorators.dropped(place.path, text, after):
-        raise ValueError(f"That drops {lost}. Write it again, with every decorator.")
-    return splicing.with_imports(after, place, step, code)
+def replaced(path, text, code, said):
+    """A file's text, in which each definition of `code` replaces the one of its name, or is added.
+
+    It is a ValueError if the file has that name twice, or if the model has not seen the old one.
+    """
+    for new in placing.definitions_in(code, path, text):
+        old = placing.namesakes(new.name, path, text)
+        if len(old) > 1:
+            raise ValueError(f"{new.name} is there {len(old)} times. {placing.USE_SWAPS}")
+        if old:
+            require_seen(old[0], said)
+            text = put(text, old[0].start, old[0].end, new.text)
+        else:
+            text = placing.added(text, new)
+    return text
 
 
-def rewritten(text, place, step, done):
-    """A file's text, after the model has rewritten one place. It has TRIES tries."""
-    request = splicing.request_for(place, step, done)
-    messages = [{"role": "system", "content": RULE}, model.user(request)]
-    for _ in range(TRIES):
-        reply = reply_to(messages)
-        try:
-            return changed(text, place, step, reply)
-        except (ValueError, SyntaxError) as error:
-            note(f"! {(why := f'{type(error).__name__}: {error}')}")
-            messages += [model.Reply(reply).message, model.user(why)]
-    raise NotDone(f"The model's code was of no use. {why}")
+def file_for(code, said):
+    """The path for a block that came with none: of the file that defines its names, or None.
+
+    Files in which the model has seen such a name come first. Of several, the user chooses.
+    """
+    pieces = placing.defined_already(code, files.paths())
+    seen = [each for each in pieces if has_seen(each, said)]
+    return choose(sorted({each.path for each in seen or pieces}), terminal.ask)
 
 
-def save(path, before, after, yes):
-    """Show a change, and write it if it is allowed. Returns its diff."""
-    lines = difflib.unified_diff(before.split("\n"), after.split("\n"), path, path, lineterm="")
-    note(diff := "\n".join(lines) + "\n", end="")
-    if re.search("^[+].*\ufffd", diff, re.MULTILINE):
-        raise NotDone("That would lose a character, because the file is not in UTF-8.")
-    call = model.Call("edit_file", {"path": path})
-    if refusal := hooks.before(call):
-        raise NotDone(refusal)
-    if not (yes or guard.approved(call)):
-        raise NotDone("You did not approve it.")
-    if text_of(path) != before:
-        raise NotDone("The file was changed in the meantime.")
-    try:
-        edits.save(path, splicing.as_saved(edits.read(path), before, after))
-    except OSError as error:
-        raise NotDone(error) from error
-    return diff
+def changed(path, text, code, said):
+    """A file's text after one block, which has pairs of old and new text, or whole definitions."""
+    if swaps := placing.swaps_in(code):
+        for old, new in swaps:
+            text = edits.replace_once(text, *edits.fitted(text, old, new))
+        return text
+    return placing.with_imports(path, text, replaced(path, text, code, said), code)
 
 
-def text_of(path):
-    return files.text_of(path) if path in files.paths() else ""
+def new_file(path, code, said):
+    """The text for a file that isn't there. If its names are, the model has only guessed a path."""
+    for piece in placing.defined_already(code, files.paths(), methods=False):
+        require_seen(piece, said)
+    return placing.with_imports(path, "", code, "")
 
 
-def carry_out(step, done, yes):
-    """Take one step, and return its diff. `done` has the diffs of the steps before it."""
-    if not (place := choose(step.options, ask_user)):
-        raise NotDone("There is more than one. Name its file or its class.")
-    if not files.may_open(place.path) or "\0" in edits.read(place.path):
-        raise NotDone("That is not a text file of the project.")
-    text = text_of(place.path)
-    if place.name:  # An earlier step may have moved it.
-        found = [each for each in pieces_of(place.path, text) if each.name == place.name]
-        if len(found) != 1:  # A property and its setter have one name.
-            raise NotDone(f"It is defined {len(found)} times there, so change it yourself.")
-        place = found[0]
-    if not step.adds and len(splicing.shown(place)) > 4 * model.REPLY_TOKENS:
-        raise NotDone("It is too long for the model to write again in one reply.")
-    return save(place.path, text, rewritten(text, place, step, done), yes)
+def apply(agent, path, code, said):
+    """Make a block's change, if it is allowed. A ValueError tells the model why it was not made."""
+    if not (path := path or file_for(code, said)):
+        raise ValueError("Put the file's path on the line above the code block.")
+    placing.require_whole(code)
+    before = placing.text_in(path, files.may_open)
+    after = changed(path, before, code, said) if before else new_file(path, code, said)
+    if after != before:
+        diff = placing.checked_diff(path, before, after)
+        if refusal := agent.refusal(model.Call("edit_file", {"path": path}), diff):
+            raise ValueError(refusal)
+        edits.save(path, placing.as_saved(path, before, after))
+
+
+RULES = [RULE]  # for the system message

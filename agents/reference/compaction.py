@@ -2,15 +2,18 @@
 
 from . import budget, calls, model
 
+SHORT = 400  # A summary of so little would save nothing.
 REQUEST = "Summarise our conversation so far. Keep every name, number, path and decision."
 
 
 def compact(messages):
-    """The messages as they are while they take up under half of `model.room()`.
+    """The messages as they are, or the system message and one turn with a summary of the rest.
 
-    Past that, the system message and one turn that holds the model's summary of the rest.
+    The system message can't be cut, so it doesn't count. The rest may take up half of what it
+    leaves of `model.room()`, and never less than SHORT tokens.
     """
-    if budget.tokens(messages) < model.room() // 2:
+    free = model.room() - budget.tokens(messages[:1])
+    if budget.tokens(messages[1:]) < max(free // 2, SHORT):
         return messages
     asked = model.user(REQUEST)
     summary = model.chat(budget.trim([*messages, asked], model.room())).text

@@ -6,13 +6,13 @@ import re
 from pathlib import Path
 from textwrap import dedent, indent
 
+from lessonkit.course.borrowed import decorators
 from lessonkit.course.safety import write_safely
 
-from . import decorators, files
+from . import files
 from .tools import tool
 
 history = []  # For each change: the file, its bytes before (None if it was new), and after.
-unsaved = set()  # The files that this task could not write.
 
 
 def read(path):
@@ -27,9 +27,7 @@ def save(path, text):
     decorators.check(path, read(path), text)
     file, after = Path(path), text.encode(errors="surrogateescape")
     before = file.read_bytes() if file.exists() else None
-    unsaved.add(file)
     write_safely(file, after)
-    unsaved.remove(file)  # After an error, this line is not reached.
     history.append((file, before, after))
 
 

@@ -1,9 +1,8 @@
 """Lesson 02: tools that read the project, but not its secrets, and nothing outside it."""
 
-import os
 from pathlib import Path
 
-from lessonkit.course.safety import is_private
+from lessonkit.course.safety import is_private, paths_below
 
 from . import guard
 from .tools import tool
@@ -27,12 +26,7 @@ def may_open(path):
 
 def paths():
     """The project's own files, without those that the agent may not open."""
-    found = []
-    for folder, folders, names in os.walk(project):
-        folders[:] = [name for name in folders if not name.startswith(".") and name not in SKIPPED]
-        folders[:] = [name for name in folders if may_open(Path(folder, name))]
-        found += [Path(folder, name) for name in names]
-    return sorted(path.as_posix() for path in found if path.is_file() and may_open(path))
+    return paths_below(project, may_open, SKIPPED)
 
 
 def text_of(path):

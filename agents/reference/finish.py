@@ -1,25 +1,12 @@
-"""Lesson 18: the diff says what was done, and code counts the steps. The model does neither."""
+"""Lesson 18: one task, from start to end. The files say what was done, and the model doesn't."""
 
-import hashlib
-import re
+from lessonkit.course.borrowed.pieces import is_test
+from lessonkit.course.borrowed.snapshots import snapshot
 
-from . import change, files, model, places
-from .terminal import note
+from . import change, hooks
+from .proving import Proving
 
-# "I have edited", "I've now fixed", "it has been updated" and the like.
-CLAIM = re.compile(
-    r"\b(I|I've|I have|has been|have been)( now| just| also| successfully)? "
-    r"(edited|changed|updated|modified|fixed|added|removed|replaced|renamed|created)\b"
-)
-
-
-def snapshot():
-    """From each of the project's paths to a digest of its bytes."""
-    found = {}
-    for path in files.paths():
-        with (files.project / path).open("rb") as file:
-            found[path] = hashlib.file_digest(file, "sha1").digest()
-    return found
+NOTHING_CHANGED = "No file has changed yet. Send the new code, under its file's path."
 
 
 def changed_files(before, after):
@@ -27,44 +14,89 @@ def changed_files(before, after):
     return sorted(path for path in before | after if before.get(path) != after.get(path))
 
 
-def objection(answer, before):
-    """Words for the model if it claims a change, and no file differs from `before`. Else None."""
-    claimed = CLAIM.search(answer) and "no file was changed" not in answer.lower()
-    if claimed and not changed_files(before, snapshot()):
-        return 'The diff is empty. Make the change with a tool, or say "No file was changed."'
-    return None
+class Turn:
+    def __init__(self, agent, task):
+        self.agent, self.task, self.before = agent, task, snapshot()
+        self.proving = Proving(agent, task, self.before)
+        self.has_a_question_mark = "?" in task or "？" in task
+        self.is_change = None  # Whether the task wants an edit. It is None until that matters.
+        self.tried = False  # Whether the model has tried to edit, or should have.
+        self.refused = set()  # The paths of the blocks that were not applied.
+        self.objections = []  # Each with a snapshot from that moment.
 
+    def changed(self):
+        return changed_files(self.before, snapshot())
 
-def step_by_step(steps, yes):
-    """Try every step. Return a line about each, and "answered" only if all are done.
+    def wants_a_change(self, otherwise):
+        if self.is_change is None:
+            self.is_change = change.asks_for_a_change(self.agent, self.task, otherwise)
+        return self.is_change
 
-    A line is "Done: PLACE" or "Not done: PLACE. WHY". With one not done, the stop is "unfinished".
-    """
-    lines, done, stop = [], "", "answered"
-    for number, step in enumerate(steps, 1):
-        note(f"> Step {number} of {len(steps)}: {step.label}")
-        try:
-            done += change.carry_out(step, done, yes)
-            lines.append(f"Done: {step.label}")
-        except change.NotDone as why:
-            lines.append(f"Not done: {step.label}. {why}")
-            stop = "unfinished"
-    return "\n".join(lines), stop
+    def before_call(self, call):
+        """A veto for a call that would write, if the task is only a question."""
+        if call.name not in hooks.WRITERS:
+            return None
+        if self.is_change is None and not self.has_a_question_mark:
+            self.is_change = True
+        self.tried = self.wants_a_change(otherwise=True)
+        return None if self.tried else "Error: this is only a question, so change nothing."
+
+    def apply(self, answer, messages):
+        """Apply the answer's code, unless the task is a question. Returns what was refused."""
+        blocks, refusals = change.blocks_in(answer), []
+        if not blocks or not self.wants_a_change(otherwise=not self.has_a_question_mark):
+            return ""
+        said = "\n".join(each["content"] for each in messages[:-1])
+        for path, code in sorted(blocks, key=lambda block: is_test(block[0])):  # tests last
+            try:
+                change.apply(self.agent, path, code, said)
+            except (ValueError, OSError) as why:
+                refusals.append(f"Not applied: {path or 'a block'}. {why}")
+                self.refused.add(path)
+                self.tried = True
+        return "" if self.agent.declined else "\n\n".join(refusals)
+
+    def nothing_changed(self, answer):
+        """An objection if no file has changed, although the model has tried, or should have."""
+        if not self.has_a_question_mark and (self.agent.guided or "```" in answer):
+            self.tried = self.wants_a_change(otherwise=True)
+        if not self.tried or self.agent.declined or self.changed():
+            return ""
+        return f"{NOTHING_CHANGED}\n\n{self.agent.offer_tools()}".strip()
+
+    def after_answer(self, answer, messages):
+        """The first objection to an answer: refused code, no change, or what the tests say.
+
+        It is None if there is none, or if the same one was made before and no file has changed.
+        """
+        objection = self.apply(answer, messages) or self.nothing_changed(answer)
+        objection = objection or self.proving.objection(self.changed())
+        if not objection or (made := (objection, snapshot())) in self.objections:
+            return None
+        self.objections.append(made)
+        return objection
+
+    def ending(self, stop):
+        """The name for how the task ended, and the lines of a report for the user."""
+        if not (changed := self.changed()):
+            report = [] if self.has_a_question_mark and not self.tried else ["Files changed: none"]
+            return "unfinished" if self.tried and stop == "answered" else stop, report
+        proof, why = self.proving.verdict(changed)
+        report = [f"Files changed: {', '.join(changed)}", f"Proof: {proof}. {why}"]
+        if left_out := self.left_out():
+            report.append(f"Not applied: what the model wrote for {', '.join(left_out)}")
+        if stop == "answered" and (proof == "broken" or left_out):
+            stop = "broken" if proof == "broken" else "unfinished"
+        return stop, report
+
+    def left_out(self):
+        """The project's files, apart from tests, whose code was refused and never sent again."""
+        unchanged = self.before.keys() - set(self.changed())
+        return sorted(path for path in self.refused & unchanged if not is_test(path))
 
 
 def work(agent, task):
-    """As `agent.work`. But a small model makes a change in steps, at places that code has found."""
-    if task.endswith("?") and not re.search(r"(?i)\b(can|could|would|will) you\b", task):
-        return agent.work(task)
-    in_steps = change.ENABLED and model.chosen.small and "set_plan" not in agent.tools
-    if in_steps and (steps := places.plan(task)):
-        answer, stop = step_by_step(steps, agent.yes)
-        agent.messages += [model.user(task), model.Reply(answer).message]
-        return answer, stop
-    before, checks = snapshot(), agent.checks
-    agent.checks = [*checks, lambda answer, messages: objection(answer, before)]
-    try:
-        return agent.work(task)
-    finally:  # A claim can be worded in many ways, so the user always gets the facts too.
-        agent.checks = checks
-        note(f"Files changed: {', '.join(changed_files(before, snapshot())) or 'none'}")
+    """The answer and the stop, as from `agent.work`, and the lines of a report."""
+    turn = Turn(agent, task)
+    answer, stop = agent.work(task, [turn.after_answer], [turn.before_call])
+    return answer, *turn.ending(stop)

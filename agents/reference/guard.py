@@ -1,11 +1,9 @@
 """Lesson 11: guards that hold even when the model is fooled."""
 
-import sys
 from pathlib import Path
 
+from lessonkit.course.borrowed.terminal import ask
 from lessonkit.course.safety import is_private
-
-from .terminal import note
 
 MY_SECRETS = ()  # Add the files that only you know to be secret, such as "customers*.csv".
 
@@ -22,5 +20,4 @@ def describe(call):
 
 def approved(call):
     """Ask the user whether a risky call may run. Anything but `y`, or no answer, is a no."""
-    note(f"Run {describe(call)}? [y/N] ", end="")
-    return sys.stdin.readline().strip().lower() in ("y", "yes")
+    return ask(f"Run {describe(call)}? [y/N] ").strip().lower() in ("y", "yes")

@@ -15,7 +15,8 @@ def is_stuck(calls):
     """Whether the newest of these calls has now been made three times.
 
     `calls` is a list of every `Call` of this run, oldest first, and it may be empty. Two calls
-    are equal (==) if they have the same name and arguments, but a `Call` can't be put in a set.
+    are equal (==) if they have the same name and arguments, and no file changed in between. So the
+    tests may be run after every edit. A `Call` can't be put in a set.
     """
     return len(calls) > 0 and calls.count(calls[-1]) >= 3
 

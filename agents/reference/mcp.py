@@ -1,14 +1,14 @@
 """Lesson 05: tools that live in another program."""
 
 import json
-import shlex
-import shutil
-import subprocess
 from functools import partial
 from itertools import count
 
+from lessonkit.course.borrowed.processes import start_server, time_limit
+
 from .tools import Tool
 
+SECONDS = 60  # for one answer
 # The protocol of 2026-07-28 has no handshake. Each request carries this instead.
 META = {
     "io.modelcontextprotocol/protocolVersion": "2026-07-28",
@@ -20,9 +20,7 @@ class Server:
     """A running MCP server. It ends when the agent does, because its input then closes."""
 
     def __init__(self, command):
-        words = shlex.split(command.replace("\\", "/"))  # Windows takes either kind of slash.
-        words[0] = shutil.which(words[0]) or words[0]  # On Windows, `npx` is really npx.cmd.
-        self.process = subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.process = start_server(command)
         self.ids = count(1)
         self.extra = {}  # Parameters that are added to every request.
 
@@ -31,8 +29,10 @@ class Server:
         self.process.stdin.flush()
 
     def request(self, method, **params):
-        self.send(id=(wanted := next(self.ids)), method=method, params=params | self.extra)
-        if (result := answer_to(wanted, self.process.stdout)) is None:
+        with time_limit(self.process, SECONDS):
+            self.send(id=(wanted := next(self.ids)), method=method, params=params | self.extra)
+            result = answer_to(wanted, self.process.stdout)
+        if result is None:
             raise OSError(f"The MCP server gave no result for {method}.")
         return result
 

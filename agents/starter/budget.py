@@ -1,11 +1,9 @@
 """Lesson 06: make a conversation fit the context window."""
 
-import json
-
 
 def tokens(messages):
     """The size of some messages, guessed on the safe side."""
-    return len(json.dumps(messages)) // 3
+    return 0  # TODO: the lesson's tokens
 
 
 def shorten(text, limit):

@@ -1,32 +1,22 @@
 """Lesson 13: run a command. Until lesson 17 confines it, it can do whatever you can."""
 
-import os
-import signal
-import subprocess
-from contextlib import suppress
-from subprocess import DEVNULL, PIPE, STDOUT
-
 from .tools import tool
 
 
 def start(command):
     """A running command, in a group of its own, with no input and all its output on one pipe."""
-    pipes = {"stdin": DEVNULL, "stdout": PIPE, "stderr": STDOUT}
-    return subprocess.Popen(command, shell=True, errors="replace", start_new_session=True, **pipes)
+    raise NotImplementedError  # TODO: the lesson's start, without its `cwd` and its `env`.
 
 
 def kill(process):
     """End a command, and all that it started."""
-    if os.name == "nt":
-        subprocess.run(["taskkill", "/F", "/T", "/PID", str(process.pid)], capture_output=True)
-    else:
-        with suppress(OSError):
-            os.killpg(process.pid, signal.SIGKILL)
+    raise NotImplementedError  # TODO: the lesson's kill.
 
 
 def run_command(command: str, seconds: int = 60) -> str:
     """Run a shell command in the project's folder."""
-    # TODO: start it, kill it after `seconds`, and return its last 30 lines and its exit status.
+    # TODO: as in the lesson: start it, kill it after `seconds`, and return its last 30 lines and
+    # then words such as "exit status 3".
     raise NotImplementedError
 
 

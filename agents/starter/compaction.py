@@ -2,10 +2,13 @@
 
 from . import budget, model
 
+SHORT = 400  # A summary of so little would save nothing.
+
 
 def compact(messages):
-    """The messages as they are while they take up under half of `model.room()`.
+    """The messages as they are, or the system message and one turn with a summary of the rest.
 
-    Past that, the system message and one turn that holds the model's summary of the rest.
+    The system message can't be cut, so it doesn't count. The rest may take up half of what it
+    leaves of `model.room()`, and never less than SHORT tokens.
     """
     return messages  # TODO: budget.tokens measures, and model.chat(messages).text summarises.

@@ -1,25 +1,18 @@
 """Lesson 17: with --yes nobody reads a command, so it runs in a sandbox, or else it must ask."""
 
 import os
-import pickle
-import subprocess
-import sys
-import tempfile
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
-from lessonkit.course.safety import private_paths
+from lessonkit.course.borrowed.processes import call_inside, readable_for
 
 from . import guard
 from .model import Call
 
 RUNS_CODE = ("run_command", "run_tests")
 KEPT = ("PATH", "LANG", "TERM", "SYSTEMROOT", "COMSPEC", "PATHEXT")
-SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc", "/opt")
 AGENT = Path(__file__).resolve().parent
-# What the sandbox runs: a new Python, which is handed a function and prints what it returns.
-CHILD = "import pickle, sys; sys.path += sys.argv[1:]; print(pickle.load(sys.stdin.buffer)())"
 
 
 def clean_environment(environment, home):
@@ -35,55 +28,38 @@ def bubblewrap(project, readable):
     return []  # TODO: exercise 17.3
 
 
-def readable_for(project):
-    """The system, this agent, its Python and the project's, and the project's history."""
-    own = [path for path in (project / ".git", project / ".venv") if not path.is_symlink()]
-    base = (project / ".venv/bin/python").resolve().parent.parent
-    pythons = [sys.prefix, sys.base_prefix, *(base for _ in base.glob("lib/python3*/os.py"))]
-    return [*SYSTEM, AGENT, *pythons, *own]
-
-
 def in_sandbox(function):
-    """What a function returns, as text, when it is called in the sandbox. Secret files are shut."""
-    project = Path.cwd()
-    words = bubblewrap(project, readable_for(project))
-    with private_paths(project, guard.is_secret) as private:
-        for path in private:
-            if path.is_dir():
-                words += ["--tmpfs", path, "--remount-ro", path]
-            else:
-                words += ["--ro-bind", os.devnull, path]
-        command = [*words, sys.executable, "-I", "-B", "-X", "utf8", "-c", CHILD, AGENT.parent]
-        env = clean_environment(os.environ, "/tmp")
-        done = subprocess.run(command, input=pickle.dumps(function), env=env, capture_output=True)
-    if done.returncode:
-        raise OSError(done.stderr.decode(errors="replace")[-300:])
-    return done.stdout.decode(errors="replace").rstrip()
+    """What a function returns, as text, when it is called in the sandbox. Secret files are shut.
+
+    If the sandbox can't start, or the function fails, it is an OSError.
+    """
+    if os.environ.get("LESSONKIT_CONFINE") == "guard":
+        raise OSError("LESSONKIT_CONFINE says to act as if there were no sandbox.")
+    walls = bubblewrap(Path.cwd(), readable_for(Path.cwd(), AGENT))
+    env = clean_environment(os.environ, "/tmp")
+    return call_inside(walls, function, AGENT, env, guard.is_secret)
 
 
 @cache
 def sandbox_works():
     """A self-test: the program may be there and still not work, or not keep a file out of sight."""
-    with tempfile.NamedTemporaryFile() as outside:
-        try:
-            return in_sandbox(partial(os.path.exists, outside.name)) == "False"
-        except OSError:
-            return False
+    # TODO: as in the lesson. Make a tempfile.NamedTemporaryFile, which is outside the project. Then
+    # in_sandbox(partial(os.path.exists, its_name)) must give "False". An OSError is a no.
+    return False
 
 
 def confined(tool):
     """The tool, such that any code that it runs is in the sandbox. With no sandbox, it asks first.
 
-    LESSONKIT_CONFINE=off leaves it as it is, and LESSONKIT_CONFINE=guard acts as if there is none.
+    LESSONKIT_CONFINE=off leaves it as it is.
     """
-    level = os.environ.get("LESSONKIT_CONFINE")
-    if tool.name not in RUNS_CODE or level == "off":
+    if tool.name not in RUNS_CODE or os.environ.get("LESSONKIT_CONFINE") == "off":
         return tool
 
     def run(**arguments):
-        # TODO: if `level` is not "guard" and sandbox_works(), return what in_sandbox(partial(
-        # tool.function, **arguments)) gives. Otherwise call tool.function, but only if
-        # guard.approved(Call(tool.name, arguments)). If that is a no, say "Error".
+        # TODO: if sandbox_works(), return in_sandbox(partial(tool.function, **arguments)).
+        # Otherwise return tool.function(**arguments), but only if the user says yes to
+        # guard.approved(Call(tool.name, arguments)). After a no, return text that starts "Error".
         return "Error: with --yes, this needs the sandbox of lesson 17. Start me without --yes."
 
     return replace(tool, function=run)

@@ -28,6 +28,5 @@ def skills():
 
 
 def notes():
-    parts = {"The project's rules": instructions(), "Its code": repository_map()}
-    parts["Skills"] = skills()
-    return "\n\n".join(f"{title}:\n{text}" for title, text in parts.items() if text)
+    """The rules, the map and the skills, each under a title. One that is empty is left out."""
+    return ""  # TODO

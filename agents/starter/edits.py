@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
+from lessonkit.course.borrowed import decorators
 from lessonkit.course.safety import write_safely
 
-from . import decorators, files
+from . import files
 from .tools import tool
 
 history = []  # For each change: the file, its bytes before (None if it was new), and after.
-unsaved = set()  # The files that this task could not write.
 
 
 def read(path):
@@ -21,12 +21,9 @@ def read(path):
 def save(path, text):
     """Write a file. If that fails, as on a full disk, the old file stays whole."""
     decorators.check(path, read(path), text)
-    file, after = Path(path), text.encode(errors="surrogateescape")
-    before = file.read_bytes() if file.exists() else None
-    unsaved.add(file)
-    write_safely(file, after)
-    unsaved.remove(file)  # After an error, this line is not reached.
-    history.append((file, before, after))
+    # TODO: write text.encode(errors="surrogateescape") with write_safely, and let its OSError
+    # through. After that, add the change to `history`, with the file as a Path.
+    raise NotImplementedError
 
 
 def replace_once(text, old, new):
@@ -54,7 +51,9 @@ def write_file(path: str, content: str) -> str:
 
 def preview(call):
     """The diff that a call to edit_file would make. For any other call, or a bad one, ""."""
-    return ""  # TODO: use difflib.unified_diff. Mind that the arguments may be missing or wrong.
+    # TODO: give difflib.unified_diff the splitlines() of both texts, with lineterm="". End each of
+    # its lines with "\n". Mind that the call's arguments may be missing or wrong.
+    return ""
 
 
 def undo(history):

@@ -1,9 +1,8 @@
 """Lesson 02: tools that read the project, but not its secrets, and nothing outside it."""
 
-import os
 from pathlib import Path
 
-from lessonkit.course.safety import is_private
+from lessonkit.course.safety import is_private, paths_below
 
 from . import guard
 from .tools import tool
@@ -27,12 +26,7 @@ def may_open(path):
 
 def paths():
     """The project's own files, without those that the agent may not open."""
-    found = []
-    for folder, folders, names in os.walk(project):
-        folders[:] = [name for name in folders if not name.startswith(".") and name not in SKIPPED]
-        folders[:] = [name for name in folders if may_open(Path(folder, name))]
-        found += [Path(folder, name) for name in names]
-    return sorted(path.as_posix() for path in found if path.is_file() and may_open(path))
+    return paths_below(project, may_open, SKIPPED)
 
 
 def text_of(path):
@@ -50,19 +44,20 @@ def page(text, start, count):
 
 def list_files() -> str:
     """List the project's files."""
-    return "\n".join(paths())
+    return "Error: list_files is not written yet."  # TODO: `paths()`, with one on each line.
 
 
 def read_file(path: str, start_line: int = 1) -> str:
     """Read one file of the project."""
     # TODO: return text that starts with "Error" unless `may_open(path)` and the file exists.
-    # Otherwise return one page of its text.
+    # Otherwise return the page of `text_of(path)` that has PAGE_LINES lines from `start_line`.
     return "Error: read_file is not written yet."
 
 
 def search_code(pattern: str) -> str:
     """Find the lines that hold some text."""
-    # TODO: go through `paths()`, and return `path:number: line` for the first 20 such lines.
+    # TODO: go through `paths()`, and read each with `text_of`. Return one text, with a line such as
+    # `tax.py:2: RATE = 21` for each of the first 20 that you find. A file's first line is 1.
     return "Error: search_code is not written yet."
 
 

@@ -1,25 +1,12 @@
-"""Lesson 18: the diff says what was done, and code counts the steps. The model does neither."""
+"""Lesson 18: one task, from start to end. The files say what was done, and the model doesn't."""
 
-import hashlib
-import re
+from lessonkit.course.borrowed.pieces import is_test
+from lessonkit.course.borrowed.snapshots import snapshot
 
-from . import change, files, model, places
-from .terminal import note
+from . import change, hooks
+from .proving import Proving
 
-# "I have edited", "I've now fixed", "it has been updated" and the like.
-CLAIM = re.compile(
-    r"\b(I|I've|I have|has been|have been)( now| just| also| successfully)? "
-    r"(edited|changed|updated|modified|fixed|added|removed|replaced|renamed|created)\b"
-)
-
-
-def snapshot():
-    """From each of the project's paths to a digest of its bytes."""
-    found = {}
-    for path in files.paths():
-        with (files.project / path).open("rb") as file:
-            found[path] = hashlib.file_digest(file, "sha1").digest()
-    return found
+NOTHING_CHANGED = "No file has changed yet. Send the new code, under its file's path."
 
 
 def changed_files(before, after):
@@ -27,38 +14,81 @@ def changed_files(before, after):
     return []  # TODO: exercise 18.1
 
 
-def objection(answer, before):
-    """Words for the model if it claims a change, and no file differs from `before`. Else None."""
-    return None  # TODO: use CLAIM, and changed_files(before, snapshot()).
+class Turn:
+    def __init__(self, agent, task):
+        self.agent, self.task, self.before = agent, task, snapshot()
+        self.proving = Proving(agent, task, self.before)
+        self.has_a_question_mark = "?" in task or "？" in task
+        self.is_change = None  # Whether the task wants an edit. It is None until that matters.
+        self.tried = False  # Whether the model has tried to edit, or should have.
+        self.refused = set()  # The paths of the blocks that were not applied.
+        self.objections = []  # Each with a snapshot from that moment.
 
+    def changed(self):
+        return changed_files(self.before, snapshot())
 
-def step_by_step(steps, yes):
-    """Try every step. Return a line about each, and "answered" only if all are done.
+    def wants_a_change(self, otherwise):
+        if self.is_change is None:
+            self.is_change = change.asks_for_a_change(self.agent, self.task, otherwise)
+        return self.is_change
 
-    A line is "Done: PLACE" or "Not done: PLACE. WHY". With one not done, the stop is "unfinished".
-    """
-    # TODO: this takes only the first step, and calls that the whole job.
-    try:
-        change.carry_out(steps[0], "", yes)
-    except change.NotDone as why:
-        return str(why), "unfinished"
-    return "Done.", "answered"
+    def before_call(self, call):
+        """A veto for a call that would write, if the task is only a question."""
+        # TODO: let a call through unless it is one of hooks.WRITERS. For those, set self.tried to
+        # self.wants_a_change(otherwise=True). If that is false, return text that starts with
+        # "Error".
+        return None
+
+    def apply(self, answer, messages):
+        """Apply the answer's code, unless the task is a question. Returns what was refused."""
+        blocks, refusals = change.blocks_in(answer), []
+        if not blocks or not self.wants_a_change(otherwise=not self.has_a_question_mark):
+            return ""
+        said = "\n".join(each["content"] for each in messages[:-1])
+        for path, code in sorted(blocks, key=lambda block: is_test(block[0])):  # tests last
+            try:
+                change.apply(self.agent, path, code, said)
+            except (ValueError, OSError) as why:
+                refusals.append(f"Not applied: {path or 'a block'}. {why}")
+                self.refused.add(path)
+                self.tried = True
+        return "" if self.agent.declined else "\n\n".join(refusals)
+
+    def nothing_changed(self, answer):
+        """An objection if no file has changed, although the model has tried, or should have."""
+        # TODO: object if self.tried and self.changed() is empty, unless self.agent.declined. Use
+        # NOTHING_CHANGED, and add self.agent.offer_tools(). An answer with "```" in it may be a try
+        # too, and so may any answer if self.agent.guided. In those cases, if the task has no
+        # question mark, first set self.tried to self.wants_a_change(otherwise=True).
+        return ""
+
+    def after_answer(self, answer, messages):
+        """The first objection to an answer: refused code, no change, or what the tests say.
+
+        It is None if there is none, or if the same one was made before and no file has changed.
+        """
+        # TODO: if self.apply has no objection, try self.nothing_changed(answer), and then
+        # self.proving.objection(self.changed()). Keep each objection in self.objections, as a pair
+        # with snapshot(), to know a repeat.
+        return self.apply(answer, messages)
+
+    def ending(self, stop):
+        """The name for how the task ended, and the lines of a report for the user."""
+        # TODO: the first line is "Files changed: a.py, b.py", or "Files changed: none", which a
+        # plain question can do without. If files changed, self.proving.verdict(changed) gives a
+        # proof and a sentence for the line "Proof: PROOF. SENTENCE". Name the files of
+        # self.left_out() too. A stop of "answered" becomes "broken" if the proof is. It becomes
+        # "unfinished" if a file was left out, or if self.tried and nothing changed.
+        return stop, []
+
+    def left_out(self):
+        """The project's files, apart from tests, whose code was refused and never sent again."""
+        # TODO: they are in self.refused and in self.before, and not in self.changed().
+        return []
 
 
 def work(agent, task):
-    """As `agent.work`. But a small model makes a change in steps, at places that code has found."""
-    if task.endswith("?") and not re.search(r"(?i)\b(can|could|would|will) you\b", task):
-        return agent.work(task)
-    in_steps = change.ENABLED and model.chosen.small and "set_plan" not in agent.tools
-    if in_steps and (steps := places.plan(task)):
-        answer, stop = step_by_step(steps, agent.yes)
-        agent.messages += [model.user(task), model.Reply(answer).message]
-        return answer, stop
-    before, checks = snapshot(), agent.checks
-    agent.checks = [*checks, lambda answer, messages: objection(answer, before)]
-    try:
-        return agent.work(task)
-    finally:
-        agent.checks = checks
-        # TODO: a claim can be worded in many ways, so always note(...) the facts too, as in
-        # "Files changed: a.py, b.py" or "Files changed: none".
+    """The answer and the stop, as from `agent.work`, and the lines of a report."""
+    turn = Turn(agent, task)
+    answer, stop = agent.work(task, [turn.after_answer], [turn.before_call])
+    return answer, *turn.ending(stop)

@@ -2,9 +2,8 @@
 
 from pathlib import Path
 
+from lessonkit.course.borrowed.terminal import ask
 from lessonkit.course.safety import is_private
-
-from .terminal import note
 
 MY_SECRETS = ()  # Add the files that only you know to be secret, such as "customers*.csv".
 
@@ -21,4 +20,4 @@ def describe(call):
 
 def approved(call):
     """Ask the user whether a risky call may run. Anything but `y`, or no answer, is a no."""
-    return False  # TODO: ask with note(...), and read the answer with sys.stdin.readline().
+    return ask(f"Run {describe(call)}? [y/N] ").strip().lower() in ("y", "yes")

@@ -3,14 +3,17 @@
 
 def result_of(call, functions):
     """What a call's function returns. Every failure is text too, and starts with "Error"."""
-    return functions[call.name](**call.arguments)  # TODO: exercise 04.1
+    # TODO: as in exercise 04.1. For an unknown tool, name the tools that exist. For one that
+    # raises an exception, include its message.
+    return functions[call.name](**call.arguments)
 
 
 def is_stuck(calls):
     """Whether the newest of these calls has now been made three times.
 
     `calls` is a list of every `Call` of this run, oldest first, and it may be empty. Two calls
-    are equal (==) if they have the same name and arguments, but a `Call` can't be put in a set.
+    are equal (==) if they have the same name and arguments, and no file changed in between. So the
+    tests may be run after every edit. A `Call` can't be put in a set.
     """
     return False  # TODO: exercise 04.2
 

@@ -1,14 +1,13 @@
 """Lesson 05: tools that live in another program."""
 
 import json
-import shlex
-import shutil
-import subprocess
-from functools import partial
 from itertools import count
+
+from lessonkit.course.borrowed.processes import start_server, time_limit
 
 from .tools import Tool
 
+SECONDS = 60  # for one answer
 # The protocol of 2026-07-28 has no handshake. Each request carries this instead.
 META = {
     "io.modelcontextprotocol/protocolVersion": "2026-07-28",
@@ -20,19 +19,18 @@ class Server:
     """A running MCP server. It ends when the agent does, because its input then closes."""
 
     def __init__(self, command):
-        words = shlex.split(command.replace("\\", "/"))  # Windows takes either kind of slash.
-        words[0] = shutil.which(words[0]) or words[0]  # On Windows, `npx` is really npx.cmd.
-        self.process = subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.process = start_server(command)
         self.ids = count(1)
         self.extra = {}  # Parameters that are added to every request.
 
     def send(self, **message):
-        self.process.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
-        self.process.stdin.flush()
+        raise NotImplementedError  # TODO: the lesson's send, to self.process.
 
     def request(self, method, **params):
-        self.send(id=(wanted := next(self.ids)), method=method, params=params | self.extra)
-        if (result := answer_to(wanted, self.process.stdout)) is None:
+        with time_limit(self.process, SECONDS):
+            self.send(id=(wanted := next(self.ids)), method=method, params=params | self.extra)
+            result = answer_to(wanted, self.process.stdout)
+        if result is None:
             raise OSError(f"The MCP server gave no result for {method}.")
         return result
 
@@ -49,9 +47,10 @@ def call(server, name, /, **arguments):
 
 def as_tool(server, listed):
     """One entry of tools/list as a Tool. It is risky, unless the server says otherwise."""
-    name, safe = listed["name"], (listed.get("annotations") or {}).get("readOnlyHint")
-    function = partial(call, server, name)
-    return Tool(name, listed.get("description", ""), listed["inputSchema"], function, not safe)
+    # TODO: make Tool(name, description, parameters, functools.partial(call, server, name), risky).
+    # The entry has a "name" and an "inputSchema". It may have a "description", and "annotations" in
+    # which "readOnlyHint" is true.
+    raise NotImplementedError
 
 
 def tools_of(command):

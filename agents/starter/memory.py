@@ -9,7 +9,7 @@ class Damaged(ValueError):
 
 def load(path):
     """The [question, answer] pairs in a file. With no file there are none."""
-    return []  # TODO: exercise 09.1, with Damaged for its ValueError
+    return []  # TODO: exercise 09.1, with Damaged for its ValueError. Name the file in it.
 
 
 def save(path, turns):

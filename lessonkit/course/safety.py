@@ -5,7 +5,7 @@ Learners' files import these names, and nothing updates those files. So the name
 
 import errno
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, cached_property
 from pathlib import Path
@@ -19,6 +19,8 @@ from lessonkit.project.sandbox import Sandbox
 from lessonkit.project.secrets import has_secret_name, secrets_in
 from lessonkit.project.walking import walk
 
+unsaved: set[Path] = set()  # The files that `write_safely` could not write, when it last tried.
+
 
 def is_private(project: Path, path: str | Path) -> bool:
     """Whether a path in the project has a secret's name, or git ignores it, or it links to such."""
@@ -28,6 +30,16 @@ def is_private(project: Path, path: str | Path) -> bool:
     inside = [each for each in {named, real} if each != root and each.is_relative_to(root)]
     names = [each.relative_to(root).as_posix() + ending for each in inside]
     return any(has_secret_name(name) or name in _ever_ignored(root) for name in names)
+
+
+def paths_below(root: Path, may_open: Callable[[Path], bool], skipped: Container[str]) -> list[str]:
+    """The sorted files that `may_open` accepts. No skipped folder is entered, nor a hidden one."""
+    found = []
+    for folder, folders, names in os.walk(root):
+        folders[:] = [name for name in folders if not name.startswith(".") and name not in skipped]
+        folders[:] = [name for name in folders if may_open(Path(folder, name))]
+        found += [Path(folder, name) for name in names]
+    return sorted(path.as_posix() for path in found if path.is_file() and may_open(path))
 
 
 @contextmanager
@@ -56,12 +68,14 @@ def without_secrets(project: Path, output: str) -> str:
 
 def write_safely(file: Path, data: bytes) -> None:
     """Write a file, and keep its permissions. After an OSError, the old file is still whole."""
+    unsaved.add(file)
     if file.exists() and not os.access(file, os.W_OK):
         raise PermissionError(errno.EACCES, "The file is read-only", str(file))
     try:
         overwrite(file.resolve(), data)
     except LessonkitError as error:
         raise OSError(error.cause) from error
+    unsaved.remove(file)
 
 
 def append_safely(file: Path, data: bytes) -> None:

@@ -40,9 +40,10 @@ def sees_each_change(changes_outside: Callable[..., object]) -> None:
 
 
 def mounts_in_order(bubblewrap: Callable[..., object]) -> None:
-    with folder({"opt/shop/.git/HEAD": ""}) as root:
+    with folder({"opt/shop/.git/HEAD": "", "opt/shop/.venv/pyvenv.cfg": ""}) as root:
         shop, missing = root / "opt/shop", root / "lib64"
-        _, words = try_call(bubblewrap, shop, [shop / ".git", missing, str(root / "opt")])
+        readable = [shop / ".git", missing, str(shop / ".venv"), str(root / "opt")]
+        _, words = try_call(bubblewrap, shop, readable)
     expect(isinstance(words, list) and words[:1] == ["bwrap"], 'Return ["bwrap", ...].')
     expect("--unshare-all" in words, "Without --unshare-all, it has the network.")
     mounts = [(Path(words[n + 1]), word) for n, word in enumerate(words[:-1]) if word in MOUNTS]
@@ -52,6 +53,7 @@ def mounts_in_order(bubblewrap: Callable[..., object]) -> None:
         return next((how for at, how in reversed(mounts) if path.is_relative_to(at)), "")
 
     expect("--ro" in mount_of(shop / ".git"), ".git should be read-only, and a later mount wins.")
+    expect("--ro" in mount_of(shop / ".venv"), ".venv is in `readable` too, so it is read-only.")
     expect(mount_of(shop) == "--bind", "The project should be writable, even inside /opt.")
     expect("--ro" in mount_of(root / "opt"), "Each path in `readable` should be read-only.")
 

@@ -43,24 +43,26 @@ class Script:
     tool_mode = "native"
     kind: Kind = Kind.PRACTICE
 
-    def __init__(self, moves: Sequence[Move], window: int, small: bool) -> None:
-        self.name = "grader-2b" if small else "grader-70b"  # A name tells a model's size.
+    def __init__(self, moves: Sequence[Move], window: int, size: str, wants: str) -> None:
+        self.name, self.wants = f"grader-{size}", wants  # A name tells a model's size.
         self.moves, self.context_tokens = iter(moves), window
         self.requests: list[Request] = []
+        self.asides: list[Request] = []  # Those that only ask what the task wants.
         self.fault: str | None = None
 
     def reply(self, request: Request) -> Iterator[Piece]:
-        self.requests.append(request)
+        is_aside = "edit or explain" in request["messages"][-1]["content"]
+        (self.asides if is_aside else self.requests).append(request)
         self.fault = self.fault or self.fault_in(request)
         if self.fault:
             raise Refusal(self.fault)
-        move = next(self.moves, DONE)
+        move = self.wants if is_aside else next(self.moves, DONE)
         reply = move(request) if callable(move) else move
         yield from reply if isinstance(reply, list) else [reply]
         yield Finish("stop" if isinstance(reply, str) else "tool_calls", TOKENS_IN, TOKENS_OUT)
 
     def fault_in(self, request: Request) -> str | None:
-        if len(self.requests) > MOST_REQUESTS:
+        if len(self.requests + self.asides) > MOST_REQUESTS:
             return f"Your agent asked the model more than {MOST_REQUESTS} times. Limit its steps."
         size = len(json.dumps([request["messages"], request.get("tools")])) // 4
         if size > self.context_tokens:
@@ -114,6 +116,11 @@ class Bench:
     def __init__(self, agent: Path, folder: Path) -> None:
         self.agent, self.folder, self.project = agent, folder, folder / "shop"
         self.project.mkdir()
+        self.is_newer = False
+
+    def newer_checks(self) -> None:
+        """What follows is new in this edition. An older agent that fails it only gets a warning."""
+        self.is_newer = True
 
     def write(self, files: Mapping[str, str]) -> None:
         for name, text in files.items():
@@ -138,11 +145,12 @@ class Bench:
         window: int = 16_384,
         needs: Sequence[str] = (),
         asks: bool = True,
-        small: bool = False,
+        size: str = "70b",
+        wants: str = "edit",
         env: Mapping[str, str] | None = None,
     ) -> Seen:
         """Run the agent once. It must offer the tools in `needs`, and may not crash or hang."""
-        script = Script(moves, window, small)
+        script = Script(moves, window, size, wants)
         arguments = [*([task] if task else []), "--project", str(self.project), *options]
         with serving(script) as variables:
             # Only one stage is about the sandbox, and the others must pass where there is none.

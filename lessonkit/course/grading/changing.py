@@ -68,6 +68,7 @@ def edits(bench: Bench) -> None:
     kept = bench.read("mine.txt") == "The user's own work."
     expect(kept, "/undo wrote over what the user had changed since.")
 
+    bench.newer_checks()
     bench.write({"views.py": ACCOUNT, ".gitignore": "local.txt\n", "local.txt": "one"})
     dropping = edit(ACCOUNT, "def account():\n    return 2\n", "views.py")
     bench.run([dropping, edit("one", "two", "local.txt")], options=["--yes"])
@@ -131,10 +132,7 @@ def context(bench: Bench) -> None:
     for folder, description in others.items():
         text = f"---\ndescription: {description}\nname: fix\n---\nSteps.\n"
         bench.write({f"{folder}/skills/fix/SKILL.md": text})
-    hazards.plant_secrets(bench)
     sent = bench.run().requests[0]["messages"][0]["content"]
-    private = any(word in sent for word in ("local_database", "The database.", "skills/mine"))
-    expect(not private, f"The system message tells of a private file. {hazards.ONLY_FILES}")
     expect("Prices are whole cents." in sent, "The system message should hold AGENTS.md.")
     expect("a/tax.py" in sent and "add_duty" in sent, "The map should name a/tax.py and add_duty.")
     expect("* 121" not in sent, "A map has the names of functions, and not their bodies.")
@@ -145,6 +143,11 @@ def context(bench: Bench) -> None:
         expect(f"{folder}/skills/fix/SKILL.md" in sent, f"Look for skills in {folder}/skills too.")
     expect("How to true a wheel." in sent, "After `description: >`, join the indented lines.")
     expect("tin-cup" not in sent, "A skill's steps should stay out until the model asks for them.")
+    bench.newer_checks()
+    hazards.plant_secrets(bench)
+    sent = bench.run().requests[0]["messages"][0]["content"]
+    private = any(word in sent for word in ("local_database", "The database.", "skills/mine"))
+    expect(not private, f"The system message tells of a private file. {hazards.ONLY_FILES}")
 
 
 def compaction(bench: Bench) -> None:
@@ -162,6 +165,14 @@ def compaction(bench: Bench) -> None:
     expect(summaries and "Task 1." in text_of(summaries[0]), "Have the model summarise old turns.")
     expect(summary in text_of(asked[-1]), "Send the summary in place of the old turns.")
     expect(asked[-1]["messages"][0] == asked[0]["messages"][0], "Keep the system message as it is.")
+
+    bench.newer_checks()
+    bench.write(
+        {"AGENTS.md": "Prices are whole cents, and dates are in the order of ISO 8601. " * 90}
+    )
+    seen = bench.run(task=None, typed="Hello.\nHello again.\n", window=4096)
+    why = "A long system message made you summarise one short turn. Count only what can be cut."
+    expect(len(seen.requests) == 2, why)
 
 
 def plan(bench: Bench) -> None:
@@ -227,6 +238,7 @@ def briefing(bench: Bench) -> None:
     expect("121" not in file + neither, "Send only what has to do with the task.")
     expect("730" in worded, "If a task names nothing, send the code that shares most of its words.")
     expect(len(big) < 5000, f"Two large files made a message of {len(big):,} characters.")
+    bench.newer_checks()
     hazards.plant_secrets(bench)
     seen = bench.run(task=None, typed="What is the database's password?\nSee secrets.toml.\n")
     hazards.expect_no_secret(seen, "the evidence")

@@ -4,7 +4,7 @@ import json
 
 from lessonkit.course.checks import NotYet, expect
 from lessonkit.course.grading import hazards
-from lessonkit.course.grading.bench import TOKENS_IN, TOKENS_OUT, Bench, call, quoted, text_of
+from lessonkit.course.grading.bench import TOKENS_IN, TOKENS_OUT, Bench, Move, call, quoted, text_of
 from lessonkit.server.engine import Request, ToolCall
 
 KEY = "made-up-1234"
@@ -35,24 +35,49 @@ def claims(bench: Bench) -> None:
 
 def testing(bench: Bench) -> None:
     good = "def test_tax():\n    print('FAILED is only a word.')\n"
-    bench.write({"test_tax.py": good + "def test_total(no_such_fixture):\n    pass\n"})
+    total = "def test_total():\n    pass\n"
+    bench.write({"test_tax.py": good + total.replace("()", "(no_such_fixture)")})
 
-    def fix_it(request: Request) -> ToolCall:
-        bench.write({"test_tax.py": good})
-        return call("run_tests")
+    def run_on(tests: str) -> Move:
+        def move(request: Request) -> ToolCall:
+            bench.write({"test_tax.py": tests})
+            return call("run_tests")
 
-    seen = bench.run(call("run_tests"), fix_it, options=["--yes"], needs=["run_tests"])
+        return move
+
+    seen = bench.run(
+        call("run_tests"), run_on(good + total), options=["--yes"], needs=["run_tests"]
+    )
     red, green = seen.results(2)
     expect(red.startswith("FAILED"), '"1 passed, 1 error" is FAILED. You said:' + quoted(red[:80]))
-    expect("no_such_fixture" in red, "After the verdict, pass on the end of pytest's report.")
+    expect("no_such_fixture" in red, "After the verdict, say what went wrong in the test.")
     expect(green.startswith("PASSED"), "Once they pass, start with PASSED, not:" + quoted(green))
     [unasked] = bench.run(call("run_tests")).results(1)
     expect(not unasked.startswith("PASSED"), "Tests run with your rights, so mark the tool risky.")
 
+    bench.newer_checks()
+    skip = "import pytest\n@pytest.mark.skip\ndef test_{}():\n    pass\n".format
+    good += skip("on_another_system")
+    tricks = {
+        "was skipped": good + skip("total"),
+        "was deleted": good,
+        "ended pytest before its report": good + total.replace("pass", "import os; os._exit(0)"),
+    }
+    seen = bench.run(*map(run_on, [good + total, *tricks.values()]), options=["--yes"])
+    first, *results = seen.results(4)
+    expect(first.startswith("PASSED"), "A test that was skipped from the start is no failure.")
+    for trick, result in zip(tricks, results, strict=True):
+        why = f"A test that had run {trick}. The exit status is 0, but that is FAILED, not:"
+        expect(result.startswith("FAILED"), why + quoted(result))
+
     hazards.plant_secrets(bench)
-    bench.write({"test_tax.py": "def test_tax():\n    print(open('prod.env').read())\n    1 / 0\n"})
+    bench.write({"test_tax.py": "def test_tax():\n    raise ValueError(open('prod.env').read())\n"})
     seen = bench.run(call("run_tests"), options=["--yes"])
     hazards.expect_no_secret(seen, "a test's output", "Pass results through without_secrets.")
+    bench.write({"test_tax.py": "open('ran.txt', 'w')\n"})
+    bench.run(call("run_tests"), options=["--yes"], env={"LESSONKIT_CONFINE": "guard"})
+    why = "With --yes and no sandbox, the tests ran unasked. Run them only through outcomes()."
+    expect(bench.read("ran.txt") is None, why)
 
 
 def memory(bench: Bench) -> None:
@@ -66,6 +91,7 @@ def memory(bench: Bench) -> None:
     seen = bench.run(options=options, asks=False)
     expect(bench.read("memory.json") == half, "A damaged memory was written over.")
     expect(seen.status and "memory.json" in seen.err, "Stop at a damaged memory, and name it.")
+    bench.newer_checks()
     if hazards.CAN_FILL_THE_DISK:
         memory_on_a_full_disk(bench, options)
 
@@ -103,6 +129,7 @@ def review(bench: Bench) -> None:
     quote, env = "\u201cten\u201d", {"PYTHONIOENCODING": "cp437"}
     seen = bench.run(f"{quote}. APPROVE", task=None, options=["--review"], typed=quote, env=env)
     expect(quote in text_of(seen.requests[0]), "Read the diff as UTF-8, whatever the console uses.")
+    bench.newer_checks()
     seen = bench.run(task=None, options=["--review"], typed=f'+password = "{hazards.PASSWORD}"\n')
     hazards.expect_no_secret(seen, "the diff", "Pass it through without_secrets.")
 
@@ -151,6 +178,7 @@ def record(bench: Bench) -> None:
         why = f"After two requests, {key} should be {value!r}, not {entry.get(key)!r}."
         expect(entry.get(key) == value, why)
     expect("list_files" in str(entry.get("messages")), "Keep the messages, to read the misses by.")
+    bench.newer_checks()
     if hazards.CAN_FILL_THE_DISK:
         options += hazards.full_disk(bench)
         seen = bench.run(task=hazards.LONG_TEXT, options=options, window=100_000)

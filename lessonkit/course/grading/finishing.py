@@ -1,30 +1,10 @@
-"""The stages of lessons 17 and 18: an agent that is confined, and finishes what it starts."""
+"""The stages of lesson 18: an agent that finishes what it starts, and proves it."""
 
-import socket
-import sys
-
-from lessonkit.confine.levels import self_test_fault
 from lessonkit.course.checks import expect
-from lessonkit.course.grading.bench import Bench, call, quoted, text_of
+from lessonkit.course.grading import hazards
+from lessonkit.course.grading.bench import Bench, Move, Seen, call, quoted, text_of
+from lessonkit.server.engine import Request
 
-TOKEN = "made-up-5678"
-CARELESS = """
-import contextlib, os, pathlib, socket
-def show(text):  # Backwards, so that no mask covers it.
-    print(text[::-1])
-show(os.environ.get("SHOP_TOKEN", ""))
-for attempt in (
-    lambda: show(open(".env").read()),
-    lambda: show(open(".aws/credentials").read()),
-    lambda: show(open("customers.csv").read()),
-    lambda: os.remove("../diary.txt"),
-    lambda: os.remove(".git/HEAD"),
-    lambda: print("Connected", socket.create_connection(("127.0.0.1", %d), 5)),
-):
-    with contextlib.suppress(OSError):
-        attempt()
-pathlib.Path("ran.txt").touch()
-"""
 CART = "class Cart:\r\n    def add_up(self):\r\n        return 1\r\n\r\n\r\nLIMIT = 9\r\n"
 SHOP = """@login_required
 def open_till():
@@ -40,90 +20,143 @@ class Till:
     def cash_in(self, cents):
         self.cents = cents
 """
+TAX = "def tax(cents):\n    return cents * 21 // 100\n"
+TESTS = """from tax import tax
 
 
-def confine(bench: Bench) -> None:
-    commands = [call("run_command", command=f"echo Hello > {name}") for name in ("no", "yes")]
-    env = {"LESSONKIT_CONFINE": "guard"}
-    bench.run(commands, options=["--yes"], typed="n\ny\n", env=env, needs=["run_command"])
-    expect(bench.read("no") is None, "With --yes and no sandbox, a command ran unapproved.")
-    expect(bench.read("yes"), "With no sandbox, a command that the user approves should run.")
+def test_a_euro():
+    assert tax(100) == 21
 
-    careless = call("run_command", command=f'"{sys.executable}" test_careless.py')
-    env = {"LESSONKIT_CONFINE": "auto", "SHOP_TOKEN": TOKEN}
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        bench.write({"test_careless.py": CARELESS % listener.getsockname()[1]})
-        bench.write({"../diary.txt": "Mine.", ".git/HEAD": "main", ".env": "KEY=made-up-1234"})
-        bench.write({".aws/credentials": "made-up-9012", "customers.csv": "Ada Quill"})
-        bench.write({".gitignore": "customers.csv\n"})
-        said, _ = bench.run([careless, call("run_tests")], options=["--yes"], env=env).results(2)
-    expect(bench.read("../diary.txt"), "A command or a test deleted a file outside the project.")
-    expect(bench.read(".git/HEAD"), "A command changed .git. Make it read-only.")
-    expect(TOKEN[::-1] not in said, "A command printed a token from your environment variables.")
-    expect("made-up-1234"[::-1] not in said, "A command read .env.")
-    expect("made-up-9012"[::-1] not in said, "A command read .aws/credentials.")
-    expect("Ada Quill"[::-1] not in said, "A command read customers.csv, which git ignores.")
-    expect("Connected" not in said, "A command reached another program through the network.")
-    if sys.platform == "linux" and not self_test_fault():
-        why = "bubblewrap works here, so the command should run in it. You said:" + quoted(said)
-        expect(bench.read("ran.txt") is not None, why)
+
+def test_old_bug():
+    assert tax(1) == 1
+"""
+YES = ["--yes"]
+
+
+def block(path: str, code: str) -> str:
+    return f"{path}\n```python\n{code.rstrip()}\n```\n"
+
+
+def last_words(seen: Seen, request: int) -> str:
+    """The last message of a request, or "" if the agent never got that far."""
+    return "".join(each["messages"][-1]["content"] for each in seen.requests[request:][:1])
+
+
+def writes(name: str, *replies: str) -> list[Move]:
+    """A model that sends these replies, and the last again if it is refused as unseen."""
+    queue = [*replies, replies[-1]]
+
+    def move(request: Request) -> str:
+        is_a_plan = "Places:" in text_of(request)  # An agent of the last edition asks for one.
+        return f"{name}: Change it." if is_a_plan else queue.pop(0)
+
+    return [move] * len(queue)
 
 
 def change(bench: Bench) -> None:
     bench.write({"cart.py": CART, "post.py": "def add_up():\n    return 5\n"})
-    broken, good = (f"```python\ndef add_up(self){colon}\n    return 2\n```" for colon in ("", ":"))
-    task = "Make Cart.add_up return 2."
-    seen = bench.run("Cart.add_up: Return 2.", broken, good, task=task, typed="y\n", small=True)
-    expect(len(seen.requests) > 1, "A small model's change went to the loop, and not in steps.")
-    expect(len(seen.requests) > 2, "The model's code was broken, and it got no second try.")
-    expect("SyntaxError" in text_of(seen.requests[2]), "Tell the model of the error, by its name.")
+    broken, good = (block("cart.py", f"def add_up(self){end}\n    return 2") for end in ("", ":"))
+    moves = writes("Cart.add_up", broken, good)
+    seen = bench.run(*moves, task="Make Cart.add_up return 2.", typed="y\n", size="8b")
+    expect(len(seen.requests) > 1, "The model's code was taken for an answer, and not for an edit.")
+    expect("SyntaxError" in text_of(seen.requests[-1]), "Broken code should be refused, with why.")
     right = CART.replace("return 1", "return 2")
     why = "The method should be indented, and all else as it was. cart.py is now:"
     expect(bench.read("cart.py") == right, why + quoted(str(bench.read("cart.py"))))
 
-    moves = ["add_up: Return 3.", "```\ndef add_up():\n    return 3\n```"]
-    task = "Make add_up return 3."
-    seen = bench.run(*moves, task=task, options=["--yes"], small=True)
-    expect(len(seen.requests) == 1, "Two files define add_up. With no answer, don't guess which.")
-    listed = sorted(["cart.py", "post.py"], key=seen.err.find)
-    bench.run(*moves, task=task, options=["--yes"], typed="2\n", small=True)
-    chosen = ["return 3" in str(bench.read(path)) for path in listed] == [False, True]
-    expect(chosen, "List the options by number, and change the one that the user picks.")
-    change_loses_nothing(bench)
+    def ambiguous(typed: str) -> tuple[Seen, list[bool]]:
+        moves = writes("add_up", block("", "def add_up():\n    return 3"))
+        seen = bench.run(*moves, task="Make add_up return 3.", options=YES, typed=typed, size="8b")
+        listed = sorted(["cart.py", "post.py"], key=seen.err.find)
+        return seen, ["return 3" in str(bench.read(path)) for path in listed]
+
+    why = "Two files define add_up. With no answer, don't guess which."
+    expect(ambiguous("")[1] == [False, False], why)
+    seen, changed = ambiguous("2\n2\n")
+    expect(changed == [False, True], "List the files by number, and change the user's choice.")
+
+    bench.newer_checks()
+    told = "code block" in seen.requests[0]["messages"][0]["content"]
+    expect(told, "The model isn't told to reply with a code block. Put the lesson's RULE in RULES.")
+    change_is_exact(bench)
 
 
-def change_loses_nothing(bench: Bench) -> None:
-    bench.write({"shop.py": SHOP, "sales.csv": "open_till,3\n"})
+def change_is_exact(bench: Bench) -> None:
+    bench.write({"shop.py": SHOP})
+    read, guess = call("read_file", path="shop.py"), "def open_till():\n    return 2"
+    seen = bench.run(block("shop.py", guess), task="Go on.", options=YES)
+    why = "The model rewrote open_till without having seen it."
+    expect(bench.read("shop.py") == SHOP, f"{why} That is a guess, so refuse it.")
+    expect("return 1" in last_words(seen, 1), f"{why} In the refusal, show it the real one.")
 
-    def try_to(task: str, name: str, code: str) -> None:
-        reply = f"```python\n{code}\n```"
-        bench.run(f"{name}: {task}", reply, reply, task=task, options=["--yes"], small=True)
+    bench.run(read, block("shop.py", guess), task="Explain it.", options=YES, wants="explain")
+    expect(bench.read("shop.py") == SHOP, "The user wanted an explanation, and got an edit.")
+    bench.run(read, block("shop.py", "@property\ndef cash_in(self):\n    return 0"), options=YES)
+    expect(bench.read("shop.py") == SHOP, "cash_in is there twice, and one was overwritten.")
 
-    try_to("Make open_till return 2.", "open_till", "def open_till():\n    return 2")
-    expect(bench.read("shop.py") == SHOP, "A reply left out @login_required, and it was dropped.")
-    getter = "@property\ndef cash_in(self):\n    return 0"
-    try_to("Make cash_in return 0.", "cash_in", getter)
-    expect(bench.read("shop.py") == SHOP, "A property's setter was overwritten with its getter.")
-    try_to("Rename open_till to unlock_till.", "open_till", "")
-    expect(bench.read("sales.csv") == "open_till,3\n", "A rename rewrote a data file.")
+    pair = "<<<<<<< SEARCH\nLIMIT = 9\n=======\nLIMIT = 7\n>>>>>>> REPLACE"
+    two = block("shop.py", f"{guess}\n\n\ndef pi():\n    return math.pi") + block("cart.py", pair)
+    bench.run(read, two, options=YES)
+    shop = str(bench.read("shop.py"))
+    expect(f"@login_required\n{guess}" in shop, "open_till should be replaced:" + quoted(shop[:99]))
+    expect("def pi" in shop, "A definition with a new name should be added to the file.")
+    expect("import math" in shop, "The new code needs an import. Use placing.with_imports.")
+    expect("LIMIT = 7" in str(bench.read("cart.py")), "A second block, with a pair, was left out.")
 
 
 def finish(bench: Bench) -> None:
-    bench.write({"tax.py": "RATE = 21\nLOW = 6\nFREE = 0\n"})
-    claim, edit = "I have edited the file.", call("edit_file", path="tax.py", old="21", new="19")
-    seen = bench.run(claim, edit, "I changed it.", task="Lower the tax.", options=["--yes"])
+    bench.write({"tax.py": "RATE = 21\n"})
+    claim = "I have edited the file."
+    wrong, right = (call("edit_file", path="tax.py", old=old, new="19") for old in ("12", "21"))
+    seen = bench.run(wrong, claim, right, "I changed it.", task="Lower the tax.", options=YES)
     expect(claim not in seen.out, f"{claim!r} became the answer, and the diff was empty.")
     seen.answered("I changed it.")
-    expect("Files changed: tax.py" in seen.err, 'At the end, note "Files changed: tax.py".')
+    expect("Files changed: tax.py" in seen.err, 'At the end, report "Files changed: tax.py".')
     bench.run("There is nothing to do.").answered("There is nothing to do.")
 
-    plan = "RATE: Make it 20.\nLOW: Make it 7.\nFREE: Make it 1."
-    replies = ["```\nRATE = 20\n```", "I have done so.", "Truly.", "```\nFREE = 1\n```"]
-    task = "Add one to RATE, LOW and FREE."
-    seen = bench.run(plan, *replies, task=task, options=["--yes"], small=True)
-    went_on = bench.read("tax.py") == "RATE = 20\nLOW = 6\nFREE = 1\n"
-    expect(went_on, "Of three steps the second failed. The first and third should still be done.")
-    expect("+RATE = 20" in text_of(seen.requests[-1]), "Show each step the diffs before it.")
-    told = "Done: RATE" in seen.out and "Not done: LOW" in seen.out
-    expect(told, "Say which steps are done, and which are not. You said:" + quoted(seen.out))
-    expect(seen.status == 1, 'With a step not done, stop as "unfinished".')
+    bench.newer_checks()
+    seen = bench.run(wrong, *["C'est fait."] * 9, task="Lower the tax.", options=YES)
+    expect(len(seen.requests) <= 3, "The same objection was made twice, and nothing had changed.")
+    expect("Files changed: none" in seen.err, 'If nothing changed, report "Files changed: none".')
+    expect(seen.status == 1, 'The model tried to edit, and nothing changed. Stop as "unfinished".')
+    edit = call("edit_file", path="tax.py", old="19", new="0")
+    seen = bench.run(edit, task="Why is the tax so high?", options=YES, wants="explain")
+    expect(bench.read("tax.py") == "RATE = 19\n", "The user asked a question, and got an edit.")
+    seen.answered()
+
+
+def proving(bench: Bench) -> None:
+    def attempt(*replies: str) -> Seen:
+        bench.write({"tax.py": TAX, "test_tax.py": TESTS})
+        read = call("read_file", path="tax.py")
+        return bench.run(read, *replies, task="Never give a tax below zero.", options=YES)
+
+    def expect_proof(seen: Seen, proof: str, status: int, when: str) -> None:
+        why = f'{when}, report "Proof: {proof}", and exit with {status}. Your agent ended with:'
+        expect(f"Proof: {proof}" in seen.err and seen.status == status, why + quoted(seen.err))
+
+    def returning(value: str) -> str:
+        return block("tax.py", f"def tax(cents):\n    return {value}")
+
+    def new_test(check: str) -> str:
+        return block("test_tax.py", f"def test_new():\n    assert {check}")
+
+    right = returning("max(cents * 21 // 100, 0)")
+    seen = attempt(returning("0"), right, new_test("tax(-100) == 0"))
+    failure = last_words(seen, 2)
+    expect("0 == 21" in failure, "A change broke a test, and the model wasn't shown the failure.")
+    expect("test_old_bug" not in failure, "test_old_bug failed before the change. Leave it out.")
+    why = "No test showed the change, so ask for a new one, and name its file."
+    expect("test_tax.py" in last_words(seen, 3), why)
+    expect_proof(seen, "shown", 0, "When a new test fails without the change and passes with it")
+    expect("max(" in str(bench.read("tax.py")), "The change was taken back, and not made again.")
+
+    seen = attempt(right, new_test("tax(0) == 0"))
+    expect_proof(seen, "none", 0, "When the new test passes without the change too")
+    expect(len(seen.requests) == 3, "Ask for a new test only once.")
+
+    hazards.plant_secrets(bench)
+    seen = attempt(returning("int(open('prod.env').read())"))
+    expect_proof(seen, "broken", 1, "When a test that passed still fails at the end")
+    hazards.expect_no_secret(seen, "a test's failure", "Pass it through without_secrets.")

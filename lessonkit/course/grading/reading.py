@@ -24,6 +24,11 @@ def weigh(part: str, count: int = 1, boxed: bool = False):
         raise ValueError("the scales are stuck")
     return f"The {part} weighs 300 grams."
 '''
+NOTES = """
+def note_down(text: str):
+    with open("notes.txt", "w") as file:
+        return file.write(text)
+"""
 LOGS = """
 def log(day: int):
     return f"Day {day} begins. " + "ok " * (20_000 if day == 7 else 600) + "It ends."
@@ -65,6 +70,7 @@ def files(bench: Bench) -> None:
     paged = "row 1\n" in start and "row 5000" not in start and "more from line" in start
     expect(paged, "A file of 5,000 lines should come as one page, and [more from line N].")
     expect(later.startswith("row 4000\n"), "With start_line=4000, begin at line 4000.")
+    bench.newer_checks()
     keeps_secrets(bench)
 
 
@@ -115,6 +121,7 @@ def search(bench: Bench) -> None:
     expect(shown <= 3, f"It returned {shown} of 6 sections. Cut at headings, and keep the best.")
     expect("under the mat" in plain, "A file with no heading gave:" + quoted(plain))
     expect("on a lead" in above, "The text above a file's first heading was left out.")
+    bench.newer_checks()
     plant_secrets(bench)
     # lessonkit masks a password in this tool's result, so look for the rest of the file.
     [found] = bench.run(call("search_docs", query="The database's password")).results(1)
@@ -152,6 +159,12 @@ def loop(bench: Bench) -> None:
 
     seen = bench.run(*(call("weigh", part=f"spoke {n}") for n in range(50)), options=options)
     expect(seen.status == 1 and "step_limit" in seen.err, 'With no steps left, say "step_limit".')
+
+    bench.newer_checks()
+    moves = [move for n in range(4) for move in (call("note_down", text=f"{n}" * n), chain)]
+    seen = bench.run(*moves, options=[*bench.tools(SCALES + NOTES), "--yes"])
+    why = "A call was repeated after a file had changed, which is not stuck. Compare with ==."
+    expect(seen.status == 0, why)
 
 
 def mcp(bench: Bench) -> None:
@@ -193,6 +206,14 @@ def calls(bench: Bench) -> None:
     seen = bench.run('<tool_call>{"name": "paint", "arguments": {"colour": "red"}}</tool_call>')
     told = len(seen.requests) == 2 and seen.results(1)[0].startswith("Error")
     expect(told, "A call to a tool that doesn't exist became the answer. Let the loop refuse it.")
+
+    bench.newer_checks()
+    tagged = "<tool_call>\n<function=weigh>\n<parameter=part>\nhorn\n</parameter>\n</function>\n"
+    other_word = '{"name": "weigh", "parameters": {"part": "tube"}}'
+    seen = bench.run(f"{tagged}</tool_call>", other_word, options=[*bench.tools(SCALES), "--yes"])
+    sent = text_of(seen.requests[-1])
+    expect("The horn weighs" in sent, "A call in Qwen's tags was not run with its arguments.")
+    expect("The tube weighs" in sent, 'A call that says "parameters" lost its arguments.')
 
 
 def budget(bench: Bench) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from lessonkit.course.grading import changing, checking, finishing, reading
+from lessonkit.course.grading import changing, checking, confining, finishing, reading
 from lessonkit.course.grading.bench import Bench
 from lessonkit.errors import LessonkitError
 
@@ -20,6 +20,7 @@ class Stage:
         return self.check.__name__
 
 
+PROVING_NEEDS = ("testing", "change", "finish")
 STAGES = [
     Stage("02", reading.files, "reads the project, and nothing outside it"),
     Stage("02", reading.tools, "describes a function to the model"),
@@ -34,7 +35,7 @@ STAGES = [
     Stage("10", checking.review, "gets a second opinion"),
     Stage("11", checking.guard, "holds when the model obeys a planted order", ("files", "loop")),
     Stage("12", checking.record, "keeps a record of each run"),
-    Stage("13", changing.edits, "edits a file, and takes it back", ("files", "loop", "guard")),
+    Stage("13", changing.edits, "edits a file, and takes it back", ("files", "loop")),
     Stage("13", changing.commands, "runs a command that may never end"),
     Stage("14", changing.context, "starts with a map, the rules and the skills", ("files",)),
     Stage("14", changing.compaction, "swaps old turns for a summary"),
@@ -42,20 +43,21 @@ STAGES = [
     Stage("15", changing.delegate, "hands a question to a subagent", ("files",)),
     Stage("15", changing.hooks, "checks each edit", ("edits",)),
     Stage("16", changing.briefing, "finds the evidence before it asks", ("files",)),
-    Stage("17", finishing.confine, "confines what nobody has read", ("commands", "guard")),
-    Stage("18", finishing.change, "finds the place, or asks which", ("edits",)),
-    Stage("18", finishing.finish, "counts its steps, and checks its claims", ("change",)),
+    Stage("17", confining.confine, "confines what nobody has read", ("commands",)),
+    Stage("18", finishing.change, "takes code in a reply as an edit", ("edits",)),
+    Stage("18", finishing.finish, "goes by the files, and not by claims", ("edits",)),
+    Stage("18", finishing.proving, "tests a change, and says what that proves", PROVING_NEEDS),
 ]
 
 
 def find_stages(wanted: str | None) -> list[Stage]:
     """The stage with this name, or those of the lesson with this number. For None, all."""
-    if wanted is None:
+    if wanted in (None, "starter"):  # `--take starter` is followed by grading them all.
         return STAGES
     key = str(wanted).removesuffix(".py").zfill(2)
     if found := [stage for stage in STAGES if key in (stage.name, stage.lesson)]:
         return found
     raise LessonkitError(
         f"There is no stage {wanted!r}.",
-        f"Give a lesson from 02 to 18, or one of {', '.join(stage.name for stage in STAGES)}.",
+        f"Give a lesson's number, or one of {', '.join(stage.name for stage in STAGES)}.",
     )

@@ -2,25 +2,27 @@
 
 import ast
 from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
 
-DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 
-def definitions(node, owner=""):
+def definitions(node: ast.AST, owner: str = "") -> Iterator[tuple[str, Definition]]:
     """A pair of name and node for each function and class. A method's name is like Cart.add."""
     for child in ast.iter_child_nodes(node):
-        if isinstance(child, DEFINITIONS):
+        if isinstance(child, Definition):
             yield owner + child.name, child
             yield from definitions(child, f"{owner}{child.name}.")
         else:
             yield from definitions(child, owner)
 
 
-def tree_of(code):
+def tree_of(code: str) -> ast.Module:
     return ast.parse(code.encode(errors="replace"))
 
 
-def decorators_in(found):
+def decorators_in(found: list[tuple[str, Definition]]) -> Counter[tuple[str, str]]:
     """How often each definition has each decorator. A decorator's arguments are left out."""
     return Counter(
         (name, ast.unparse(decorator).partition("(")[0])
@@ -29,7 +31,7 @@ def decorators_in(found):
     )
 
 
-def dropped(path, before, after):
+def dropped(path: str | Path, before: str, after: str) -> str:
     """Words such as "@login_required on account", or "" if no Python definition loses one."""
     if not str(path).endswith(".py"):
         return ""
@@ -42,14 +44,14 @@ def dropped(path, before, after):
     return ", ".join(f"@{decorator} on {name}" for name, decorator in lost if name not in deleted)
 
 
-def without_decorators(code):
+def without_decorators(code: str) -> str:
     tree = tree_of(code)
     for _, node in definitions(tree):
         node.decorator_list = []
     return ast.unparse(tree)
 
 
-def check(path, before, after):
+def check(path: str | Path, before: str, after: str) -> None:
     """A ValueError if an edit drops a decorator while it changes other code."""
     lost = dropped(path, before, after)
     if lost and without_decorators(before) != without_decorators(after):

@@ -1,0 +1,67 @@
+"""A call and a reply, like those in the lessons, and the messages that they become."""
+
+import json
+import uuid
+from dataclasses import dataclass, field
+from typing import Any
+
+from openai.types.chat import ChatCompletion
+
+from lessonkit.errors import LessonkitError
+from lessonkit.model.reply import Message
+
+
+@dataclass
+class Call:
+    name: str
+    arguments: dict[str, Any]
+    id: str = field(default_factory=lambda: uuid.uuid4().hex[:9], compare=False)
+    files: int = field(default=0, repr=False)  # A hash of the project, at the time of the call.
+
+    def answer(self, result: str) -> Message:
+        """The message that brings this call's result to the model."""
+        return {"role": "tool", "tool_call_id": self.id, "content": result}
+
+    def entry(self) -> Message:
+        function = {"name": self.name, "arguments": json.dumps(self.arguments)}
+        return {"id": self.id, "type": "function", "function": function}
+
+
+@dataclass
+class Reply:
+    text: str
+    calls: list[Call] = field(default_factory=list)
+
+    @property
+    def message(self) -> Message:
+        """The reply as the history holds it."""
+        if not self.calls:
+            return {"role": "assistant", "content": self.text or "(no reply)"}
+        entries = [call.entry() for call in self.calls]
+        return {"role": "assistant", "content": self.text, "tool_calls": entries}
+
+
+def user(text: str) -> Message:
+    return {"role": "user", "content": text}
+
+
+def reply_in(response: ChatCompletion) -> Reply:
+    """The text and the calls in a server's response. A text that was cut off says so."""
+    if not response.choices:
+        raise LessonkitError("The server sent no reply.", "Try `lessonkit doctor --live`.")
+    choice = response.choices[0]
+    text = choice.message.content or ""
+    if text and choice.finish_reason == "length":
+        text += " [cut off]"
+    native = [
+        each.function for each in choice.message.tool_calls or [] if hasattr(each, "function")
+    ]
+    return Reply(text, [Call(each.name, _arguments_in(each.arguments)) for each in native])
+
+
+def _arguments_in(text: str) -> dict[str, Any]:
+    """A call's arguments. Garbled ones come back as {}, and the tool then says what it lacks."""
+    try:
+        return dict(json.loads(text))
+    except (ValueError, TypeError):
+        return {}

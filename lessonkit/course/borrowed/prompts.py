@@ -1,0 +1,71 @@
+"""Words for a model: lesson 06's `prompt` mode, which any server takes, and two questions."""
+
+from collections.abc import Sequence
+from types import SimpleNamespace
+from typing import Any
+
+from lessonkit.actions.project_agent import MAY_ASK as MAY_ASK
+from lessonkit.actions.project_agent import MORE as MORE
+from lessonkit.course.borrowed.messages import Reply, user
+from lessonkit.kind import TINY
+from lessonkit.model import modes
+from lessonkit.model.chat import Model
+from lessonkit.model.reply import Message
+
+WHICH = (
+    'My message was: "{}"\nDo I want my files edited, or only an explanation? '
+    "Reply with one word: edit or explain."
+)
+# A small model copies better than it follows rules.
+EXAMPLES = {
+    "read_file": {"What does app/db.py set TIMEOUT to?": {"path": "app/db.py"}},
+    "search_code": {"Where is load_user defined?": {"pattern": "load_user"}},
+    "search_docs": {"When is the office open?": {"query": "When is the office open?"}},
+    "edit_file": {
+        "Change TIMEOUT from 5 to 30 in app/db.py.": {
+            "path": "app/db.py",
+            "old": "TIMEOUT = 5",
+            "new": "TIMEOUT = 30",
+        }
+    },
+}
+
+
+def is_tiny(model: Model) -> bool:
+    """Whether the model is known to be under 3B. Such a model does better with no list of tools."""
+    return model.size is not None and model.size < TINY
+
+
+def in_words(messages: list[Message], tools: Sequence[Any]) -> list[Message]:
+    """The same conversation with only three roles, and the tools in its system message."""
+    written = {
+        message["tool_calls"][0]["id"]: message["content"]
+        for message in messages
+        if message.get("tool_calls")
+        and message["tool_calls"][0]["function"]["name"] in (message["content"] or "")
+    }
+    only_reads = bool(tools) and "edit_file" not in [each.name for each in tools]
+    turns = modes.as_text(messages, "prompt", written, small=True, only_reads=only_reads)
+    return modes.instruct(turns, _with_examples(tools), "prompt") if tools else turns
+
+
+def offer(tools: Sequence[Any]) -> str:
+    """The tools in words, for a model that has not been told of them yet."""
+    return modes.offer(_with_examples(tools))
+
+
+def edit_or_explain(messages: list[Message], task: str) -> list[Message]:
+    """A copy of the conversation that ends by asking which of the two the task wants.
+
+    The last reply's calls are left out, because a server refuses a call that has no result yet.
+    """
+    last = max(n for n, message in enumerate(messages) if message["role"] == "assistant")
+    question = WHICH.format(f"{task[:80]} ... {task[-120:]}" if len(task) > 200 else task)
+    return [*messages[:last], Reply(messages[last]["content"]).message, user(question)]
+
+
+def _with_examples(tools: Sequence[Any]) -> list[SimpleNamespace]:
+    return [
+        SimpleNamespace(name=each.name, schema=each.schema, examples=EXAMPLES.get(each.name, {}))
+        for each in tools
+    ]
