@@ -1,6 +1,7 @@
 """Lessons survive a learner who changes things, and a server that fails."""
 
 import copy
+import re
 import sys
 from contextlib import suppress
 
@@ -38,7 +39,7 @@ OTHER_QUESTIONS = {
     "15": {"Look up TAX": "Praise TAX", "Write a sign": "Hum", "Give running_low": "Leave"},
     "16": {"What does percent_of add": "Who"},
     "17": {"Which one line would": "What would"},
-    "18": {"Raise the bulk discount": "Sing", "never return less than zero": "quick"},
+    "18": {"Raise the bulk discount": "Sing", "write a comma": "write a dash"},
 }
 # A change that the practice script can follow, and what the lesson then shows.
 OTHER_NAMES = [
@@ -74,7 +75,7 @@ def pytest_once(runner, *targets, **options):
 @pytest.fixture
 def learner(home, monkeypatch, request):
     # Each cell runs many times here, and the fixer's lessons would spend minutes in pytest.
-    if "lesson" in request.fixturenames and request.getfixturevalue("lesson") in ("08", "10"):
+    if "lesson" in request.fixturenames and request.getfixturevalue("lesson") in ("08", "10", "18"):
         for name, module in list(sys.modules.items()):
             if name.startswith("lessonkit.") and vars(module).get("pytest_with") is pytest_with:
                 monkeypatch.setattr(module, "pytest_with", pytest_once)
@@ -145,6 +146,19 @@ def test_no_reply_makes_a_cell_raise(learner, lesson, reply, monkeypatch):
         assert "Traceback (most recent call last)" not in shown or not learner.requests, cell
     assert asked, "No cell asked the model, so none got this reply."
     assert "exercises passed" in learner.run("progress()")
+
+
+@pytest.mark.parametrize("lesson", LESSONS)
+def test_a_lesson_runs_again_after_its_exercises_are_solved(learner, lesson):
+    """No exercise may replace a helper of the lesson's that has the same name."""
+    cells = [cell for cell in code_cells(lesson) if "\ncheck(" not in cell]
+    for cell in cells:
+        learner.run(cell)
+    for solution in sorted(NOTEBOOKS.glob(f"solutions/{lesson}_*.py")):
+        learner.run(solution.read_text("utf-8"))
+    for cell in cells:
+        if not re.search(r"^(def|class) ", cell, re.MULTILINE):  # That would mend the helper.
+            learner.run(cell)
 
 
 def test_a_refused_read_gets_a_plain_reply(learner):

@@ -4,6 +4,7 @@ import ast
 import shutil
 import sys
 
+import count_agent_lines
 import forked
 import pytest
 
@@ -40,7 +41,7 @@ MISTAKES = [
         'if False:\n        return "Error',
         "goes up",
     ),
-    ("files", "path.is_file() and may_open(path)", "path.is_file()", "list_files named .netrc"),
+    ("files", "(project, may_open,", "(project, bool,", "list_files named .netrc"),
     ("tools", " if p.default is p.empty", "", "must give"),
     ("tools", 'JSON_TYPES.get(p.annotation, "string")', "JSON_TYPES[p.annotation]", "KeyError"),
     ("tools", 'get(p.annotation, "string")', "get(p.annotation)", "def shout(text)"),
@@ -68,6 +69,12 @@ MISTAKES = [
         "        if reply.calls:",
         "left with no result",
     ),
+    (
+        "loop",
+        "calls.count(calls[-1])",
+        "[c.arguments for c in calls].count(calls[-1].arguments)",
+        "after a file had changed",
+    ),
     ("mcp", 'page.get("nextCursor")', "None", "second page"),
     ("mcp", 'server.extra = {"_meta": META}', "pass", "2026-07-28"),
     ("mcp", 'server.send(method="notifications/initialized")', "pass", "handshake comes first"),
@@ -75,13 +82,19 @@ MISTAKES = [
     ("calls", '"arguments" in each', "True", "names none of your tools"),
     ("calls", ' or "arguments" in each', "", "doesn't exist became the answer"),
     ("calls", "re.DOTALL", "0", "inside <think>"),
+    ("calls", "tagged := FUNCTION.findall(text)", "tagged := []", "Qwen's tags"),
+    ("calls", ' or found.get("parameters")', "", '"parameters"'),
     ("budget", "len(text) <= limit", "True", "overflowed"),
     ("budget", "tokens(messages) > budget", "False", "overflowed"),
     ("budget", " and tokens(messages) > budget", "", "not them all"),
     ("budget", 'message["role"] == "tool"', "True", "The task must stay"),
     ("claims", "lines[number - 1].strip() not in shown", "False", "never been shown"),
-    ("testing", "done.returncode == 0", 'b"passed" in done.stdout', "1 passed, 1 error"),
-    ("testing", ", risky=True", "", "mark the tool risky"),
+    ("testing", "if passed and not failed", "if passed", "1 passed, 1 error"),
+    ("testing", "not_passing(earlier, now)", "not_passing({}, now)", "was skipped"),
+    ("testing", "after.get(name) != ", 'after.get(name, "passed") != ', "was deleted"),
+    ("testing", ' if not outcome.startswith("skipped")', "", "from the start"),
+    ("testing", "now = outcomes()", "now = pytest_outcomes()", "ran unasked"),
+    ("testing", "(run_tests, risky=True)", "(run_tests)", "mark the tool risky"),
     ("memory", "except FileNotFoundError", "except Exception", "written over"),
     ("memory", "write_safely(path, ", "path.write_bytes(", "old memory was lost"),
     (
@@ -111,12 +124,6 @@ MISTAKES = [
         "an edit cut",
     ),
     ("edits", "write_safely(file, before)", "file.write_bytes(before)", "/undo cut"),
-    (
-        "edits",
-        "unsaved.add(file)\n    write_safely(file, after)\n",
-        "write_safely(file, after)\n    unsaved.add(file)\n",
-        "exited with 0",
-    ),
     ("edits", "decorators.check(path, read(path), text)", "pass", "@login_required"),
     ("edits", "tool(edit_file, risky=True)", "tool(edit_file)", "diff"),
     ("commands", ", maxlen=30", "", "cut to its last few"),
@@ -127,17 +134,23 @@ MISTAKES = [
     ("context", ', ".claude/skills")', ",)", ".claude/skills too"),
     ("context", r"(?:\n+[ \t].*)*", "", "description: >"),
     ("context", "filter(files.may_open, paths)", "paths", "a private file"),
-    ("compaction", "budget.tokens(messages) < model.room() // 2", "len(messages) < 2", "short"),
+    ("compaction", "budget.tokens(messages[1:]) <", "len(messages) * 999 <", "short"),
+    ("compaction", "budget.tokens(messages[1:]) <", "budget.tokens(messages) <", "what can be cut"),
     ("compaction", "[messages[0], asked,", "[asked,", "Keep the system message"),
     ("plan", 'finished. Still to do: {still_open()}"', 'finished."', "name the open step"),
     ("delegate", "Agent(files.TOOLS,", "Agent(files.TOOLS + TOOLS,", "should only read"),
     ("hooks", 'call.name in WRITERS and "path"', '"path"', "may still be read"),
     ("hooks", 'path.suffix == ".py"', "True", "only in broken Python"),
-    ("briefing", "[:MOST_CHARACTERS]", "", "Two large files"),
     (
         "briefing",
-        'files.read_file(path)}" for path in files.paths() if path in words',
-        'open(path).read()}" for path in words if (files.project / path).is_file()',
+        "MOST_CHARACTERS = 4000",
+        "SHORT_FILE = MOST_CHARACTERS = 90_000",
+        "Two large files",
+    ),
+    (
+        "briefing",
+        "files.text_of(path) for path in files.paths() if path in words",
+        "open(path).read() for path in words if (files.project / path).is_file()",
         "the evidence",
     ),
     ("briefing", "if not found:", "if False:", "its definition"),
@@ -147,21 +160,36 @@ MISTAKES = [
     ("confine", " if name in KEPT", "", "printed a token"),
     ("confine", '"--unshare-all"', '"--unshare-all", "--share-net"', "through the network"),
     ("confine", "in sorted(mounts)", "in mounts", "changed .git"),
-    ("confine", "for path in private:", "for path in []:", "read .env"),
-    ("confine", "for path in private:", "for path in private[1:]:", ".aws/credentials"),
-    ("confine", "for path in private:", "for path in private[:2]:", "customers.csv"),
+    (
+        "confine",
+        "for path in readable}",
+        'for path in readable if Path(path) != project / ".venv"}',
+        "project's .venv",
+    ),
     ("confine", '"--bind"}', '"--ro-bind"}', "should run in it"),
-    ("change", "ENABLED = True", "ENABLED = False", "went to the loop"),
-    ("change", "range(TRIES)", "range(1)", "no second try"),
-    ("change", "model.user(why)", "model.user('Again.')", "of the error"),
+    ("change", "RULES = [RULE]", "RULES = []", "RULE in RULES"),
     ("change", "len(options) < 2", "True", "don't guess"),
-    ("change", "enumerate(options, 1)}", "enumerate(options[:1], 1)}", "the user picks"),
-    ("change", "len(found) != 1", "not found", "setter"),
-    ("finish", "claimed and not changed_files(before, snapshot())", "False", "diff was empty"),
-    ("finish", " and not changed_files(before, snapshot())", "", "I changed it."),
-    ("finish", 'stop = "unfinished"', "break", "first and third"),
-    ("finish", 'stop = "unfinished"', "pass", "stop as"),
-    ("finish", "done += change", "change", "diffs before it"),
+    ("change", "enumerate(options, 1)}", "enumerate(options[:1], 1)}", "user's choice"),
+    ("change", "len(old) > 1", "False", "there twice"),
+    ("change", "require_seen(old[0], said)", "pass", "That is a guess"),
+    ("change", "{shown(piece)}", "", "show it the real one"),
+    ("change", 'word[0] == "edit" if word else otherwise', "True", "wanted an explanation"),
+    ("change", "text = placing.added(text, new)", "pass", "should be added"),
+    ("finish", " or self.nothing_changed(answer)", "", "diff was empty"),
+    ("finish", "self.objections.append(made)", "pass", "same objection"),
+    ("finish", '"unfinished" if self.tried', '"answered" if self.tried', "nothing changed. Stop"),
+    ("finish", "None if self.tried else", "None if True else", "asked a question"),
+    ("proving", ' if before.get(name, "passed") == "passed"', "", "failed before the change"),
+    ("proving", ' if without.get(name) != "passed"', "", "ask for a new one"),
+    (
+        "proving",
+        "witnesses(testing.outcomes(), ",
+        "witnesses(self.start, ",
+        "without the change too",
+    ),
+    ("proving", "self.has_asked = True", "pass", "only once"),
+    ("proving", 'return "broken", ', 'return "none", ', "still fails at the end"),
+    ("proving", "without_secrets(files.project, failures)", "failures", "A password reached"),
 ]
 ON_A_FULL_DISK = {
     "old memory was lost",
@@ -169,7 +197,6 @@ ON_A_FULL_DISK = {
     "log was damaged",
     "an edit cut",
     "/undo cut",
-    "exited with 0",
 }
 
 
@@ -251,14 +278,17 @@ def test_the_starter_describes_each_function_as_the_reference_does(name):
 
 def test_the_agent_takes_from_lessonkit_only_what_the_course_does_not_teach():
     imported = {
-        (node.module, alias.name)
+        f"{node.module}.{alias.name}"
         for file in material("agents").rglob("*.py")
         for node in ast.walk(ast.parse(file.read_bytes()))
         if isinstance(node, ast.ImportFrom) and "lessonkit" in str(node.module)
         for alias in node.names
     }
-    safety = ("is_private", "private_paths", "without_secrets", "write_safely", "append_safely")
-    assert imported == {
-        *(("lessonkit", name) for name in ("Model", "LessonkitError", "embed")),
-        *(("lessonkit.course.safety", name) for name in safety),
-    }
+    for_agents = ("lessonkit.course.safety.", "lessonkit.course.borrowed.")
+    others = {name for name in imported if not name.startswith(for_agents)}
+    assert others == {"lessonkit.Model", "lessonkit.embed"}
+
+
+def test_the_learner_writes_at_least_half_of_the_agent():
+    own, whole = map(sum, zip(*count_agent_lines.counts().values(), strict=True))
+    assert own >= whole / 2

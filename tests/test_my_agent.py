@@ -13,7 +13,7 @@ from scripted import call, fail, say
 
 from lessonkit import LessonkitError
 from lessonkit.course import grade, lab, take
-from lessonkit.course.grading import grader, upgrading
+from lessonkit.course.grading import grader
 from lessonkit.course.grading.stages import STAGES
 from lessonkit.course.recording import serving
 from lessonkit.jobs.evaluation.outside import run_agent
@@ -81,75 +81,126 @@ def test_the_reference_works_in_words_when_a_server_refuses_tools(course, endpoi
     ended = run_agent(course / "my_agent", ["How low?", "--project", "sample_project"], env, 120)
     assert (ended.status, ended.out) == (0, "Six.\\x1b[2J\n")
     last = endpoint.requests[-1]
-    assert "tools" not in last and "read_file(path)" in last["messages"][0]["content"]
+    assert "tools" not in last and "read_file(path: string)" in last["messages"][0]["content"]
     assert [message["role"] for message in last["messages"]][1:] == ["user", "assistant", "user"]
     assert "REORDER_LEVEL = 6" in last["messages"][-1]["content"]
 
 
 @pytest.fixture
-def older(course):
-    """The released starter with every stage written, and a line of the learner's own."""
-    released = json.loads((surface.RELEASED / "agent.json").read_bytes())
+def quick_starts(monkeypatch):
+    if sys.platform == "linux":
+        monkeypatch.setattr("lessonkit.course.grading.bench.run_agent", forked.run_agent)
+
+
+def older_agent(course, sample, unwritten=()):
+    """An agent of an earlier edition, with a line of the learner's own in each file."""
+    released = json.loads((surface.RELEASED / sample).read_bytes())
+    files = released["starter"] | released["reference"]
+    if unwritten:
+        todo = json.loads((surface.RELEASED / "agent_unwritten.json").read_bytes())
+        files |= {f"{name}.py": todo[f"{name}.py"] for name in unwritten}
     shutil.rmtree(agent := course / "my_agent")
     agent.mkdir()
-    for name, text in (released["starter"] | released["reference"]).items():
+    for name, text in files.items():
         (agent / name).write_bytes(f"{text}# Mine.\n".replace("\n", "\r\n").encode())
-    return agent
+    before = {file.name: file.read_bytes() for file in agent.iterdir()}
+    assert lab.copy_course(course) > 0
+    assert {name: (agent / name).read_bytes() for name in before} == before
+    return agent, before
+
+
+def graded(agent, *wanted):
+    one = grader.Grader(agent)
+    return {each.name: each for stage in wanted or [None] for each in one.grades(stage)}
+
+
+def failing(grades):
+    return {name: each.why for name, each in grades.items() if not each.passed}
+
+
+def replaced_files(agent, before):
+    """The files that no longer start as they did. Each must have been kept."""
+    names = [name for name in before if not (agent / name).read_bytes().startswith(before[name])]
+    for name in names:
+        assert (agent / name).with_suffix(".mine-1.py").read_bytes() == before[name]
+    return sorted(names)
 
 
 @pytest.mark.slow
-def test_an_older_agent_gains_the_new_stages_and_loses_nothing(older, monkeypatch):
-    if sys.platform == "linux":
-        monkeypatch.setattr("lessonkit.course.grading.bench.run_agent", forked.run_agent)
-    before = {file.name: file.read_bytes() for file in older.iterdir()}
-    assert lab.copy_course(older.parent) > 0
-    assert {name: (older / name).read_bytes() for name in before} == before
-    [review] = grader.Grader(older).grades("review")
-    assert "older than this stage" in review.why and "sys.stdout.reconfigure" in review.why
+@pytest.mark.timeout(900)
+def test_a_finished_older_agent_keeps_its_stages_and_takes_the_new_one(course, quick_starts):
+    agent, before = older_agent(course, "agent_with_steps.json")
+    grades = graded(agent)
+    assert list(failing(grades)) == ["proving"] and "--take starter" in grades["proving"].why
+    assert "is secret" in str(grades["files"]) and "@login_required" in str(grades["edits"])
+    assert not grades["tools"].warning
 
-    for stage in ("review", "edits", "17", "18"):
-        list(grader.take(older, stage))
-    for stage in ("review", "17", "18"):
-        assert [each.why for each in grader.Grader(older).grades(stage) if each.why] == []
-    assert set(before.values()) <= {file.read_bytes() for file in older.glob("*.*")}
-    changed = [name for name in before if (older / name).read_bytes() != before[name]]
-    assert sorted(changed) == ["__main__.py", "edits.py", "review.py"]
-    assert (older / "__main__.py").read_bytes().endswith(b"# Mine.\r\n")
+    list(grader.take(agent, "proving"))
+    assert failing(graded(agent)) == {}
+    renewed = ["__main__", "agent", "change", "finish", "model", "testing"]
+    assert replaced_files(agent, before) == [f"{name}.py" for name in renewed]
+    assert list(grader.take(agent, "starter")) == []
 
 
 @pytest.mark.slow
-def test_an_agent_with_steps_is_told_what_is_unsafe_and_keeps_its_own_code(course, monkeypatch):
-    if sys.platform == "linux":
-        monkeypatch.setattr("lessonkit.course.grading.bench.run_agent", forked.run_agent)
-    released = json.loads((surface.RELEASED / "agent_with_steps.json").read_bytes())
-    shutil.rmtree(agent := course / "my_agent")
-    agent.mkdir()
-    for name, text in (released["starter"] | released["reference"]).items():
-        (agent / name).write_bytes(f"{text}# Mine.\n".replace("\n", "\r\n").encode())
-    before = {file.read_bytes() for file in agent.iterdir()}
-    lab.copy_course(course)
+def test_a_half_finished_older_agent_goes_on_with_the_new_lessons(course, quick_starts):
+    later = [stage.name for stage in STAGES if stage.lesson > "11" and stage.name != "proving"]
+    agent, before = older_agent(course, "agent_with_steps.json", unwritten=later)
+    list(grader.take(agent, "13"))  # That needs no other file to change.
+    assert replaced_files(agent, before) == ["commands.py", "edits.py"]
+    assert failing(graded(agent, "04", "08", "edits")) == {}
 
-    def failing():
-        return {each.name: each.why for each in grader.Grader(agent).grades() if each.why}
+    list(grader.take(agent, "starter"))
+    assert failing(graded(agent, "04", "08", "11")) == {}
+    assert (agent / "change.py").read_bytes() == (
+        material("agents") / "starter/change.py"
+    ).read_bytes()
+    list(grader.take(agent, "18"))
+    assert failing(graded(agent, "18")) == {}
+    assert "loop.py" not in replaced_files(agent, before)
 
-    unsafe = failing()
-    assert "is_private(project, path)" in unsafe["files"] and "loop" not in unsafe
-    assert "@login_required" in unsafe["edits"] and "@login_required" in unsafe["change"]
 
-    said = list(upgrading.upgrade(agent, list(unsafe)))
-    assert [line for line in said if "a few new lines" not in line] == []
-    assert (agent / "files.py").read_bytes().endswith(b"# Mine.\r\n")
-    for stage in ("memory", "record", "edits"):  # Their own code writes the files.
-        list(grader.take(agent, stage))
-    assert failing() == {}
-    assert before <= {file.read_bytes() for file in agent.glob("*.*")}
+@pytest.mark.slow
+def test_an_agent_of_the_first_edition_takes_the_last_lessons(course, quick_starts):
+    agent, before = older_agent(course, "agent.json")
+    for lesson in ("17", "18"):
+        list(grader.take(agent, lesson))
+    assert failing(graded(agent, "17", "proving")) == {}
+    assert replaced_files(agent, before) == ["__main__.py", "agent.py", "model.py", "testing.py"]
 
 
 def test_a_new_agent_needs_no_upgrade(course):
-    names = [stage.name for stage in STAGES]
-    assert upgrading.needed(course / "my_agent", names) == {}
+    assert list(grader.take(course / "my_agent", "starter")) == []
     list(grader.take(course / "my_agent", "all"))
     assert not list(course.glob("my_agent/*.mine-*"))
+
+
+@pytest.mark.slow
+def test_the_short_path_ends_in_a_tested_change(course, endpoint, project, quick_starts):
+    path = ("02", "04", "06", "08", "13", "17", "18")
+    for lesson in path:
+        list(grader.take(course / "my_agent", lesson))
+        assert failing(graded(course / "my_agent", lesson)) == {}
+    root = project({"tax.py": "def tax(cents):\n    return cents * 21 // 100\n"})
+    project(
+        {"test_tax.py": "from tax import tax\n\n\ndef test_euro():\n    assert tax(100) == 21\n"}
+    )
+
+    def tax(value):
+        return say(f"tax.py\n```python\ndef tax(cents):\n    return {value}\n```")
+
+    test = say("test_tax.py\n```python\ndef test_refund():\n    assert tax(-100) == 0\n```")
+    endpoint.play(tax("0"), say("edit"), tax("0"), tax("max(cents * 21 // 100, 0)"), test)
+    env = {"LESSONKIT_BASE_URL": endpoint.url, "LESSONKIT_MODEL": "stand-in"}
+    arguments = ["Never give a tax below zero.", "--project", str(root), "--yes"]
+    # Where there is no sandbox, it asks before each run of the tests.
+    ended = run_agent(
+        course / "my_agent", arguments, env | {"LESSONKIT_CONFINE": "auto"}, 200, "y\n" * 9
+    )
+    told = [request["messages"][-1]["content"] for request in endpoint.requests]
+    assert "not seen tax" in told[2] and "0 == 21" in told[3] and "no test shows" in told[4]
+    assert ended.status == 0 and "Proof: shown. test_tax::test_refund" in ended.err, ended.err
+    assert "max(" in (root / "tax.py").read_text()
 
 
 def test_with_yes_no_code_runs_before_the_sandbox_is_written(course, endpoint, project):
@@ -164,13 +215,6 @@ def test_with_yes_no_code_runs_before_the_sandbox_is_written(course, endpoint, p
     assert not (root / "ran").exists()
 
 
-def test_a_rearranged_main_is_left_alone_and_the_change_is_shown(older):
-    (older / "__main__.py").write_text("print('All my own.')")
-    assert "finish.work(agent, task)" in list(grader.take(older, "18"))[-1]
-    assert (older / "__main__.py").read_text() == "print('All my own.')"
-    assert (older / "places.py").exists()
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("taken", ["02", "all"])
 def test_the_readme_s_first_example_has_a_practice_script(course, taken):
@@ -181,3 +225,4 @@ def test_the_readme_s_first_example_has_a_practice_script(course, taken):
     with serving(Practice()) as env:
         ended = run_agent(course / "my_agent", shlex.split(example[1]), env, 120)
     assert (ended.status, ended.out) == (0, "TAX_PERCENT is 21.\n"), ended.err
+    assert "scripted replies" in ended.err

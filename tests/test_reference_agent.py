@@ -1,18 +1,21 @@
 """The reference agent's own code, on the replies and the files that the grader doesn't try."""
 
-import importlib
 import inspect
 import json
-import shutil
-import subprocess
+import os
+import signal
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 from unittest.mock import Mock, patch
 
 import pytest
+from everyday.model import is_side_request
+from everyday.reference import conversation, whole_agent  # noqa: F401
+from scripted import DONE, call, say
 
-from lessonkit.paths import material
+from lessonkit import LessonkitError
+from lessonkit.course.borrowed import pieces, placing
+from lessonkit.course.borrowed.snapshots import snapshot, taken_back
 
 CART = '''"""A cart."""
 
@@ -36,58 +39,134 @@ def get(key):
 '''
 
 
-@pytest.fixture(scope="module")
-def agent(tmp_path_factory):
-    root = tmp_path_factory.mktemp("agent")
-    for part in ("starter", "reference"):
-        shutil.copytree(material("agents") / part, root / "whole_agent", dirs_exist_ok=True)
-    with pytest.MonkeyPatch.context() as patching:
-        patching.syspath_prepend(root)
-        importlib.import_module("whole_agent.__main__")
-    return sys.modules["whole_agent"]
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="It needs signals or modes.")
 
 
 @pytest.fixture
-def work(agent, project, monkeypatch):
-    """Gives a small model's replies to the steps of a task, and returns the report."""
+def agent(whole_agent):  # noqa: F811
+    return whole_agent
 
-    def run(files, task, *replies):
+
+@pytest.fixture
+def work(agent, project, endpoint, home, monkeypatch):
+    """Plays a model that reads the files and then gives these replies."""
+    monkeypatch.setenv("LESSONKIT_CONFINE", "off")
+
+    def run(files, *replies, task="Go on.", name="stand-in", options=("--yes",), reads=True):
         monkeypatch.chdir(project(files))
-        monkeypatch.setattr(
-            agent.model, "request", Mock(side_effect=map(agent.model.Reply, replies))
+        reading = [call("read_file", path=path) for path in files if reads]
+        queue = iter([*reading, *(say(r) if isinstance(r, str) else r for r in replies)])
+        endpoint.models = [{"id": name}]
+        endpoint.play(
+            lambda asked: say("edit") if is_side_request(asked) else next(queue, say(DONE))
         )
-        monkeypatch.setattr(agent.model, "chosen", SimpleNamespace(small=True))
-        loop = SimpleNamespace(tools={}, checks=[], messages=[], yes=True, work=lambda _: "loop")
-        return agent.finish.work(loop, task)
+        return conversation(agent, endpoint, name, *options)(task)
 
     return run
 
 
-def fenced(code):
-    return f"Here it is:\n```python\n{code}\n"  # As it is when it has been stopped at the fence.
+def fenced(code, path="a.py"):
+    return f"Here it is.\n\n{path}\n```\n{code}\n```"
 
 
-def test_a_change_of_several_parts_is_made_and_its_test_passes(agent, work):
-    answer, stop = work(
-        {"shop/cart.py": CART, "tests/test_cart.py": "def test_add():\n    assert 'time'\n"},
-        "Note the time in Cart.add, start it at None in __init__, and test it.",
-        "1. `__init__`: Set it to None.\nCart.add(item): Set it.\na new test: Check it.\nget: No.",
-        fenced("class Cart:\n    def __init__(self):\n        self.items, self.at = [], None"),
-        fenced(
-            "import json, time\ndef add(self, item):\n    'A guess.'\n    self.at = time.time()\n"
-            "def __init__(self):\n    pass\ndef size(self):\n    return 0\nprint(Cart())"
+def text_of(path):
+    return Path(path).read_text("utf-8")
+
+
+def last_words(endpoint):
+    return endpoint.requests[-1]["messages"][-1]["content"]
+
+
+ADD = "def add(self, item):\n    self.items.insert(0, item)"
+ADDED = CART.replace("append(item)", "insert(0, item)")
+GET = "def get(key):\n    return os.environ[key.upper()]"
+UPPER = CART.replace("[key]", "[key.upper()]")
+SIZE = "    def size(self):\n        return 0"
+MAIN = 'def a():\n    pass\n\n\nif __name__ == "__main__":\n    a()\n'
+POINT = "class Point:\n    x = 1\n\n    def up(self):\n        pass"
+
+
+@pytest.mark.parametrize(
+    ("before", "reply", "after"),
+    [
+        (CART, fenced(ADD), ADDED),
+        (CART, fenced("class Cart:\n    " + ADD.replace("\n", "\n    ")), ADDED),
+        (CART, fenced(SIZE), CART.replace("append(item)\n", f"append(item)\n\n{SIZE}\n")),
+        (CART, fenced(POINT), f"{CART}\n\n{POINT}\n"),
+        (CART, fenced("MOST = 9"), CART.replace("import os\n", "import os\nMOST = 9\n")),
+        (CART, fenced(GET, ""), UPPER),
+        (CART, fenced(f"# a.py\n{GET}", "Like this:"), UPPER),
+        (CART, fenced(GET, "**File: `a.py`**"), UPPER),
+        (CART, fenced(GET, "a.py:").removesuffix("```"), UPPER),
+        (CART, fenced(GET) + "\nUse it so:\n```\nprint(get('a'))\n```", UPPER),
+        (CART, fenced(UPPER), UPPER),
+        (
+            MAIN,
+            fenced("def b():\n    pass"),
+            MAIN.replace("if __", "def b():\n    pass\n\n\nif __"),
         ),
-        fenced("class Cart:\n    pass\ndef test_at():\n    assert Cart().at is None"),
-    )
-    assert (answer, stop) == ("Done: Cart.__init__\nDone: Cart.add\nDone: a new test", "answered")
-    assert agent.files.text_of("shop/cart.py") == (
-        CART.replace("import os\n", "import os\nimport time\n")
-        .replace("self.items = []", "self.items, self.at = [], None")
-        .replace("self.items.append(item)", "self.at = time.time()\n\n    def size(self):\n@")
-        .replace("@", "        return 0")
-    )
-    code = "import runpy; runpy.run_path('tests/test_cart.py')['test_at']()"
-    assert subprocess.run([sys.executable, "-B", "-c", code]).returncode == 0
+        (
+            "@admin\ndef a():\n    return 1\n",
+            fenced("def a():\n    return 2"),
+            "@admin\ndef a():\n    return 2\n",
+        ),
+        (
+            "def a():\n    pass\n",
+            fenced("def a():\n    return time.time()"),
+            "import time\n\n\ndef a():\n    return time.time()\n",
+        ),
+    ],
+    ids=range(14),
+)
+def test_a_reply_is_applied_exactly(work, before, reply, after):
+    _, stop, report = work({"a.py": before}, reply)
+    assert (text_of("a.py"), stop, report[0]) == (after, "answered", "Files changed: a.py")
+
+
+@pytest.mark.parametrize(
+    ("reply", "why"),
+    [
+        (say("a.py\n```\ndef get(key):\n    return 1", finish="length"), "not whole"),
+        (fenced("def get(key):\n    return os.environ[key]"), "No file has changed"),
+        (fenced("def get(key:"), "SyntaxError"),
+        (fenced("def get(key):\n    # ... as before\n    pass"), "every line"),
+        (fenced("def get(key):\n    return look_up(key)"), "`look_up` is not defined"),
+        (fenced(f"{GET}\nprint(get('a'))"), "is no definition"),
+        (fenced(f"{GET}\n{GET}"), "twice"),
+        (fenced("def test_get():\n    assert get"), "test file's path"),
+        (fenced("def fetch():\n    pass", ""), "Put the file's path"),
+        (fenced("KEY = 1", "../b.py"), "outside the project"),
+        (fenced("KEY = 1", "secrets.toml"), "private"),
+        (fenced("Other words.", "notes.md"), "SEARCH"),
+        (fenced("<<<<<<< SEARCH\na\n=======\nb\n>>>>>>> REPLACE", "b.txt"), "Check the path"),
+    ],
+    ids=range(13),
+)
+def test_any_other_reply_is_refused_with_the_reason(work, endpoint, reply, why):
+    files = {"a.py": CART, "notes.md": "Words.\n"}
+    _, stop, report = work(files, reply)
+    assert (stop, report) == ("unfinished", ["Files changed: none"])
+    assert any(why in each["content"] for each in endpoint.requests[-1]["messages"][6:])
+    assert {path.name: text_of(path) for path in Path().iterdir()} == files
+
+
+def test_a_guessed_path_makes_no_new_file(work, endpoint):
+    work({"shop/cart.py": CART}, fenced(GET, "cart.py"), reads=False)
+    assert not Path("cart.py").exists() and "shop/cart.py:\n```" in str(
+        endpoint.requests[-1]
+    ).replace("\\n", "\n")
+
+
+def test_a_file_that_was_left_out_is_reported(work):
+    reply = f"{fenced(GET)}\n{fenced('def b(:', 'b.py')}"
+    _, stop, report = work({"a.py": CART, "b.py": "B = 1\n"}, reply)
+    assert stop == "unfinished" and report[-1].endswith("wrote for b.py")
+
+
+def test_a_declined_change_is_not_asked_for_again(work, endpoint, monkeypatch):
+    monkeypatch.setattr("sys.stdin", Mock(readline=Mock(side_effect=["n\n"])))
+    assert work({"a.py": CART}, fenced(GET), options=())[1] == "unfinished"
+    assert text_of("a.py") == CART and is_side_request(endpoint.requests[-1])
 
 
 @pytest.mark.parametrize(
@@ -95,75 +174,9 @@ def test_a_change_of_several_parts_is_made_and_its_test_passes(agent, work):
 )
 def test_a_file_keeps_its_bytes_and_the_change_can_be_undone(agent, work, encoding, end):
     before = "RATE = 21\n# Caf\u00e9\n".replace("\n", end).encode(encoding)
-    work({"tax.py": before}, "Set RATE to 19.", "RATE: 19.", fenced("RATE = 19"))
-    file = agent.files.project / "tax.py"
-    assert file.read_bytes() == before.replace(b"21", b"19")
-    assert agent.edits.undo(agent.edits.history) and file.read_bytes() == before
-
-
-@pytest.mark.parametrize(
-    ("reply", "why"),
-    [
-        ("I have edited the file.", "code block"),
-        ("```\ndef get(key):\n    return [cut off]", "code block"),
-        (fenced("def get(key):\n    return os.environ[key]"), "changes nothing"),
-        (fenced("def fetch(key):\n    return os.environ[key]"), "keep its name"),
-        (fenced("def get(key:"), "SyntaxError"),
-        (fenced("def get(key):\n    # ... as before\n    return 1"), "every line"),
-    ],
-)
-def test_a_useless_reply_is_not_done_and_writes_nothing(agent, work, reply, why):
-    answer, stop = work({"cart.py": CART}, "Improve get().", "get: Improve it.", reply, reply)
-    assert stop == "unfinished" and answer.startswith("Not done: get.") and why in answer
-    assert agent.files.text_of("cart.py") == CART
-
-
-@pytest.mark.parametrize("order", ["Rename to with_tax.", "Simply rename `add_tax` everywhere"])
-def test_a_rename_goes_to_the_loop(agent, work, order):
-    files = {"tax.py": "def add_tax(net_price):\n    return 1\n", "sales.csv": "add_tax,3\n"}
-    assert work(files, "Call add_tax with_tax everywhere", f"add_tax: {order}") == "loop"
-    assert {path: agent.files.text_of(path) for path in files} == files
-
-
-GETTER = "    @property\n    def a_b(self):\n        return 1\n"
-SETTER = "    @a_b.setter\n    def a_b(self, value):\n        pass\n"
-PLAIN = "def a_b():\n    return 2"
-
-
-@pytest.mark.parametrize(
-    ("path", "text", "reply", "why"),
-    [
-        ("a.py", "@login_required\ndef a_b():\n    return 1\n", PLAIN, "@login_required"),
-        (
-            "a.py",
-            "@x.route('/')\n@admin\ndef a_b():\n    return 2\n",
-            f"@admin\n{PLAIN}",
-            "@x.route",
-        ),
-        ("a.py", "@dataclass\nclass a_b:\n    c = 1\n", "class a_b:\n    c = 2", "@dataclass"),
-        ("a.py", f"class A:\n{GETTER}", "def a_b(self):\n    return 2", "@property"),
-        ("a.py", f"class A:\n{GETTER}\n{SETTER}", GETTER.replace("1", "2"), "2 times"),
-        ("a.py", f"class A:\n{GETTER}", f"class A:\n{SETTER}{GETTER}", "only once"),
-        (
-            "a.js",
-            "class A {\n  get a_b() {\n  }\n  set a_b(c) {\n  }\n}\n",
-            "get a_b() {\n}",
-            "2 times",
-        ),
-        ("a.js", "function a_b() {\n  return 1\n}\n", "return 2", "the whole"),
-    ],
-)
-def test_a_step_loses_no_decorator_and_no_twin(agent, work, path, text, reply, why):
-    answer, stop = work({path: text}, "Make a_b give 2.", "a_b: Give 2.", *[fenced(reply)] * 2)
-    assert stop == "unfinished" and why in answer
-    assert agent.files.text_of(path) == text
-
-
-def test_a_step_may_keep_a_decorator_and_hides_no_import_behind_a_guess(agent, work):
-    text = "from b import check\n\n\n@route('/')\ndef a_b():\n    return 1\n"
-    reply = f"def check():\n    pass\n@route('/2')\n{PLAIN}"
-    work({"a.py": text}, "Make a_b give 2.", "a_b: Give 2.", fenced(reply))
-    assert agent.files.text_of("a.py") == text.replace("1", "2").replace("/", "/2")
+    work({"a.py": before}, fenced("RATE = 19"))
+    assert Path("a.py").read_bytes() == before.replace(b"21", b"19")
+    assert agent.edits.undo(agent.edits.history) and Path("a.py").read_bytes() == before
 
 
 VIEW = "@login_required\ndef view():\n    return 1\n"
@@ -187,37 +200,18 @@ def test_an_edit_may_remove_a_decorator_or_its_function(agent, project, monkeypa
     assert agent.files.text_of("a.py") == VIEW.replace(old, "")
 
 
-def test_a_failed_step_is_not_done_and_a_failed_undo_can_be_tried_again(agent, work):
+def test_a_failed_write_is_not_done_and_a_failed_undo_can_be_tried_again(agent, work):
     no_room = patch("os.fsync", side_effect=OSError(28, "No space left on device"))
-    change = ({"tax.py": "RATE = 21\n"}, "Set RATE to 19.", "RATE: 19.", fenced("RATE = 19"))
+    change = ({"a.py": "RATE = 21\n"}, fenced("RATE = 19"))
     with no_room:
-        answer, stop = work(*change)
-    assert stop == "unfinished" and "No space" in answer
+        assert work(*change)[1] == "unfinished"
     assert [(each.name, each.read_text()) for each in Path().iterdir()] == [*change[0].items()]
     work(*change)
-    with no_room:
-        assert not agent.__main__.undo()
-    assert agent.files.text_of("tax.py") == "RATE = 19\n"
-    assert agent.__main__.undo() and agent.files.text_of("tax.py") == "RATE = 21\n"
-
-
-def test_tests_stay_out_of_the_code_and_join_the_project_s_own(agent, work):
-    files = {"a.js": "function addTax(n) {\n  return 1\n}\n", "test/all.js": "check(1)\n"}
-    code = "function addTax(n) {\n  return 2\n}"
-    plan = "a new function: Write it.\na new test: Check it."
-    work(files, "addTax should give newValue 2. Test it.", plan, fenced(code), fenced("check(2)"))
-    assert agent.files.text_of("a.js") == f"{code}\n"
-    assert agent.files.text_of("test/all.js").split() == ["check(1)", "check(2)"]
-
-    code = "def get_all():\n    return 1"
-    reply = fenced(f"{code}\ndef test_it():\n    assert get_all()")
-    work({"cart.py": CART}, "Add get_all beside get().", "a new function: Write it.", reply)
-    assert agent.files.text_of("cart.py").split() == f"{CART}{code}".split()
-
-
-def test_a_question_goes_to_the_loop(work):
-    assert work({"cart.py": CART}, "What does Cart.add do?") == "loop"
-    assert work({}, "Explain Cart.add.", "NONE") == "loop"
+    with no_room, pytest.raises(OSError):
+        agent.__main__.undo()
+    assert text_of("a.py") == "RATE = 19\n"
+    agent.__main__.undo()
+    assert text_of("a.py") == "RATE = 21\n"
 
 
 @pytest.mark.parametrize(
@@ -230,42 +224,59 @@ def test_a_question_goes_to_the_loop(work):
         ("A.java", "class A {\n    public int total(int a) {\n        return 1;\n    }\n}\n"),
     ],
 )
-def test_other_languages_are_changed_in_place(agent, work, path, text):
-    [piece] = [each for each in agent.pieces.pieces_of(path, text) if each.name == "total"]
-    reply = fenced(agent.splicing.shown(piece).replace("1", "2"))
-    work({path: text}, "Make total give 2.", "total: Give 2.", reply)
-    assert agent.files.text_of(path) == text.replace("1", "2")
+def test_other_languages_are_changed_in_place(work, path, text):
+    [piece] = [each for each in pieces.pieces_of(path, text) if each.short_name == "total"]
+    work({path: text}, pieces.shown(piece).replace("1", "2"))
+    assert text_of(path) == text.replace("1", "2")
 
 
-def test_a_task_that_names_only_a_file_can_add_to_it(agent, work):
-    task, code = "Add a function half to cart.py.", "def half(n):\n    return n / 2"
-    work({"cart.py": CART}, task, "a new part of cart.py: Add half.", fenced(code))
-    assert agent.files.text_of("cart.py") == f"{CART}\n\n{code}\n"
-
-
-def test_a_new_function_gets_a_test_beside_the_others(agent, work):
-    tests = "class TestAll:\n    def test_get(self):\n        assert 1\n"
-    answer, stop = work(
-        {"src/cart.py": CART, "test_all.py": tests},
-        "Could you add get_int, like get() but a number, with a test?",
-        "a new test: Check it.\na new function: Add get_int.",
-        fenced("def get(key):\n    pass\ndef get_int(key):\n    return int(get(key))"),
-        fenced("from yours import get_int\ndef test_int(self):\n    assert get_int"),
-    )
-    assert (answer, stop) == ("Done: a new function\nDone: a new test", "answered")
-    added = "\n\ndef get_int(key):\n    return int(get(key))\n"
-    assert agent.files.text_of("src/cart.py") == CART + added
-    added = "\n    def test_int(self):\n        assert get_int\n"
-    assert agent.files.text_of("test_all.py") == f"from cart import get_int\n{tests}{added}"
-
-
-def test_every_piece_of_a_real_package_can_be_shown_and_put_back(agent):
+def test_every_piece_of_a_real_package_can_be_shown_and_sent_back(agent):
     for file in Path(inspect.getfile(json)).parent.glob("*.py"):
         text = file.read_text("utf-8")
-        for piece in (each for each in agent.pieces.pieces_of(file.name, text) if each.name):
-            step = agent.places.Step(piece.name, [piece])
-            with pytest.raises(ValueError, match="changes nothing"):
-                agent.change.changed(text, piece, step, fenced(agent.splicing.shown(piece)))
+        for piece in (each for each in pieces.pieces_of(file.name, text) if each.name):
+            [(path, code)] = agent.change.blocks_in(pieces.shown(piece))
+            if len(placing.namesakes(piece.name, path, text)) == 1:
+                assert agent.change.replaced(path, text, code, said=text) == text
+
+
+@pytest.mark.parametrize(("name", "is_guided"), [("qwen3:1.7b", True), ("qwen3:4b", False)])
+def test_only_a_tiny_model_starts_with_one_definition_and_no_tools(work, endpoint, name, is_guided):
+    work({"a.py": CART}, task="Make get and add log the item.", name=name, reads=False)
+    first = endpoint.requests[0]
+    assert ("read_file" not in str(first)) == is_guided
+    assert (first["messages"][1]["content"].count("def ") == 1) == is_guided
+
+
+@posix_only
+def test_the_tests_run_in_the_project_s_own_environment(work, project):
+    root = project({".venv/bin/python": "#!/bin/sh\necho No module named pytest; exit 1\n"})
+    (root / ".venv/bin/python").chmod(0o755)
+    project({".venv/pyvenv.cfg": ""})
+    _, stop, report = work({"a.py": CART, "test_a.py": "def test_a():\n    pass\n"}, fenced(GET))
+    assert stop == "answered" and report[1].startswith("Proof: none. The tests did not run.")
+    assert "No module named pytest" in report[1]
+
+
+@posix_only
+def test_a_change_that_is_taken_back_returns_whatever_happens(project, monkeypatch):
+    monkeypatch.chdir(project({"changed": "old", "gone": "old", "saved": "old"}))
+    before = snapshot()
+    project({"changed": "new", "saved": "new", "made": "new"})
+    Path("gone").unlink()
+    Path("made").chmod(0o750)
+    after = snapshot()
+    with pytest.raises(SystemExit), taken_back(before, before | after):
+        assert snapshot() == before
+        Path("saved").write_text("the user's")
+        os.kill(os.getpid(), signal.SIGHUP)
+    assert snapshot() == after | {"saved": b"the user's"}
+    assert Path("made").stat().st_mode & 0o777 == 0o750
+
+
+def test_an_mcp_server_that_hangs_is_ended(agent, monkeypatch):
+    monkeypatch.setattr(agent.mcp, "SECONDS", 0.2)
+    with pytest.raises(LessonkitError, match="gave no answer in 0.2 seconds"):
+        agent.mcp.tools_of(f'"{sys.executable}" -c "import time; time.sleep(99)"')
 
 
 def test_a_server_s_command_is_looked_up_as_a_shell_would(agent, monkeypatch):

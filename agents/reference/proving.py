@@ -87,6 +87,8 @@ class Proving:
             return "broken", f"This does not pass now: {', '.join(self.broken[:5])}."
         if self.witnesses:
             return "shown", f"{self.witnesses[0]} fails without the change, and passes with it."
+        if "pytest" in self.now:
+            return "none", f"The tests did not run. {testing.describe(['pytest'], self.now)}"
         if "passed" not in self.now.values():
             return "none", self.not_run or "No test passes, with the change or without it."
         return "none", "No test broke, but none shows that the change works."

@@ -109,7 +109,8 @@ def finish(bench: Bench) -> None:
     bench.write({"tax.py": "RATE = 21\n"})
     claim = "I have edited the file."
     wrong, right = (call("edit_file", path="tax.py", old=old, new="19") for old in ("12", "21"))
-    seen = bench.run(wrong, claim, right, "I changed it.", task="Lower the tax.", options=YES)
+    moves: list[Move] = [wrong, claim, right, "I changed it."]
+    seen = bench.run(*moves, task="Lower the tax.", options=YES, needs=["edit_file"])
     expect(claim not in seen.out, f"{claim!r} became the answer, and the diff was empty.")
     seen.answered("I changed it.")
     expect("Files changed: tax.py" in seen.err, 'At the end, report "Files changed: tax.py".')
