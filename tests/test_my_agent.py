@@ -161,6 +161,19 @@ def test_a_half_finished_older_agent_goes_on_with_the_new_lessons(course, quick_
 
 
 @pytest.mark.slow
+def test_an_older_agent_takes_any_earlier_stage_with_no_upgrade(course, quick_starts):
+    agent, before = older_agent(course, "agent_with_steps.json")
+    for stage in STAGES:
+        if not grader.needs_the_new_files(stage):
+            list(grader.take(agent, stage.name))
+    assert "agent.py" not in replaced_files(agent, before)
+    assert (
+        failing(graded(agent, "tools", "mcp", "guard", "delegate", "briefing", "17", "finish"))
+        == {}
+    )
+
+
+@pytest.mark.slow
 def test_an_agent_of_the_first_edition_takes_the_last_lessons(course, quick_starts):
     agent, before = older_agent(course, "agent.json")
     for lesson in ("17", "18"):

@@ -1,6 +1,7 @@
 """Lesson 02: a function becomes a tool, with a schema that tells the model how to call it."""
 
 import inspect
+import runpy
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -36,3 +37,10 @@ def parameters_of(function):
 def tool(function, risky=False):
     description = inspect.getdoc(function) or ""
     return Tool(function.__name__, description, parameters_of(function), function, risky)
+
+
+def from_file(path):
+    """A risky tool for each function that a Python file defines."""
+    values = runpy.run_path(str(path), run_name="extra").values()
+    functions = [each for each in values if inspect.isfunction(each)]
+    return [tool(each, risky=True) for each in functions if each.__module__ == "extra"]

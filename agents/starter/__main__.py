@@ -18,7 +18,7 @@ def make_agent(options):
         shell = [confine.confined(each) for each in shell]
         testing.runner = confine.confined(testing.runner)
     extra = [*plan.TOOLS, *delegate.TOOLS] if options.plan else []
-    extra += [tools.tool(each, risky=True) for each in terminal.functions_in(options.tools)]
+    extra += tools.from_file(options.tools) if options.tools else []
     extra += [each for command in options.mcp for each in mcp.tools_of(command)]
     offered = [*files.TOOLS, *search.TOOLS, *testing.TOOLS, *edits.TOOLS, *shell, *extra]
     system = "\n\n".join(filter(None, [SYSTEM, *change.RULES, context.notes()]))

@@ -1,8 +1,6 @@
 """The command line. Answers go to standard output, and everything else to standard error."""
 
 import argparse
-import inspect
-import runpy
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -34,12 +32,6 @@ def parser() -> argparse.ArgumentParser:
 
 def _whole_path(text: str) -> Path:
     return Path(text).expanduser().absolute()
-
-
-def functions_in(file: Path | None) -> list[Callable[..., object]]:
-    """The functions that the Python file of `--tools` defines."""
-    values = runpy.run_path(str(file), run_name="extra").values() if file else []
-    return [each for each in values if inspect.isfunction(each) and each.__module__ == "extra"]
 
 
 def run(main: Callable[[], bool], *faults: type[Exception]) -> NoReturn:

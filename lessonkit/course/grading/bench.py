@@ -1,6 +1,7 @@
 """A small project, a scripted model, and what an agent did between the two."""
 
 import json
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -156,6 +157,7 @@ class Bench:
             # Only one stage is about the sandbox, and the others must pass where there is none.
             variables |= {"LESSONKIT_CONFINE": "off", **(env or {})}
             status, out, err = run_agent(self.agent, arguments, variables, SECONDS, typed)
+        err = re.sub(r"\AModel: grader-.*\n", "", err)  # It would only clutter an objection.
         if status is None:
             raise NotYet(f"Your agent was still running after {SECONDS} seconds:{quoted(err)}")
         seen = Seen(status, out, err, script.requests)
