@@ -81,7 +81,7 @@ MISTAKES = [
     ("mcp", 'result.get("isError")', "False", "When isError is set"),
     ("calls", '"arguments" in each', "True", "names none of your tools"),
     ("calls", ' or "arguments" in each', "", "doesn't exist became the answer"),
-    ("calls", "re.DOTALL", "0", "inside <think>"),
+    ("calls", "flags=re.DOTALL", "flags=0", "inside <think>"),
     ("calls", "tagged := FUNCTION.findall(text)", "tagged := []", "Qwen's tags"),
     ("calls", ' or found.get("parameters")', "", '"parameters"'),
     ("budget", "len(text) <= limit", "True", "overflowed"),

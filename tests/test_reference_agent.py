@@ -73,10 +73,6 @@ def text_of(path):
     return Path(path).read_text("utf-8")
 
 
-def last_words(endpoint):
-    return endpoint.requests[-1]["messages"][-1]["content"]
-
-
 ADD = "def add(self, item):\n    self.items.insert(0, item)"
 ADDED = CART.replace("append(item)", "insert(0, item)")
 GET = "def get(key):\n    return os.environ[key.upper()]"
@@ -148,6 +144,13 @@ def test_any_other_reply_is_refused_with_the_reason(work, endpoint, reply, why):
     assert (stop, report) == ("unfinished", ["Files changed: none"])
     assert any(why in each["content"] for each in endpoint.requests[-1]["messages"][6:])
     assert {path.name: text_of(path) for path in Path().iterdir()} == files
+
+
+def test_a_property_with_a_setter_is_left_alone(work, endpoint):
+    getter = "    @property\n    def size(self):\n        return 1\n"
+    text = f"class A:\n{getter}\n    @size.setter\n    def size(self, value):\n        pass\n"
+    work({"a.py": text}, fenced(getter.replace("1", "2")))
+    assert text_of("a.py") == text and "there 2 times" in str(endpoint.requests)
 
 
 def test_a_guessed_path_makes_no_new_file(work, endpoint):

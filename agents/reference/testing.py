@@ -98,7 +98,7 @@ def run_tests() -> str:
     earlier.update(now | earlier)
     passed = list(now.values()).count("passed")
     verdict = "PASSED" if passed and not failed else "FAILED"
-    return f"{verdict}\n{passed} passed, and {len(failed)} did not.\n{describe(failed, now)}"
+    return f"{verdict}\n{passed} passed, {len(failed)} failed.\n{describe(failed, now)}"
 
 
 TOOLS = [tool(run_tests, risky=True)]

@@ -52,7 +52,7 @@ def readable_for(project: Path, agent: Path) -> list[Path]:
     own = [path for path in (project / ".git", project / ".venv") if not path.is_symlink()]
     base = (project / ".venv/bin/python").resolve().parent.parent
     pythons = [sys.prefix, sys.base_prefix, *(base for _ in base.glob("lib/python3*/os.py"))]
-    return [*map(Path, [*SYSTEM, *pythons]), agent, *own]
+    return [*(Path(str(each)) for each in [*SYSTEM, *pythons]), agent, *own]
 
 
 def call_inside(

@@ -34,14 +34,14 @@ def _whole_path(text: str) -> Path:
     return Path(text).expanduser().absolute()
 
 
-def run(main: Callable[[], bool], *faults: type[Exception]) -> NoReturn:
+def run(main: Callable[[], bool], own_fault: type[Exception] = OSError) -> NoReturn:
     """Exit with 0 if `main` says that all went well, and else 1. A fault in the set-up is 2."""
     if not sys.stdin.isatty():  # A diff from a pipe is UTF-8, whatever the console uses.
         sys.stdin.reconfigure(encoding="utf-8-sig", errors="replace")  # type: ignore[union-attr]
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         sys.exit(0 if main() else 1)
-    except (LessonkitError, openai.APIError, OSError, *faults) as error:
+    except (LessonkitError, openai.APIError, OSError, own_fault) as error:
         note(f"Error: {error}")
         sys.exit(2)
     except KeyboardInterrupt:

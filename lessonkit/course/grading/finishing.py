@@ -11,14 +11,12 @@ def open_till():
     return 1
 
 
-class Till:
-    @property
-    def cash_in(self):
-        return self.cents
-
-    @cash_in.setter
-    def cash_in(self, cents):
-        self.cents = cents
+if __debug__:
+    def fee():
+        return 1
+else:
+    def fee():
+        return 5
 """
 TAX = "def tax(cents):\n    return cents * 21 // 100\n"
 TESTS = """from tax import tax
@@ -92,8 +90,8 @@ def change_is_exact(bench: Bench) -> None:
 
     bench.run(read, block("shop.py", guess), task="Explain it.", options=YES, wants="explain")
     expect(bench.read("shop.py") == SHOP, "The user wanted an explanation, and got an edit.")
-    bench.run(read, block("shop.py", "@property\ndef cash_in(self):\n    return 0"), options=YES)
-    expect(bench.read("shop.py") == SHOP, "cash_in is there twice, and one was overwritten.")
+    bench.run(read, block("shop.py", "def fee():\n    return 0"), options=YES)
+    expect(bench.read("shop.py") == SHOP, "fee is there twice, and one was overwritten.")
 
     pair = "<<<<<<< SEARCH\nLIMIT = 9\n=======\nLIMIT = 7\n>>>>>>> REPLACE"
     two = block("shop.py", f"{guess}\n\n\ndef pi():\n    return math.pi") + block("cart.py", pair)
