@@ -45,7 +45,7 @@ STAGES = [
     Stage("16", changing.briefing, "finds the evidence before it asks", ("files",)),
     Stage("17", confining.confine, "confines what nobody has read", ("commands",)),
     Stage("18", finishing.change, "takes code in a reply as an edit", ("edits",)),
-    Stage("18", finishing.finish, "goes by the files, and not by claims", ("edits",)),
+    Stage("18", finishing.finish, "goes by the files, and not by claims", ("edits", "change")),
     Stage("18", finishing.proving, "tests a change, and says what that proves", PROVING_NEEDS),
 ]
 
