@@ -25,7 +25,8 @@ class Tool:
 def parameters_of(function):
     """The JSON schema of a function's parameters. One with no type hint counts as a string."""
     parameters = inspect.signature(function).parameters.values()
-    # TODO: exercise 02.3
+    # TODO: exercise 02.3, but real functions have other hints too, or none. So look a hint up with
+    # JSON_TYPES.get(hint, "string").
     properties = {p.name: {"type": "string"} for p in parameters}
     return {"type": "object", "properties": properties, "required": list(properties)}
 
