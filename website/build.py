@@ -1,4 +1,4 @@
-"""Build the website into website/site. A broken link fails it. Needs only Python and npm."""
+"""Build the website into website/site. A broken link fails it. Needs Python, git and npm."""
 
 import shutil
 import subprocess
@@ -8,6 +8,7 @@ import tempfile
 import venv
 from pathlib import Path
 
+from getting import DOWNLOAD, pack, repository
 from pages import add, gather
 
 HERE = Path(__file__).resolve().parent
@@ -20,6 +21,8 @@ MERMAID_ARCHIVE = TOOLS / f"mermaid-{MERMAID}.tgz"
 def install() -> None:
     if not (npm := shutil.which("npm")):
         sys.exit("The diagrams need Mermaid, which comes from npm. Install Node.js, and try again.")
+    if not shutil.which("git"):
+        sys.exit("The download needs git to list its files. Install git, and try again.")
     if not PYTHON.exists():
         venv.create(TOOLS, with_pip=True)
     requirements = HERE / "requirements.txt"
@@ -41,12 +44,14 @@ def build(course: Path, site: Path) -> None:
     install()
     with tempfile.TemporaryDirectory() as folder:
         source, html = Path(folder, "source"), Path(folder, "html")
-        gather(course, source)
+        gather(course, source, repository(course))
         shutil.copy(HERE / "conf.py", source)
+        shutil.copytree(HERE / "static", source / "_static")
         add_mermaid(source / "_static" / "mermaid")
         options = ["--quiet", "--fail-on-warning", "--doctree-dir", f"{folder}/doctrees"]
         subprocess.run([PYTHON, "-m", "sphinx", *options, source, html], check=True)
         shutil.copy(html / "README.html", html / "index.html")
+        pack(course, html / DOWNLOAD)
         shutil.rmtree(site, ignore_errors=True)
         shutil.copytree(html, site)
 
@@ -56,4 +61,6 @@ if __name__ == "__main__":
         build(HERE.parent, HERE / "site")
     except subprocess.CalledProcessError:
         sys.exit("The site was not built. The lines above say why.")
+    if not repository(HERE.parent):
+        print("The repository has no public address, so the site offers only the download.")
     print(f"Built. To read it: python -m http.server --bind 127.0.0.1 -d {HERE / 'site'}")

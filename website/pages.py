@@ -1,12 +1,15 @@
 """Gather the README, the manual and the lessons into a folder for Sphinx. No notebook is run."""
 
 import hashlib
+import html
 import json
 import os
 import re
 import shutil
 from pathlib import Path
 from typing import Any, Literal
+
+from home import div, home_page
 
 Cell = dict[str, Any]
 PICTURES = Path("website/pictures")
@@ -17,7 +20,7 @@ SAVED = (
 )
 
 
-def gather(course: Path, out: Path) -> None:
+def gather(course: Path, out: Path, repository: str | None = None) -> None:
     """Write every page into `out`, in the same place as in `course`, so that links still work."""
     readme = (course / "README.md").read_text("utf-8")
     lessons = sorted(
@@ -27,17 +30,34 @@ def gather(course: Path, out: Path) -> None:
     # The README's own table of pages is at its end. A page that it doesn't name comes last.
     manual.sort(key=lambda page: readme.rfind(page.as_posix()) % (len(readme) + 1))
     menus = {"Lessons": lessons, "Manual": [*manual, Path("CHANGELOG.md")]}
+    home = with_diagrams(home_page(readme, repository))
     for caption, pages in menus.items():
         entries = "\n".join(page.as_posix() for page in pages)
-        readme += "\n" + fenced(f":hidden:\n:caption: {caption}\n\n{entries}", "{toctree}")
+        home += menu(caption, entries)
+    if repository:
+        home += menu("Source", f"The repository <{repository}>")
     shutil.copytree(course / PICTURES, out / PICTURES)
-    add(out, Path("README.md"), readme)
+    add(out, Path("README.md"), home)
     for page in menus["Manual"]:
-        add(out, page, (course / page).read_text("utf-8"))
+        add(out, page, with_diagrams((course / page).read_text("utf-8")))
     for page in lessons:
         add(out, page, json.dumps(for_reading(course, page)))
     for page in [Path("README.md"), *menus["Manual"], *lessons]:
         add_linked(course, out, page)
+
+
+def menu(caption: str, entries: str) -> str:
+    return "\n" + fenced(f":hidden:\n:caption: {caption}\n\n{entries}", "{toctree}")
+
+
+def with_diagrams(text: str) -> str:
+    """Markdown with each diagram's source in an attribute, where search does not look."""
+
+    def box(diagram: re.Match[str]) -> str:
+        source = html.escape(diagram[1]).replace("\n", "&#10;")
+        return f'<div class="mermaid" data-source="{source}"></div>\n'
+
+    return re.sub(r"(?ms)^```mermaid\n(.*?)^```$", box, text)
 
 
 def add(out: Path, page: Path, content: str | bytes) -> None:
@@ -57,7 +77,7 @@ def add_linked(course: Path, out: Path, page: Path) -> None:
         if target.suffix in (".png", ".svg", ".gif", ".jpg"):
             add(out, target, file.read_bytes())
         elif target.suffix == ".md":
-            add(out, target, unlisted + file.read_text("utf-8"))
+            add(out, target, unlisted + with_diagrams(file.read_text("utf-8")))
             add_linked(course, out, target)
         else:
             code = fenced(file.read_text("utf-8"), "python" if file.suffix == ".py" else "text")
@@ -67,7 +87,7 @@ def add_linked(course: Path, out: Path, page: Path) -> None:
 def for_reading(course: Path, lesson: Path) -> dict[str, Any]:
     """A lesson with a picture for each widget, and a folded solution after each exercise."""
     notebook: dict[str, Any] = json.loads((course / lesson).read_bytes())
-    first, *others = notebook["cells"]
+    first, *others = [with_layout(cell) for cell in notebook["cells"]]
     cells = [first, markdown(fenced(SAVED, "{note}"))]
     for cell in others:
         cells += with_pictures(course, cell)
@@ -80,6 +100,16 @@ def for_reading(course: Path, lesson: Path) -> dict[str, Any]:
     return notebook | {"cells": [cell | {"id": f"cell-{n}"} for n, cell in enumerate(cells)]}
 
 
+def with_layout(cell: Cell) -> Cell:
+    """The cell, with its diagrams and its saved run marked for the site's script and style."""
+    if cell["cell_type"] != "markdown":
+        return cell
+    text = with_diagrams("".join(cell["source"]))
+    if "real-run" in cell["metadata"].get("tags", []):
+        text = div("saved-run", text)
+    return cell | {"source": text}
+
+
 def with_pictures(course: Path, cell: Cell) -> list[Cell]:
     """The cell, and after it each widget's picture. A widget with no picture stays as text."""
     stills = []
@@ -87,11 +117,19 @@ def with_pictures(course: Path, cell: Cell) -> list[Cell]:
         text = saved_text(output)
         if (course / picture(text, "light")).exists():
             cell["outputs"].remove(output)
-            options = ":alt: A still picture of this cell's widget\n:class: only-{}"
-            images = [fenced(options.format(x), f"{{image}} /{picture(text, x)}") for x in THEMES]
-            caption = "A still picture: its buttons work in JupyterLab. Open this for its text."
-            stills.append(markdown("".join(images) + folded(caption, fenced(text, "text"))))
+            stills.append(markdown(still(text)))
     return [cell, *stills]
+
+
+def still(text: str) -> str:
+    """A widget's picture, with its text folded. A phone shows the text, and folds the picture."""
+    options = ":alt: A still picture of this cell's widget\n:class: only-{}"
+    images = "".join(fenced(options.format(x), f"{{image}} /{picture(text, x)}") for x in THEMES)
+    words = fenced(text, "diff" if text.startswith("--- ") else "text")
+    to_text = "A still picture: its buttons work in JupyterLab. Open this for its text."
+    to_picture = "In JupyterLab this is a widget. Open this for its picture."
+    wide = div("widget wide-only", images + folded(to_text, words))
+    return wide + div("widget narrow-only", words + folded(to_picture, images))
 
 
 def saved_text(output: dict[str, Any]) -> str:

@@ -1,4 +1,5 @@
 # Publishes the site. First set Settings > Pages > Source to "GitHub Actions".
+# The site offers every file that git tracks as a download, also from a private repository.
 name: website
 
 on:
