@@ -101,6 +101,20 @@ def test_a_new_test_is_asked_for_in_an_apps_own_empty_file(turn):
     assert "till/tests.py, which `true` runs" in run.steps[0].feedback
 
 
+def test_a_new_test_is_asked_for_in_the_file_that_is_named_after_the_class(turn):
+    till = "class CashTill:\n    def count(self):\n        return 1\n"
+    using = "from shop import CashTill\n" + "".join(
+        f"\n\ndef test_{name}():\n    assert CashTill()\n" for name in "ab"
+    )
+    files = {
+        "shop.py": till,
+        "test_day.py": using,
+        "test_till.py": using.partition("\n\n\ndef test_b")[0],
+    }
+    run, _ = turn(files, code(till.replace("1", "2")), message="`CashTill.count` gives 2.")
+    assert "test for test_till.py" in run.steps[0].feedback
+
+
 def test_an_old_test_that_was_made_to_fit_is_named(turn):
     run, _ = turn(FILES, code(SHOP.replace("n amount", "n 0")), code(PLAIN.replace("= 100", "= 0")))
     assert "Changed or removed old tests: test_plain." in run.answer

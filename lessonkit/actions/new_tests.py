@@ -20,10 +20,12 @@ def test_file_for(code: CodeMap, piece: Piece) -> str:
     tests = [p for p in tests if not p.endswith(("conftest.py", "__init__.py"))]
     users = [user.path for user, _ in code.callers(piece.owner or piece.title or stem)]
 
-    def fit(path: str) -> tuple[bool, bool, bool, int]:
+    def fit(path: str) -> tuple[bool, bool, bool, bool, int]:
+        words = re.split(r"[-_.]|test", PurePosixPath(path).name.lower())
         return (
             path in users and piece.kind == "function" and not piece.owner,
-            stem.lower() in re.split(r"[-_.]|test", PurePosixPath(path).name.lower()),
+            path in users and any(word[2:] and word in piece.owner.lower() for word in words),
+            stem.lower() in words,
             PurePosixPath(path) == PurePosixPath(piece.path).with_name("tests.py"),  # as in Django
             users.count(path),
         )
