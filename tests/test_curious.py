@@ -19,6 +19,7 @@ from lessonkit.testing.runner import pytest_with
 OFF_SCRIPT = "I have no script for this"
 # For each lesson, what a learner might write in place of its questions.
 OTHER_QUESTIONS = {
+    "00": {"Ten tubes get no bulk discount.": "Sing."},
     "01": {"what is the value of PACKAGING_GRAMS?": "who wrote it?"},
     "02": {"Read stockroom/pricing.py. What is": "Guess", "Count the functions and": "Sing of"},
     "03": {"How long do I have to send something back?": "How do I cancel an order?"},
@@ -76,7 +77,8 @@ def pytest_once(runner, *targets, **options):
 @pytest.fixture
 def learner(home, monkeypatch, request):
     # Each cell runs many times here, and the fixer's lessons would spend minutes in pytest.
-    if "lesson" in request.fixturenames and request.getfixturevalue("lesson") in ("08", "10", "18"):
+    slow = ("00", "08", "10", "18")
+    if "lesson" in request.fixturenames and request.getfixturevalue("lesson") in slow:
         for name, module in list(sys.modules.items()):
             if name.startswith("lessonkit.") and vars(module).get("pytest_with") is pytest_with:
                 monkeypatch.setattr(module, "pytest_with", pytest_once)

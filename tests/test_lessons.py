@@ -173,7 +173,7 @@ def test_links_between_lessons_lead_somewhere(lesson):
 def test_printed_commands_and_their_flags_exist(lesson):
     ours = typer.main.get_command(app).commands
     for program, name, *rest in map(shlex.split, commands_in(lesson)):
-        assert program == "lessonkit" or [name, rest[0]] == ["-m", "my_agent"]
+        assert program == "lessonkit" or [name, rest[0].split(".")[0]] == ["-m", "my_agent"]
         if program == "lessonkit":
             flags = {flag for parameter in ours[name].params for flag in parameter.opts}
             assert {word for word in rest if word.startswith("--")} <= flags

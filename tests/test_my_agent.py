@@ -131,10 +131,12 @@ def replaced_files(agent, before):
 def test_a_finished_older_agent_keeps_its_stages_and_takes_the_new_one(course, quick_starts):
     agent, before = older_agent(course, "agent_with_steps.json")
     grades = graded(agent)
-    assert list(failing(grades)) == ["proving"] and "--take starter" in grades["proving"].why
+    assert list(failing(grades)) == ["one_page", "proving"]
+    assert "--take starter" in grades["proving"].why
     assert "is secret" in str(grades["files"]) and "@login_required" in str(grades["edits"])
     assert not grades["tools"].warning
 
+    list(grader.take(agent, "00"))
     list(grader.take(agent, "proving"))
     assert failing(graded(agent)) == {}
     renewed = ["__main__", "agent", "change", "finish", "model", "testing"]

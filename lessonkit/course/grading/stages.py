@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from lessonkit.course.grading import changing, checking, confining, finishing, reading
+from lessonkit.course.grading import changing, checking, confining, finishing, opening, reading
 from lessonkit.course.grading.bench import Bench
 from lessonkit.errors import LessonkitError
 
@@ -22,6 +22,7 @@ class Stage:
 
 PROVING_NEEDS = ("testing", "change", "finish")
 STAGES = [
+    Stage("00", opening.one_page, "fixes a failing test, on one page"),
     Stage("02", reading.files, "reads the project, and nothing outside it"),
     Stage("02", reading.tools, "describes a function to the model"),
     Stage("03", reading.search, "finds a passage by its meaning", ("files",)),
