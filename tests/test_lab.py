@@ -15,7 +15,7 @@ import pytest
 from lessonkit.course import lab, session
 from lessonkit.paths import PACKAGE, material
 
-FIRST = "notebooks/01_connect.ipynb"
+FIRST = "notebooks/00_one_page.ipynb"
 RELEASED = Path(__file__).parent / "released" / "lessons.json"
 
 
@@ -77,14 +77,14 @@ def test_the_learner_s_own_edits_do_not_make_a_lesson_outdated(course, cli, monk
 
 def test_reset_keeps_every_earlier_copy(course, cli, monkeypatch):
     fresh = (course / FIRST).read_bytes()
-    for place, name in [(course.parent, "1"), (course / "notebooks", "01_connect.ipynb")]:
+    for place, name in [(course.parent, "0"), (course / "notebooks", "00_one_page.ipynb")]:
         monkeypatch.chdir(place)
         (course / FIRST).write_text(f"work {name}")
         assert cli("reset", name).status == 0
         assert (course / FIRST).read_bytes() == fresh
-    assert "Your copy" not in cli("reset", "01").out  # There is nothing to keep.
+    assert "Your copy" not in cli("reset", "00").out  # There is nothing to keep.
     kept = [path.read_text() for path in sorted(course.glob("notebooks/*.mine-*"))]
-    assert kept == ["work 1", "work 01_connect.ipynb"]
+    assert kept == ["work 0", "work 00_one_page.ipynb"]
 
 
 def test_a_course_of_any_name_is_found_from_inside_and_from_the_lab(course, monkeypatch):
@@ -115,6 +115,8 @@ def test_reset_warns_of_unsaved_edits_before_it_advises_a_reload(course, cli):
 
 def test_reset_refuses_an_unknown_lesson_and_other_folders(course, cli):
     assert "There is no lesson '99'" in cli("reset", "99", course).err
+    for name in ("", "."):  # Padded with zeros, no name at all would be lesson 00.
+        assert "There is no lesson" in cli("reset", name, course).err
     for folder in (course / "elsewhere", material("notebooks").parent):
         refused = cli("reset", "01", folder)
         assert refused.status == 2 and "is not a copy of the course" in refused.err

@@ -27,8 +27,9 @@ def lessons() -> list[Path]:
 
 def find_lesson(name: str) -> Path:
     """The course's notebook for `4`, `04` or `04_tool_loop.ipynb`."""
+    wanted = Path(name).name
     for path in lessons():
-        if Path(name).name.zfill(2) in (path.name[:2], path.stem, path.name):
+        if wanted and wanted.zfill(2) in (path.name[:2], path.stem, path.name):
             return path
     numbers = ", ".join(path.name[:2] for path in lessons())
     raise LessonkitError(f"There is no lesson {name!r}.", f"Choose one of {numbers}.")
