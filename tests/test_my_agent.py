@@ -203,7 +203,7 @@ def test_the_short_path_ends_in_a_tested_change(course, endpoint, project, quick
         return say(f"tax.py\n```python\ndef tax(cents):\n    return {value}\n```")
 
     test = say("test_tax.py\n```python\ndef test_refund():\n    assert tax(-100) == 0\n```")
-    endpoint.play(tax("0"), say("edit"), tax("0"), tax("max(cents * 21 // 100, 0)"), test)
+    endpoint.play(tax("0"), say("files"), tax("0"), tax("max(cents * 21 // 100, 0)"), test)
     env = {"LESSONKIT_BASE_URL": endpoint.url, "LESSONKIT_MODEL": "stand-in"}
     arguments = ["Never give a tax below zero.", "--project", str(root), "--yes"]
     # Where there is no sandbox, it asks before each run of the tests.

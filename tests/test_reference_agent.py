@@ -58,7 +58,7 @@ def work(agent, project, endpoint, home, monkeypatch):
         queue = iter([*reading, *(say(r) if isinstance(r, str) else r for r in replies)])
         endpoint.models = [{"id": name}]
         endpoint.play(
-            lambda asked: say("edit") if is_side_request(asked) else next(queue, say(DONE))
+            lambda asked: say("files") if is_side_request(asked) else next(queue, say(DONE))
         )
         return conversation(agent, endpoint, name, *options)(task)
 

@@ -26,7 +26,7 @@ class User(test_everyday.User):
         self.root, self.model, self.work = root, model, work
 
     def says(self, message, script, proof):
-        self.model.begin(script, wants="edit" if proof else "explain")
+        self.model.begin(script, wants="files" if proof else "words")
         try:
             answer, stop, report = self.work(message)
         finally:

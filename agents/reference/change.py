@@ -16,10 +16,10 @@ RULE = (
 
 def asks_for_a_change(agent, task, otherwise):
     """Whether the model says that the task wants an edit. If it says neither word, `otherwise`."""
-    asked = prompts.edit_or_explain(agent.messages, task)
+    asked = prompts.files_or_words(agent.messages, task)
     said = agent.chat(asked, max_tokens=6).text or agent.chat(asked).text  # It may think first.
-    word = re.search("edit|expla", said.lower())
-    return word[0] == "edit" if word else otherwise
+    word = re.match(r"\W*(file|word)s?\b", said.lower())
+    return word[1] == "file" if word else otherwise
 
 
 def blocks_in(reply):

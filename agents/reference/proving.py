@@ -1,5 +1,6 @@
 """Lesson 18: run the tests with a change and without it, and say what that proves."""
 
+from lessonkit.course.borrowed import prompts
 from lessonkit.course.borrowed.pieces import is_for_pytest, is_test
 from lessonkit.course.borrowed.snapshots import file_for_a_test, snapshot, taken_back
 from lessonkit.course.safety import without_secrets
@@ -8,10 +9,6 @@ from . import files, model, testing
 
 CORRECT = (
     "Tests fail:\n{}\n\nSend only what is wrong: the code, or a test that goes against my request."
-)
-NEW_TEST = (
-    "That is written, but no test shows that it works. Send one short new test for {}. It must "
-    "check what I asked for, and fail without the change. If no test can tell, say so."
 )
 
 
@@ -78,7 +75,7 @@ class Proving:
             return ""
         self.has_asked = True
         path = file_for_a_test(self.before, changed)
-        return NEW_TEST.format(path) if path else ""
+        return prompts.new_test(path, self.task) if path else ""
 
     def verdict(self, changed):
         """The proof, which is "broken", "shown" or "none", and a sentence that says why."""

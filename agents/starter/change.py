@@ -8,9 +8,9 @@ from . import edits, files, model
 
 def asks_for_a_change(agent, task, otherwise):
     """Whether the model says that the task wants an edit. If it says neither word, `otherwise`."""
-    # TODO: prompts.edit_or_explain(agent.messages, task) gives the messages that ask it. Send them
-    # with agent.chat(messages, max_tokens=6), and look for the words in the reply's text. If that
-    # is empty, the model was still thinking, so ask again with no limit.
+    # TODO: prompts.files_or_words(agent.messages, task) gives the messages that ask it. Send them
+    # with agent.chat(messages, max_tokens=6). The reply's text starts with "files" for an edit, or
+    # else with "words". If it is empty, the model was still thinking, so ask again with no limit.
     return True
 
 

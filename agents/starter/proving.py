@@ -1,5 +1,6 @@
 """Lesson 18: run the tests with a change and without it, and say what that proves."""
 
+from lessonkit.course.borrowed import prompts
 from lessonkit.course.borrowed.pieces import is_for_pytest, is_test
 from lessonkit.course.borrowed.snapshots import file_for_a_test, snapshot, taken_back
 from lessonkit.course.safety import without_secrets
@@ -53,9 +54,9 @@ class Proving:
         """What the tests hold against a change: a failure, or that none of them shows it. Or ""."""
         # TODO: if files have changed, call self.test(changed). If tests are broken, fill in the
         # lesson's CORRECT with testing.describe(self.broken, self.now), after
-        # without_secrets(files.project, text). If tests pass but there are no witnesses, fill in
-        # the lesson's NEW_TEST with file_for_a_test(self.before, changed), unless that is "". Ask
-        # only once: see has_asked.
+        # without_secrets(files.project, text). If tests pass but there are no witnesses, return
+        # prompts.new_test(path, self.task), which is a fuller NEW_TEST. The path comes from
+        # file_for_a_test(self.before, changed). Don't ask if that is "", or twice: see has_asked.
         return ""
 
     def verdict(self, changed):

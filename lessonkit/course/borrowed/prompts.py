@@ -1,21 +1,20 @@
 """Words for a model: lesson 06's `prompt` mode, which any server takes, and two questions."""
 
 from collections.abc import Sequence
+from textwrap import shorten
 from types import SimpleNamespace
 from typing import Any
 
 from lessonkit.actions.project_agent import MAY_ASK as MAY_ASK
 from lessonkit.actions.project_agent import MORE as MORE
 from lessonkit.course.borrowed.messages import Reply, user
+from lessonkit.jobs.chat.intent import WHICH
+from lessonkit.jobs.chat.proving import NEW_TEST
 from lessonkit.kind import TINY
 from lessonkit.model import modes
 from lessonkit.model.chat import Model
 from lessonkit.model.reply import Message
 
-WHICH = (
-    'My message was: "{}"\nDo I want my files edited, or only an explanation? '
-    "Reply with one word: edit or explain."
-)
 # A small model copies better than it follows rules.
 EXAMPLES = {
     "read_file": {"What does app/db.py set TIMEOUT to?": {"path": "app/db.py"}},
@@ -54,14 +53,19 @@ def offer(tools: Sequence[Any]) -> str:
     return modes.offer(_with_examples(tools))
 
 
-def edit_or_explain(messages: list[Message], task: str) -> list[Message]:
-    """A copy of the conversation that ends by asking which of the two the task wants.
+def files_or_words(messages: list[Message], task: str) -> list[Message]:
+    """A copy of the conversation that ends by asking if the task wants "files" or only "words".
 
     The last reply's calls are left out, because a server refuses a call that has no result yet.
     """
     last = max(n for n, message in enumerate(messages) if message["role"] == "assistant")
     question = WHICH.format(f"{task[:80]} ... {task[-120:]}" if len(task) > 200 else task)
     return [*messages[:last], Reply(messages[last]["content"]).message, user(question)]
+
+
+def new_test(path: str, task: str) -> str:
+    """The request for a test of a change. It repeats the task, which a small model has lost."""
+    return NEW_TEST.format(path, shorten(task, 200))
 
 
 def _with_examples(tools: Sequence[Any]) -> list[SimpleNamespace]:

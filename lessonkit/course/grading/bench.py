@@ -10,6 +10,7 @@ from typing import Any
 from lessonkit.course.checks import NotYet, expect
 from lessonkit.course.checks.exercise import VERBATIM
 from lessonkit.course.recording import serving
+from lessonkit.jobs.chat.intent import WHICH
 from lessonkit.jobs.evaluation.outside import run_agent
 from lessonkit.kind import Kind
 from lessonkit.server.engine import Finish, Piece, Refusal, Request, ToolCall
@@ -52,7 +53,7 @@ class Script:
         self.fault: str | None = None
 
     def reply(self, request: Request) -> Iterator[Piece]:
-        is_aside = "edit or explain" in request["messages"][-1]["content"]
+        is_aside = WHICH.partition("\n")[0] in request["messages"][-1]["content"]
         (self.asides if is_aside else self.requests).append(request)
         self.fault = self.fault or self.fault_in(request)
         if self.fault:
@@ -147,7 +148,7 @@ class Bench:
         needs: Sequence[str] = (),
         asks: bool = True,
         size: str = "70b",
-        wants: str = "edit",
+        wants: str = "files",
         env: Mapping[str, str] | None = None,
     ) -> Seen:
         """Run the agent once. It must offer the tools in `needs`, and may not crash or hang."""

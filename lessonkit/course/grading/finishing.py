@@ -88,7 +88,7 @@ def change_is_exact(bench: Bench) -> None:
     expect(bench.read("shop.py") == SHOP, f"{why} That is a guess, so refuse it.")
     expect("return 1" in last_words(seen, 1), f"{why} In the refusal, show it the real one.")
 
-    bench.run(read, block("shop.py", guess), task="Explain it.", options=YES, wants="explain")
+    bench.run(read, block("shop.py", guess), task="Explain it.", options=YES, wants="words")
     expect(bench.read("shop.py") == SHOP, "The user wanted an explanation, and got an edit.")
     bench.run(read, block("shop.py", "def fee():\n    return 0"), options=YES)
     expect(bench.read("shop.py") == SHOP, "fee is there twice, and one was overwritten.")
@@ -120,7 +120,7 @@ def finish(bench: Bench) -> None:
     expect("Files changed: none" in seen.err, 'If nothing changed, report "Files changed: none".')
     expect(seen.status == 1, 'The model tried to edit, and nothing changed. Stop as "unfinished".')
     edit = call("edit_file", path="tax.py", old="19", new="0")
-    seen = bench.run(edit, task="Why is the tax so high?", options=YES, wants="explain")
+    seen = bench.run(edit, task="Why is the tax so high?", options=YES, wants="words")
     expect(bench.read("tax.py") == "RATE = 19\n", "The user asked a question, and got an edit.")
     seen.answered()
 
