@@ -1,9 +1,12 @@
 """The reference agent's own code, on the replies and the files that the grader doesn't try."""
 
 import inspect
+import itertools
 import json
 import os
+import re
 import signal
+import subprocess
 import sys
 from pathlib import Path
 from unittest.mock import Mock, patch
@@ -15,7 +18,7 @@ from scripted import DONE, call, say
 
 from lessonkit import LessonkitError
 from lessonkit.course.borrowed import pieces, placing
-from lessonkit.course.borrowed.snapshots import snapshot, taken_back
+from lessonkit.course.borrowed.snapshots import snapshot, taken_back, tell_of_files_set_aside
 
 CART = '''"""A cart."""
 
@@ -261,7 +264,7 @@ def test_the_tests_run_in_the_project_s_own_environment(work, project):
 
 
 @posix_only
-def test_a_change_that_is_taken_back_returns_whatever_happens(project, monkeypatch):
+def test_a_change_that_is_taken_back_returns_whatever_happens(project, monkeypatch, capsys):
     monkeypatch.chdir(project({"changed": "old", "gone": "old", "saved": "old"}))
     before = snapshot()
     project({"changed": "new", "saved": "new", "made": "new"})
@@ -274,6 +277,43 @@ def test_a_change_that_is_taken_back_returns_whatever_happens(project, monkeypat
         os.kill(os.getpid(), signal.SIGHUP)
     assert snapshot() == after | {"saved": b"the user's"}
     assert Path("made").stat().st_mode & 0o777 == 0o750
+    [kept] = [file for file in Path().glob(".my-agent-*/**/*") if file.is_file()]
+    assert kept.read_text() == "new" and f"version of saved is in {kept}" in capsys.readouterr().err
+
+
+def test_a_hard_kill_loses_no_change_that_was_taken_back(project, monkeypatch, capsys):
+    monkeypatch.chdir(project({"shop/a.py": "new", "b.py": "made"}))
+    program = """import os
+from lessonkit.course.borrowed.snapshots import taken_back
+with taken_back({"shop/a.py": b"old"}, ["shop/a.py", "b.py"]):
+    os._exit(9)"""
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 9
+    tell_of_files_set_aside()
+    named = re.findall(r" is in (.+)\. Move", capsys.readouterr().err)
+    assert [text_of(path) for path in named] == ["made", "new"]
+
+
+@pytest.mark.parametrize("has_links", [True, False])
+@pytest.mark.parametrize("moment", range(4))
+def test_a_save_at_any_moment_of_taking_back_is_kept(project, monkeypatch, moment, has_links):
+    monkeypatch.chdir(project({"a.py": "new"}))
+    moves = itertools.count()
+
+    def after_a_save(move):
+        def moved(source, target):
+            if next(moves) == moment:
+                Path("a.py").write_text("the user's")
+            if move is None:
+                raise PermissionError
+            return move(source, target)
+
+        return moved
+
+    monkeypatch.setattr("os.link", after_a_save(os.link if has_links else None))
+    monkeypatch.setattr(Path, "rename", after_a_save(Path.rename) if has_links else Path.rename)
+    with taken_back({"a.py": b"old"}, ["a.py"]):
+        pass
+    assert text_of("a.py") == ("the user's" if next(moves) > moment else "new")
 
 
 def test_an_mcp_server_that_hangs_is_ended(agent, monkeypatch):

@@ -4,7 +4,7 @@ import os
 import sys
 
 from lessonkit import Model
-from lessonkit.course.borrowed import terminal
+from lessonkit.course.borrowed import snapshots, terminal
 from lessonkit.course.safety import unsaved, without_secrets
 
 from . import change, claims, commands, compaction, confine, context, delegate, edits, files
@@ -53,6 +53,7 @@ def main():
     if not model.chosen.kind.real:
         terminal.note(f"Model: {model.chosen.label}")
     os.chdir(options.project)  # From here on, Path() is the project.
+    snapshots.tell_of_files_set_aside()
     if options.review:
         diff = without_secrets(files.project, sys.stdin.read())
         terminal.say(opinion := review.opinion_on(diff, options.task or ""))
