@@ -190,6 +190,34 @@ MISTAKES = [
     ("proving", "self.has_asked = True", "pass", "only once"),
     ("proving", 'return "broken", ', 'return "none", ', "still fails at the end"),
     ("proving", "without_secrets(files.project, failures)", "failures", "A password reached"),
+    ("streaming", "return calls\n", "return calls[:1]\n", "did not both run"),
+    ("streaming", "text += choice", "text = choice", "Join all"),
+    ("streaming", "(pieces), finish_reason,", '(pieces), "stop",', "hit its limit"),
+    ("streaming", "in stream:", "in list(stream):", "not at the end"),
+    ("steering", "messages[:] = mended", "messages = mended", "left with no result"),
+    ("steering", "if messages and", "if False and", "only after a reply"),
+    (
+        "steering",
+        "mended(messages)\n        if",
+        "[*messages[:2], model.Reply('').message]\n        if",
+        "lost its calls",
+    ),
+    ("sessions", "write_safely(path, ", "path.write_bytes(", "cut the session off"),
+    ("sessions", " and all(map(is_a_message, messages))", "", "crashed"),
+    ("rules", "PLAIN.fullmatch", "PLAIN.match", "'echo a; mkdir two' ran"),
+    ("rules", "[\\w ./", "[\\w\\s./", "'echo a\\n mkdir two' ran"),
+    ("rules", "return all(", "return any(", "'echo a && mkdir two' ran"),
+    ("rules", "words == wanted", "words[: len(wanted)] == wanted", "'mkdir one two' ran"),
+    ("shrinking", "if task not in messages[cut:]", "if False", "word for word"),
+    (
+        "shrinking",
+        "(opening), *messages[cut:]",
+        "(opening), *messages[cut + 1 :]",
+        "without its call",
+    ),
+    ("shrinking", "budget.tokens(messages) <= room", "len(messages) < 9", "no notes were needed"),
+    ("cache", "index is not None", "last != messages", "only added"),
+    ("cache", "last[:] = [dict(message) for message in messages]", "pass", "no warning"),
 ]
 ON_A_FULL_DISK = {
     "old memory was lost",
@@ -197,6 +225,7 @@ ON_A_FULL_DISK = {
     "log was damaged",
     "an edit cut",
     "/undo cut",
+    "cut the session off",
 }
 
 

@@ -20,6 +20,8 @@ from lessonkit.jobs.evaluation.outside import run_agent
 from lessonkit.paths import material
 from lessonkit.server.practice import Practice
 
+NEW = ["proving", *(stage.name for stage in STAGES if stage.lesson > "18")]
+
 
 @pytest.fixture
 def course(tmp_path):
@@ -128,14 +130,15 @@ def replaced_files(agent, before):
 
 @pytest.mark.slow
 @pytest.mark.timeout(900)
-def test_a_finished_older_agent_keeps_its_stages_and_takes_the_new_one(course, quick_starts):
+def test_a_finished_older_agent_keeps_its_stages_and_takes_the_new_ones(course, quick_starts):
     agent, before = older_agent(course, "agent_with_steps.json")
     grades = graded(agent)
-    assert list(failing(grades)) == ["proving"] and "--take starter" in grades["proving"].why
+    assert list(failing(grades)) == NEW and all("--take starter" in grades[n].why for n in NEW)
     assert "is secret" in str(grades["files"]) and "@login_required" in str(grades["edits"])
     assert not grades["tools"].warning
 
-    list(grader.take(agent, "proving"))
+    for name in NEW:
+        list(grader.take(agent, name))
     assert failing(graded(agent)) == {}
     renewed = ["__main__", "agent", "change", "finish", "model", "testing"]
     assert replaced_files(agent, before) == [f"{name}.py" for name in renewed]
@@ -144,7 +147,7 @@ def test_a_finished_older_agent_keeps_its_stages_and_takes_the_new_one(course, q
 
 @pytest.mark.slow
 def test_a_half_finished_older_agent_goes_on_with_the_new_lessons(course, quick_starts):
-    later = [stage.name for stage in STAGES if stage.lesson > "11" and stage.name != "proving"]
+    later = [stage.name for stage in STAGES if stage.lesson > "11" and stage.name not in NEW]
     agent, before = older_agent(course, "agent_with_steps.json", unwritten=later)
     list(grader.take(agent, "13"))  # That needs no other file to change.
     assert replaced_files(agent, before) == ["commands.py", "edits.py"]
@@ -176,9 +179,9 @@ def test_an_older_agent_takes_any_earlier_stage_with_no_upgrade(course, quick_st
 @pytest.mark.slow
 def test_an_agent_of_the_first_edition_takes_the_last_lessons(course, quick_starts):
     agent, before = older_agent(course, "agent.json")
-    for lesson in ("17", "18"):
+    for lesson in ("17", "18", "19"):
         list(grader.take(agent, lesson))
-    assert failing(graded(agent, "17", "proving")) == {}
+    assert failing(graded(agent, "17", "proving", "steering", "rules")) == {}
     assert replaced_files(agent, before) == ["__main__.py", "agent.py", "model.py", "testing.py"]
 
 
@@ -214,6 +217,30 @@ def test_the_short_path_ends_in_a_tested_change(course, endpoint, project, quick
     assert "not seen tax" in told[2] and "0 == 21" in told[3] and "no test shows" in told[4]
     assert ended.status == 0 and "Proof: shown. test_tax::test_refund" in ended.err, ended.err
     assert "max(" in (root / "tax.py").read_text()
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It needs signals.")
+def test_a_real_ctrl_c_in_a_command_keeps_the_edit_and_the_session(course, endpoint, project):
+    list(grader.take(course / "my_agent", "all"))
+    root = project({"a.py": "RATE = 21\n", "test_a.py": "open('ran', 'w')"})
+    edit = call("edit_file", path="a.py", old="21", new="19")
+    endpoint.play(edit, call("run_command", command="kill -INT $PPID; sleep 60"), say("Hello."))
+    env = {"LESSONKIT_BASE_URL": endpoint.url, "LESSONKIT_MODEL": "stand-in"}
+    env["LESSONKIT_CONFINE"] = "off"
+    options = ["--project", str(root), "--yes", "--session", str(course / "session.json")]
+    ended = run_agent(course / "my_agent", ["Lower it.", *options], env, 50)
+    assert ended.status == 1 and "Files changed: a.py" in ended.err, ended.err
+    assert (root / "a.py").read_text() == "RATE = 19\n" and not (root / "ran").exists()
+    assert run_agent(course / "my_agent", ["Well?", *options], env, 50).out == "Hello.\n"
+    roles = [message["role"] for message in endpoint.requests[-1]["messages"]]
+    assert roles == ["system", "user", *["assistant", "tool"] * 2, "assistant", "user"]
+
+
+def test_a_session_may_not_be_in_the_project(course):
+    arguments = ["Hello.", "--session", "session.json"]
+    with serving(Practice()) as env:
+        ended = run_agent(course / "my_agent", arguments, env, 120)
+    assert ended.status == 2 and "Keep a session outside" in ended.err
 
 
 def test_with_yes_no_code_runs_before_the_sandbox_is_written(course, endpoint, project):

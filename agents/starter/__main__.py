@@ -9,7 +9,8 @@ from lessonkit.course.safety import unsaved, without_secrets
 
 from . import change, claims, commands, compaction, confine, context, delegate, edits, files
 from . import finish, mcp, memory, model, plan, record, review, search, testing, tools
-from .agent import SYSTEM, Agent
+from .agent import SYSTEM
+from .everyday import EverydayAgent
 
 
 def make_agent(options):
@@ -22,7 +23,9 @@ def make_agent(options):
     extra += [each for command in options.mcp for each in mcp.tools_of(command)]
     offered = [*files.TOOLS, *search.TOOLS, *testing.TOOLS, *edits.TOOLS, *shell, *extra]
     system = "\n\n".join(filter(None, [SYSTEM, *change.RULES, context.notes()]))
-    return Agent(offered, system, [plan.reminder, claims.objection], options.yes, bool(extra))
+    basics = offered, system, [plan.reminder, claims.objection], options.yes, bool(extra)
+    allowed = [] if options.yes else options.rule  # With --yes, every command is confined already.
+    return EverydayAgent(*basics, allowed=allowed, session=options.session)
 
 
 def turn(agent, task, options):
@@ -52,6 +55,7 @@ def main():
     model.chosen = Model(tool_mode=options.tool_mode)
     if not model.chosen.kind.real:
         terminal.note(f"Model: {model.chosen.label}")
+    terminal.require_outside(options.session, options.project)
     os.chdir(options.project)  # From here on, Path() is the project.
     snapshots.tell_of_files_set_aside()
     if options.review:

@@ -29,14 +29,18 @@ class Agent:
 
         A check takes an answer and the messages, and a veto takes a call. Each may object.
         """
-        checks = [self.asks_for_more, *checks, *self.checks]
         self.vetoes, self.declined = [*vetoes, hooks.before], False
         evidence = briefing.evidence(task)
         if evidence and self.may_guide:  # A tiny model calls any tool that it hears of.
             self.guided = True
             self.messages[0]["content"] += f"\n\n{prompts.MAY_ASK}"
         self.may_guide = False  # If the start of a conversation changes, the server reads it again.
-        self.messages.append(model.user(f"{evidence}\n\n{task}".strip()))
+        self.task = model.user(f"{evidence}\n\n{task}".strip())
+        self.messages.append(self.task)
+        return self.rounds([self.asks_for_more, *checks, *self.checks])
+
+    def rounds(self, checks):
+        """Run the loop until no check objects to its answer."""
         for _ in range(MAX_ROUNDS):
             answer, stop = loop.run(self.chat, self.run_call, self.messages, MAX_STEPS)
             objection = stop == "answered" and first_objection(checks, answer, self.messages)
@@ -54,20 +58,27 @@ class Agent:
         words = prompts.offer(self.tools.values()) if self.guided else ""
         return "" if any(words in each["content"] for each in self.messages) else words
 
-    def chat(self, messages, **options):
-        listed = [] if self.guided else list(self.tools.values())
-        reply = model.chat(budget.trim(messages, model.room(listed)), listed, **options)
+    def listed(self):
+        return [] if self.guided else list(self.tools.values())
+
+    def chat(self, messages, send=model.chat, **options):
+        reply = send(budget.trim(messages, model.room(self.listed())), self.listed(), **options)
         text = calls.without_thinking(reply.text)
         made = reply.calls or calls.find_calls(text, list(self.tools))
         for call in made:  # So a call equals an earlier one only if no file has changed since.
             call.files = hash(frozenset(snapshot().items()))
         return model.Reply(text, made)
 
+    def tool_for(self, call):
+        return self.tools.get(call.name)
+
     def run_call(self, call):
         note(f"> {call.name} {call.arguments}")
-        result = call.name in self.tools and self.refusal(call, edits.preview(call))
+        tool = self.tool_for(call)
+        result = tool and self.refusal(call, edits.preview(call))
         if not result:
-            functions = {name: each.function for name, each in self.tools.items()}
+            tools = {call.name: tool} if tool else self.tools
+            functions = {name: each.function for name, each in tools.items()}
             result = hooks.after(call, str(loop.result_of(call, functions)))
         if call.name not in [each.name for each in files.TOOLS]:
             result = without_secrets(files.project, result)  # A test may print a password.
@@ -77,8 +88,8 @@ class Agent:
 
     def refusal(self, call, diff=""):
         """Why a call may not run, or None if it may. The user is asked about a risky one."""
-        vetoed = first_objection(self.vetoes, call)
-        if vetoed or (call.name in self.tools and not self.tools[call.name].risky):
+        vetoed, tool = first_objection(self.vetoes, call), self.tool_for(call)
+        if vetoed or (tool and not tool.risky):
             return vetoed
         note(diff, end="")
         if self.yes or guard.approved(call):

@@ -1,11 +1,14 @@
 """Lesson 01: messages go to the model, and one reply comes back."""
 
 import json
+from functools import partial
 
 import openai
 
 from lessonkit.course.borrowed.messages import Call, Reply, reply_in, user
 from lessonkit.course.borrowed.prompts import in_words
+
+from . import streaming
 
 chosen = None  # The Model that `lessonkit setup` chose. We use its name, its client and its size.
 usages = []  # What each request of this task has cost, in the server's own count.
@@ -29,8 +32,9 @@ def chat(messages, tools=(), **options):
     return request(in_words(messages, tools), **options)
 
 
-def request(messages, **options):
+def request(messages, live=False, **options):
     options = {"model": chosen.name, "temperature": 0, "max_tokens": chosen.reply_tokens} | options
-    response = chosen.client.chat.completions.create(messages=messages, **options)
+    create = partial(chosen.client.chat.completions.create, messages=messages)
+    response = streaming.streamed(create, **options) if live else create(**options)
     usages.extend([response.usage] if response.usage else [])
     return reply_in(response)

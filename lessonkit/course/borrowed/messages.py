@@ -59,6 +59,16 @@ def reply_in(response: ChatCompletion) -> Reply:
     return Reply(text, [Call(each.name, _arguments_in(each.arguments)) for each in native])
 
 
+def response_of(
+    text: str, calls: list[dict[str, str]], finish_reason: str | None, usage: Any
+) -> ChatCompletion:
+    """The response that a stream adds up to. One that just broke off counts as cut off."""
+    entries = [{"id": "", "type": "function", "function": call} for call in calls]
+    message = {"role": "assistant", "content": text, "tool_calls": entries}
+    choice = {"index": 0, "message": message, "finish_reason": finish_reason or "length"}
+    return ChatCompletion.construct(choices=[choice], usage=usage)
+
+
 def _arguments_in(text: str) -> dict[str, Any]:
     """A call's arguments. Garbled ones come back as {}, and the tool then says what it lacks."""
     try:

@@ -8,8 +8,6 @@ from typing import Any
 from lessonkit.actions.project_agent import MAY_ASK as MAY_ASK
 from lessonkit.actions.project_agent import MORE as MORE
 from lessonkit.course.borrowed.messages import Reply, user
-from lessonkit.jobs.chat.intent import WHICH
-from lessonkit.jobs.chat.proving import NEW_TEST
 from lessonkit.kind import TINY
 from lessonkit.model import modes
 from lessonkit.model.chat import Model
@@ -58,6 +56,8 @@ def files_or_words(messages: list[Message], task: str) -> list[Message]:
 
     The last reply's calls are left out, because a server refuses a call that has no result yet.
     """
+    from lessonkit.jobs.chat.intent import WHICH  # It is slow to import.
+
     last = max(n for n, message in enumerate(messages) if message["role"] == "assistant")
     question = WHICH.format(f"{task[:80]} ... {task[-120:]}" if len(task) > 200 else task)
     return [*messages[:last], Reply(messages[last]["content"]).message, user(question)]
@@ -65,6 +65,8 @@ def files_or_words(messages: list[Message], task: str) -> list[Message]:
 
 def new_test(path: str, task: str) -> str:
     """The request for a test of a change. It repeats the task, which a small model has lost."""
+    from lessonkit.jobs.chat.proving import NEW_TEST  # It is slow to import.
+
     return NEW_TEST.format(path, shorten(task, 200))
 
 

@@ -11,6 +11,8 @@ import openai
 
 from lessonkit.errors import LessonkitError
 
+_live: list[str] = []  # The pieces of the reply on the screen's last line, while that line is open.
+
 
 def parser() -> argparse.ArgumentParser:
     """The options that `grade` and `eval` rely on. An agent may add its own."""
@@ -23,11 +25,20 @@ def parser() -> argparse.ArgumentParser:
     add("--mcp", action="append", default=[], help="a server's command (lesson 05)")
     add("--yes", action="store_true", help="run risky tools without asking (lessons 08 and 17)")
     add("--test-command", help="what runs the tests, if it isn't pytest (lesson 08)")
-    add("--memory", type=_whole_path, help="a file that keeps the conversation (lesson 09)")
     add("--review", action="store_true", help="review the diff on standard input (lesson 10)")
     add("--log", type=_whole_path, help="a file that gets a record of each run (lesson 12)")
     add("--plan", action="store_true", help="offer a to-do list and a subagent (lesson 15)")
+    add("--rule", action="append", default=[], help='a command to allow, as "ruff *" (lesson 19)')
+    add = options.add_mutually_exclusive_group().add_argument
+    add("--memory", type=_whole_path, help="a file that keeps the conversation (lesson 09)")
+    add("--session", type=_whole_path, help="a file that keeps every step too (lesson 19)")
     return options
+
+
+def require_outside(session: Path | None, project: Path) -> None:
+    """In the project, a session would count as a change, and the model could edit its own past."""
+    if session and session.resolve().is_relative_to(project.resolve()):
+        raise LessonkitError(f"{session} is in the project.", "Keep a session outside it.")
 
 
 def _whole_path(text: str) -> Path:
@@ -88,7 +99,9 @@ def ask(question: str) -> str:
 
 def show_ending(answer: str | None, stop: str, report: list[str]) -> None:
     """Print a task's answer, its report, and why it stopped if that was not for an answer."""
-    if answer:
+    is_on_screen = sys.stdout.isatty() and sys.stderr.isatty() and answer == "".join(_live).strip()
+    _end_the_live_line()
+    if answer and not is_on_screen:
         say(answer)
     for line in report:
         note(line)
@@ -96,11 +109,26 @@ def show_ending(answer: str | None, stop: str, report: list[str]) -> None:
         note(f"Stopped: {stop}")
 
 
+def live(text: str) -> None:
+    """Show the next piece of a reply."""
+    if text:
+        _live.append(text)
+        print(_harmless(text), end="", file=sys.stderr, flush=True)
+
+
+def _end_the_live_line() -> None:
+    if _live:
+        _live.clear()
+        print(file=sys.stderr, flush=True)
+
+
 def say(text: str) -> None:
+    _end_the_live_line()
     print(_harmless(text), flush=True)
 
 
 def note(text: str, end: str = "\n") -> None:
+    _end_the_live_line()
     print(_harmless(text), end=end, file=sys.stderr, flush=True)
 
 

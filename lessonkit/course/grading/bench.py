@@ -19,9 +19,10 @@ DONE = "That is all."
 MOST_REQUESTS = 40
 SECONDS = 90
 TOKENS_IN, TOKENS_OUT = 100, 7  # What every request is said to cost.
+ASKS_FOR_NOTES, NOTES = "notes on the work so far", "Noted: the key is under the mat."
 
-# A reply is text, a call, or several calls. A function of the request may choose one.
-Reply = str | ToolCall | list[ToolCall]
+# A reply is text, a call, or several pieces. A function of the request may choose one.
+Reply = str | ToolCall | Sequence[Piece | Refusal]
 Move = Reply | Callable[[Request], Reply]
 
 
@@ -49,18 +50,25 @@ class Script:
         self.name, self.wants = f"grader-{size}", wants  # A name tells a model's size.
         self.moves, self.context_tokens = iter(moves), window
         self.requests: list[Request] = []
-        self.asides: list[Request] = []  # Those that only ask what the task wants.
+        self.asides: list[Request] = []  # Those that ask what the task wants, or for notes.
         self.fault: str | None = None
 
     def reply(self, request: Request) -> Iterator[Piece]:
-        is_aside = WHICH.partition("\n")[0] in request["messages"][-1]["content"]
-        (self.asides if is_aside else self.requests).append(request)
+        answers = {WHICH.partition("\n")[0]: self.wants, ASKS_FOR_NOTES: NOTES}
+        last = request["messages"][-1]["content"]
+        aside = next((answers[words] for words in answers if words in last), "")
+        (self.asides if aside else self.requests).append(request)
         self.fault = self.fault or self.fault_in(request)
         if self.fault:
             raise Refusal(self.fault)
-        move = self.wants if is_aside else next(self.moves, DONE)
+        move = aside or next(self.moves, DONE)
         reply = move(request) if callable(move) else move
-        yield from reply if isinstance(reply, list) else [reply]
+        for piece in [reply] if isinstance(reply, str | ToolCall) else reply:
+            if isinstance(piece, Refusal):
+                raise piece
+            yield piece
+            if isinstance(piece, Finish):
+                return
         yield Finish("stop" if isinstance(reply, str) else "tool_calls", TOKENS_IN, TOKENS_OUT)
 
     def fault_in(self, request: Request) -> str | None:
@@ -90,6 +98,7 @@ class Seen:
     out: str
     err: str
     requests: list[Request]
+    asides: list[Request]
 
     def schema(self, name: str, request: int = 0) -> dict[str, Any]:
         """The parameters of a tool that the agent must have offered."""
@@ -161,7 +170,7 @@ class Bench:
         err = re.sub(r"\AModel: grader-.*\n", "", err)  # It would only clutter an objection.
         if status is None:
             raise NotYet(f"Your agent was still running after {SECONDS} seconds:{quoted(err)}")
-        seen = Seen(status, out, err, script.requests)
+        seen = Seen(status, out, err, script.requests, script.asides)
         for name in needs if script.requests else ():
             seen.schema(name)
         expect(not script.fault, str(script.fault))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from lessonkit.course.grading import changing, checking, confining, finishing, reading
+from lessonkit.course.grading import changing, checking, confining, everyday, finishing, reading
 from lessonkit.course.grading.bench import Bench
 from lessonkit.errors import LessonkitError
 
@@ -47,6 +47,12 @@ STAGES = [
     Stage("18", finishing.change, "takes code in a reply as an edit", ("edits",)),
     Stage("18", finishing.finish, "goes by the files, and not by claims", ("edits", "change")),
     Stage("18", finishing.proving, "tests a change, and says what that proves", PROVING_NEEDS),
+    Stage("19", everyday.streaming, "shows a reply as it comes", ("loop",)),
+    Stage("19", everyday.steering, "keeps its work after Ctrl-C", ("edits",)),
+    Stage("19", everyday.sessions, "goes on where an earlier run stopped", ("steering",)),
+    Stage("19", everyday.rules, "runs what a rule allows, confined", ("confine",)),
+    Stage("19", everyday.shrinking, "takes notes when the window fills", ("budget",)),
+    Stage("20", everyday.cache, "warns when it loses the server's cache", ("budget",)),
 ]
 
 
