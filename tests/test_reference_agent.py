@@ -17,7 +17,7 @@ from everyday.reference import conversation, whole_agent  # noqa: F401
 from scripted import DONE, call, say
 
 from lessonkit import LessonkitError
-from lessonkit.course.borrowed import pieces, placing
+from lessonkit.course.borrowed import pieces, placing, terminal
 from lessonkit.course.borrowed.snapshots import snapshot, taken_back, tell_of_files_set_aside
 
 CART = '''"""A cart."""
@@ -314,6 +314,18 @@ def test_a_save_at_any_moment_of_taking_back_is_kept(project, monkeypatch, momen
     with taken_back({"a.py": b"old"}, ["a.py"]):
         pass
     assert text_of("a.py") == ("the user's" if next(moves) > moment else "new")
+
+
+@pytest.mark.parametrize(("at_a_terminal", "out"), [(True, ""), (False, "Six.\\x1b\n")])
+def test_a_streamed_answer_is_on_the_screen_once(capsys, monkeypatch, at_a_terminal, out):
+    for stream in (sys.stdout, sys.stderr):
+        monkeypatch.setattr(stream, "isatty", lambda: at_a_terminal)
+    terminal.say("")
+    capsys.readouterr()
+    terminal.live("Six")
+    terminal.live(".\x1b")
+    terminal.show_ending("Six.\x1b", "answered", [])
+    assert capsys.readouterr() == (out, "Six.\\x1b\n")
 
 
 def test_an_mcp_server_that_hangs_is_ended(agent, monkeypatch):

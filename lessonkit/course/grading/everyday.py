@@ -65,7 +65,9 @@ def steering(bench: Bench) -> None:
     bench.write({"tax.py": "RATE = 21\n"})
     edit, wait = call("edit_file", path="tax.py", old="21", new="19"), call("wait")
     typed = "Leave the bell.\nLeave the chain too.\n"
-    seen = bench.run([edit, wait], wait, options=with_tools(bench), typed=typed)
+    seen = bench.run(
+        [edit, wait], wait, options=with_tools(bench), typed=typed, needs=["edit_file"]
+    )
     expect(len(seen.requests) > 1, "Ctrl-C ended the work. Ask what to do instead, and go on.")
     expect("Leave the bell." in text_of(seen.requests[1]), "Send the user's words to the model.")
     expect_turns(seen.requests[1])
