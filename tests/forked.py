@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 WARM = ["openai.resources.chat.completions", "httpcore2", "lessonkit.model.chat"]
+WARM += ["lessonkit.jobs.chat"]
 WARM += [f"lessonkit.course.borrowed.{name}" for name in ("placing", "prompts", "snapshots")]
 
 

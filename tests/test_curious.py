@@ -40,6 +40,11 @@ OTHER_QUESTIONS = {
     "16": {"What does percent_of add": "Who"},
     "17": {"Which one line would": "What would"},
     "18": {"Raise the bulk discount": "Sing", "write a comma": "write a dash"},
+    "19": {
+        "keep money as whole cents": "sing",
+        "Go on with the pages": "Rest",
+        "Which days": "Who",
+    },
     "20": {'model.chat(messages_of(requests["pi"])': 'model.chat(messages_of(requests["aider"])'},
 }
 # A change that the practice script can follow, and what the lesson then shows.

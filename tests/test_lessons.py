@@ -153,7 +153,7 @@ def test_a_real_model_s_run_is_shown_and_labelled(lesson):
 def test_the_lesson_grades_its_stages_and_links_to_their_files(lesson):
     graded = [cell["source"] for cell in cells(lesson, "code") if "my-agent" in tags(cell)]
     assert [code.endswith(f'grade("{lesson}")') for code in graded] == (
-        [] if lesson in ("01", "20") else [True]
+        [] if lesson in ("01",) else [True]
     )
     text = "".join(cell["source"] for cell in cells(lesson, "markdown"))
     for stage in STAGES:
