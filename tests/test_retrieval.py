@@ -45,6 +45,19 @@ def test_it_finds_by_meaning_and_cites_lines(index):
     assert index.search("VAT calculation")[0].citation == "tax.py:1-2"
 
 
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("Can I get my money back?", "45 days"),  # Another section's title has "Money".
+        ("My package weight is too high, will it ship?", "23 kilos"),
+        ("Tell me about Norvik", "Norvik"),
+        ("What is 23?", "23 kilos"),
+    ],
+)
+def test_one_shared_word_is_a_clue_but_does_not_outweigh_meaning(question, answer):
+    assert answer in Index(Sandbox(material("sample_project"))).search(question)[0].text
+
+
 def test_an_exact_name_beats_a_similar_one(project):
     files = {f"e{n}.md": f"Error E{n}417 means that the printer jammed." for n in range(1, 9)}
     assert Index(Sandbox(project(files))).search("What is E5417?")[0].path == "e5.md"

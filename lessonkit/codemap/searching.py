@@ -15,7 +15,7 @@ from lessonkit.codemap.pieces import Piece
 from lessonkit.codemap.ranking import Clue, Ranked, rank
 from lessonkit.codemap.roles import Role, role_of
 from lessonkit.codemap.splitting import PASSAGE, passages
-from lessonkit.codemap.words import pairs_of, word_scores
+from lessonkit.codemap.words import pairs_of, stems, word_scores
 from lessonkit.errors import LessonkitError
 
 CANDIDATES = 150  # Pieces.
@@ -45,6 +45,7 @@ def search(
     try:
         if meaning and code.files():
             near, embedded = similar(query, code, [each.piece for each in rank(found)], counted)
+            found = _with_weak_words_halved(found, query)
             found += [Clue(p, MEANING * near[p], "means much the same") for p in near]
             found += [_shape(passage) for passage in near]
             if embedded < sum(code.files().values()) and not is_small(code):
@@ -78,6 +79,18 @@ def _for_passages(found: list[Clue], query: str) -> list[Clue]:
     for part, single, paired in scores:
         handed_down += [Clue(part, single + paired / 2, "shares words itself"), _shape(part)]
     return handed_down
+
+
+def _with_weak_words_halved(found: list[Clue], query: str) -> list[Clue]:
+    """The clues, with half the points for words if the best passages share only one of several.
+
+    The best match by words gets full points, however weak it is. But one word in common is often
+    chance: the answer uses other words than the question, and meaning is the better guide.
+    """
+    asked, best = stems(query), [each.piece for each in rank(found)[:5]]
+    if len(asked) < 2 or any(len(asked & stems(f"{p.title} {p.text}")) > 1 for p in best):
+        return found
+    return [c._replace(points=c.points / 2) if "shares words" in c.why else c for c in found]
 
 
 def _shape(passage: Piece) -> Clue:
