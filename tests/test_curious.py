@@ -192,6 +192,7 @@ def test_the_opening_demo_runs_alone_and_has_a_closing_answer(learner):
     view.approve()
     assert not view.waiting and OFF_SCRIPT not in repr(view)
     assert "Update them, or type /undo.\n\nChanged" in view.chat.runs[0].answer
+    assert OFF_SCRIPT in view.chat.say("Make the shop faster").answer
 
 
 def test_a_cell_that_is_run_twice_starts_one_set_of_servers(learner):

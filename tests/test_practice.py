@@ -34,6 +34,15 @@ step = [
 ]
 
 [[script]]
+when = "look for ever"
+repeat = true
+step = [{ call = { name = "search_code" } }]
+
+[[script]]
+when = "guess first"
+step = [{ say = "A guess." }, { call = { name = "search_code" } }, { say = "A fact." }]
+
+[[script]]
 when = ["go", "round"]
 repeat = true
 step = [{ say = '<tool_call>{"name": "list_fi', finish = "length" }]
@@ -125,6 +134,28 @@ def test_it_says_when_it_has_no_script(ask):
     assert text(ask(("user", "go"))) == playing.NO_SCRIPT
     assert text(ask(("user", "my name"), CALLED, ("user", "And yours?"))) == playing.NO_SCRIPT
     assert "scripted" in playing.NO_SCRIPT
+
+
+@pytest.mark.parametrize("task", ["look for ever", "where is the fine"])
+@pytest.mark.parametrize(
+    "since",
+    [
+        [CALLED, ("tool", "a.py:1: fine")],
+        [("assistant", "An answer, as a memory keeps it.")],
+        [CALLED, ("tool", "a.py:1: fine"), ("user", "Hello?"), ("assistant", playing.NO_SCRIPT)],
+    ],
+)
+def test_a_new_question_never_goes_on_with_an_earlier_task(ask, task, since):
+    pieces = ask(("user", task), *since, ("user", "Who wrote this?"), tools=TOOLS)
+    assert text(pieces) == playing.NO_SCRIPT
+
+
+def test_an_answer_that_is_sent_back_goes_on_with_its_script(ask):
+    turns = [("user", "guess first"), ("assistant", "A guess."), ("user", "Look it up.")]
+    assert ask(*turns, tools=TOOLS)[0].name == "search_code"
+    turns += [CALLED, ("tool", "found")]
+    assert text(ask(*turns)) == "A fact."
+    assert text(ask(*turns, ("user", "Who wrote this?"))) == playing.NO_SCRIPT
 
 
 def test_a_long_request_overflows_and_max_tokens_counts(ask):

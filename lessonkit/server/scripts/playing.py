@@ -62,6 +62,15 @@ class Script(BaseModel, extra="forbid"):
             known = found
         return known
 
+    def expects_objection(self, turn: int) -> bool:
+        """Whether this reply, counted from 0, is written to be sent back.
+
+        Such a reply is text that is cut off, or that has another step after it.
+        """
+        last = len(self.step) - 1
+        step = self.step[min(turn, last)]
+        return "call" not in step and (turn < last or step.get("finish") == "length")
+
     def detail(self) -> int:
         """How many characters this script asks for. Of those that apply, the highest wins."""
         return sum(len(NAME.sub("", text)) for text in listed(self.when) + listed(self.context))
@@ -89,7 +98,7 @@ def reply_to(request: Request, folder: Path = FOLDER) -> Step:
     whole = plain(" ".join([*texts, json.dumps(request.get("tools") or "")]))
     scripts.sort(key=Script.detail, reverse=True)
     for place, message in reversed(list(enumerate(messages))):
-        if message["role"] != "user" or results_in(message):
+        if not is_said_by_user(message):
             continue
         question = plain(message["content"])
         for script in scripts:
@@ -102,7 +111,12 @@ def play(
     script: Script, names: dict[str, str], messages: list[dict[str, Any]], asked_at: int
 ) -> Step:
     """The script's next step, or else the first of its `otherwise` whose blanks can be filled."""
-    turn = sum(message["role"] == "assistant" for message in messages[asked_at:])
+    turn = 0
+    for message in messages[asked_at + 1 :]:
+        if message["role"] == "assistant":
+            turn += 1
+        elif is_said_by_user(message) and turn and not script.expects_objection(turn - 1):
+            return Step(say=NO_SCRIPT)  # A new question, so this script's task is over.
     if turn >= len(script.step) and not script.repeat:
         return Step(say=NO_SCRIPT)
     results = [result for message in messages for result in results_in(message)]
@@ -125,6 +139,10 @@ def play(
         except (ValidationError, re.error) as error:
             raise Refusal(f"The practice script for {script.when!r} is broken: {error}") from error
     return Step(say=OFF_SCRIPT.format(plain(sources["last"])[:120]))
+
+
+def is_said_by_user(message: dict[str, Any]) -> bool:
+    return message["role"] == "user" and not results_in(message)
 
 
 def results_in(message: dict[str, Any]) -> list[str]:
