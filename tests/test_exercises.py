@@ -56,12 +56,12 @@ def test_a_pass_is_saved_and_says_the_same_each_time(home, written, capsys, cli)
         ("raise ValueError('\\x1b[2J')", "ValueError: \\x1b[2J"),
     ],
 )
-def test_a_wrong_answer_is_explained_and_not_saved(home, written, capsys, body, said):
+def test_a_wrong_answer_is_explained_and_is_no_pass(home, written, capsys, body, said):
     check("04.2", written(f"def is_stuck(calls):\n    {body}"))
     out = capsys.readouterr().out
     assert out.startswith("✗ 04.2 not yet: ")
     assert said in out
-    assert passes.load() == set()
+    assert passes.load().passed == set()
 
 
 def test_a_long_value_is_never_wrapped(home, capsys):
@@ -104,13 +104,13 @@ def test_the_first_progress_format_still_opens(home, encoding):
     frozen = Path(__file__).parent / "stored" / "progress-1.json"
     passes.file().write_text(frozen.read_text(encoding="utf-8"), encoding=encoding)
     passes.record("04.2")
-    assert passes.load() == {"01.1", "02.3", "04.2"}
+    assert passes.load().passed == {"01.1", "02.3", "04.2"}
 
 
 @pytest.mark.parametrize(
     ("content", "said"),
     [
-        (json.dumps({"version": 2}), "newer lessonkit"),
+        (json.dumps({"version": 3}), "newer lessonkit"),
         ('{"version": 1, "pas', "left as it is"),
         ('{"version": 1, "passed": [1]}', "left as it is"),
         ("[]", "left as it is"),
@@ -137,7 +137,7 @@ def test_passes_at_the_same_moment_are_all_kept(home):
     names = {f"01.{number}" for number in range(8)}
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(passes.record, names))
-    assert passes.load() == names
+    assert passes.load().passed == names
 
 
 def test_each_scratch_project_is_fresh_and_alone():

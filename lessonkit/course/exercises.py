@@ -1,11 +1,12 @@
 """Check an answer, ask for a hint, read the solution. None of it needs a model or a network."""
 
+import inspect
 import linecache
 import textwrap
 import traceback
 from collections import Counter
 
-from lessonkit.course import passes
+from lessonkit.course import passes, starters
 from lessonkit.course.checks.exercise import VERBATIM, Exercise, NotYet, exercises_of
 from lessonkit.course.listing import show_code
 from lessonkit.errors import LessonkitError
@@ -16,12 +17,14 @@ _hints_given: Counter[str] = Counter()
 
 
 def check(name: str, answer: object) -> None:
-    """Say whether `answer` passes the exercise, and if not, why. A pass is remembered."""
+    """Say whether `answer` passes the exercise, and if not, why. An attempt is remembered."""
     try:
         exercise = _find(name)
         if why := objection(exercise, answer):
             say(f"✗ {name} not yet: {why}")
             print(f'  Stuck? Run hint("{name}") in a new cell.')
+            if starters.is_attempt(name, _cell_of(answer)):  # "Run all" checks every starter.
+                passes.record(name, passed=False)
         else:
             print(f"✓ {name} passed: {exercise.title}")
             passes.record(name)
@@ -62,6 +65,13 @@ def objection(exercise: Exercise, answer: object) -> str | None:
     except (Exception, SystemExit) as error:
         return "\n".join([_explain(error), *getattr(error, "__notes__", [])])
     return None
+
+
+def _cell_of(answer: object) -> str:
+    """The code of the cell that defines a function. For another answer, of the cell that checks."""
+    caller = traceback.extract_stack(limit=3)[0].filename
+    file = inspect.getfile(answer) if inspect.isfunction(answer) else caller
+    return "".join(linecache.getlines(file))
 
 
 def _explain(error: BaseException) -> str:
