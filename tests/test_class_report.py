@@ -3,23 +3,28 @@
 import csv
 import json
 import shutil
+import sys
 from pathlib import Path
 
+import forked
 import pytest
 
+from lessonkit import LessonkitError
+from lessonkit.cli.class_report import name_and_folder
 from lessonkit.course import class_report, lab, passes
 from lessonkit.course.grading import grader, stages
 from lessonkit.paths import material
 
 SAMPLE = Path(__file__).parent / "stored" / "export-1.json"
+MORNING = "2026-03-01T10:00:00Z"
 ITEMS = ["exercise 01.1", "exercise 02.1", "exercise 02.2", "exercise 04.1", "stage 02 files"]
 
 
-def hand_in(file, name, passed=(), taken=(), exported="2026-03-01T10:00:00Z", items=ITEMS):
-    work = dict.fromkeys(items, "not yet")
+def hand_in(file, name, passed=(), taken=(), failed=(), exported=MORNING, items=ITEMS):
+    work = dict.fromkeys(items, "not yet") | dict.fromkeys(failed, "failed")
     work |= dict.fromkeys(passed, "passed") | dict.fromkeys(taken, "taken")
     file.parent.mkdir(exist_ok=True)
-    file.write_text(json.dumps({"version": 1, "name": name, "exported": exported, "work": work}))
+    file.write_text(json.dumps({"version": 2, "name": name, "exported": exported, "work": work}))
 
 
 def sheet(folder):
@@ -32,29 +37,137 @@ def no_picture(monkeypatch):
     monkeypatch.setattr(class_report, "as_picture", lambda learners: b"")
 
 
-@pytest.mark.slow
-def test_an_export_says_what_was_passed_and_what_was_taken(home, tmp_path, cli, monkeypatch):
+@pytest.fixture
+def agent(home, tmp_path, monkeypatch):
+    """The agent of `my-course`, in the working folder."""
     monkeypatch.chdir(tmp_path)
-    three = [each for each in stages.STAGES if each.name in ("files", "tools", "loop")]
-    monkeypatch.setattr(stages, "STAGES", three)
+    if sys.platform == "linux":
+        monkeypatch.setattr("lessonkit.course.grading.bench.run_agent", forked.run_agent)
     lab.copy_course(tmp_path / "my-course")
-    agent = tmp_path / "my-course" / "my_agent"
+    return tmp_path / "my-course" / "my_agent"
+
+
+@pytest.fixture
+def exported(cli, monkeypatch):
+    """Exports a course that has only some stages. Gives the stages' statuses, and the notes."""
+
+    def export(*names):
+        monkeypatch.setattr(stages, "STAGES", [x for x in stages.STAGES if x.name in names])
+        printed = cli("export", "Ada", "Lovelace")
+        assert printed.status == 0, printed.err
+        work = json.loads(Path("progress-ada-lovelace.json").read_bytes())["work"]
+        return {x.split()[-1]: work[x] for x in work if x.startswith("stage")}, printed.err
+
+    return export
+
+
+def write(agent, name, more=""):
+    """Write a stage as the reference agent has it, and then some more."""
+    code = (material("agents") / "reference" / f"{name}.py").read_text("utf-8")
+    (agent / f"{name}.py").write_text(code + more, "utf-8")
+
+
+@pytest.mark.slow
+def test_an_export_says_what_was_passed_taken_and_failed(agent, tmp_path, cli, exported):
     list(grader.take(agent, "files"))
-    shutil.copy(material("agents") / "reference" / "tools.py", agent)
+    write(agent, "tools")
+    (agent / "loop.py").write_text((agent / "loop.py").read_text().replace("False", "None"))
+    write(agent, "calls", "MINE = True\n")  # It is right, but it builds on the loop.
+    (agent / "memory.py").write_text("# Later.\n" + (agent / "memory.py").read_text("utf-8"))
     passes.record("04.1")
-    assert cli("export", " ../Ada  Lovelace").status == 0
+    passes.record("04.2", passed=False)
+    found, notes = exported("files", "tools", "loop", "calls", "memory")
+    assert list(found.values()) == ["taken", "passed", "failed", "not yet", "not yet"]
+    assert "stage 04 loop: failed\n  The model needed two rounds" in notes
     (tmp_path / "in").mkdir()
     shutil.move("progress-ada-lovelace.json", "in")
     assert cli("class", "in", "--json").json["learners"] == [
         {
-            "name": "../Ada Lovelace",
+            "name": "Ada Lovelace",
             "exercises": 1,
             "stages": 1,
             "taken": 1,
             "stuck_at": "exercise 04.2",
+            "also_failed": "stage 04 loop",
         }
     ]
     assert (tmp_path / "in" / "class-report.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("code", "said"),
+    [
+        ("\ndef run(chat:\n", '"my_agent/loop.py", line 2'),
+        ("\n\nimport nump\n", '"my_agent/loop.py", line 3'),
+        ("from .tools import toool\n", '"my_agent/loop.py", line 1'),
+        ("from . import helper\n", '"my_agent/helper.py", line 1'),
+        ("def run(*arguments):\n    return answer\n", '"my_agent/loop.py", line 2'),
+        ("", "'my_agent.loop' has no attribute 'run'"),
+    ],
+)
+def test_one_unfinished_file_is_named_and_the_other_stages_count(agent, exported, code, said):
+    (agent / "helper.py").write_text("if True\n")
+    (agent / "loop.py").write_text(code)
+    write(agent, "tools", "MINE = True\n")
+    write(agent, "calls")
+    found, notes = exported("tools", "loop", "calls", "memory")
+    assert found == {"tools": "passed", "loop": "failed", "calls": "passed", "memory": "not yet"}
+    assert notes.count("Mend ") == 1 and "Mend loop.py" in notes and said in notes
+    assert (agent / "loop.py").read_text() == code
+
+
+@pytest.mark.slow
+def test_grade_names_each_broken_file_and_fails_for_one_that_is_no_stage(agent, cli):
+    write(agent, "tools")
+    (agent / "agent.py").write_text("class Agent\n")
+    (agent / "memory.py").write_text("\nif True\n")
+    (agent / "plan.py").unlink()
+    graded = cli("grade", "--only", "tools")
+    assert graded.status == 1 and graded.out.startswith("✓ 02 tools.py")
+    for said in ('agent.py", line 1', 'memory.py", line 2', "Mend plan.py"):
+        assert said in graded.out
+
+
+@pytest.mark.slow
+def test_a_stage_that_lacks_its_download_stops_no_other(agent, cli, exported, monkeypatch):
+    def offline(*_):
+        raise LessonkitError("Could not download the embedding model.", "Connect.")
+
+    monkeypatch.delenv("LESSONKIT_EMBEDDINGS")
+    monkeypatch.setattr("lessonkit.codemap.embeddings._download", offline)
+    write(agent, "files")
+    write(agent, "tools")
+    write(agent, "search", "MINE = True\n")
+    found, notes = exported("files", "tools", "search")
+    assert found == {"files": "passed", "tools": "passed", "search": "not yet"}
+    assert "could not be checked. Could not download" in notes
+    assert cli("grade", "--only", "search").status == 2
+
+
+def test_each_course_exports_its_own_exercises(agent, cli, monkeypatch):
+    monkeypatch.setattr(stages, "STAGES", [])
+    lab.copy_course(Path("other"))
+    passes.record("04.1")
+    for folder, status in [("other", "not yet"), ("my-course", "passed"), (agent, "passed")]:
+        assert cli("export", " ../Ada  Lovelace", folder).status == 0
+        made = json.loads(Path("progress-ada-lovelace.json").read_bytes())
+        assert (made["name"], made["work"]["exercise 04.1"]) == ("../Ada Lovelace", status)
+
+
+@pytest.mark.parametrize(
+    ("words", "name", "folder"),
+    [
+        (["Ada", "Lovelace"], "Ada Lovelace", "my-course"),
+        (["Ada", "King", "my-course"], "Ada King", "my-course"),
+        (["Ada", "King", "../typo"], "Ada King", "../typo"),
+        (["Ada King", "typo"], "Ada King", "typo"),
+        (["my-course"], "my-course", "my-course"),
+    ],
+)
+def test_a_name_needs_no_quotes(agent, words, name, folder):
+    Path("Lovelace").mkdir()  # It holds no agent.
+    assert name_and_folder(words) == (name, Path(folder))
 
 
 @pytest.mark.parametrize("name", ["", " \n", "x" * 101])
@@ -66,25 +179,31 @@ def test_an_export_needs_a_name(name, cli):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_the_first_format_opens_however_it_was_saved(tmp_path, cli, no_picture, encoding):
     (tmp_path / "a.json").write_text(SAMPLE.read_text("utf-8"), encoding, newline="\r\n")
-    table = cli("class", tmp_path).out.splitlines()
-    assert table[1].split() == ["Zoë", "Example", "5", "1", "1", "exercise", "02.3"]
+    printed = cli("class", tmp_path)
+    assert printed.out.splitlines()[1].split() == ["Zoë", "Example", "5", "1", "1"]
+    assert "don't say what failed: Zoë Example" in printed.err
     (row,) = sheet(tmp_path)
     assert (row["name"], row["stage 02 files"]) == ("Zoë Example", "taken")
 
 
-@pytest.mark.parametrize(
-    ("passed", "stuck_at"),
-    [
-        ([], "exercise 01.1"),
-        (["exercise 01.1"], "exercise 02.1"),
-        (["exercise 02.2"], "exercise 02.1"),
-        (["exercise 02.1", "exercise 02.2"], "stage 02 files"),
-        (["exercise 04.1"], ""),
-    ],
-)
-def test_stuck_at_is_the_first_open_item_of_the_last_lesson_begun(tmp_path, passed, stuck_at):
-    hand_in(tmp_path / "a.json", "Ada", passed, items=ITEMS[::-1])  # A file's order doesn't count.
-    assert class_report.read_class(tmp_path, pytest.fail)[0].stuck_at() == stuck_at
+def test_the_second_format_opens(tmp_path, cli, no_picture):
+    shutil.copy(SAMPLE.with_name("export-2.json"), tmp_path)
+    [row] = cli("class", tmp_path, "--json").json["learners"]
+    assert list(row.values()) == ["Zoë Example", 2, 0, 4, "exercise 04.2", "stage 04 loop"]
+
+
+def test_a_class_is_stuck_only_where_it_failed(tmp_path, cli, no_picture):
+    failed = ["stage 02 files", "exercise 04.1", "exercise 00.9"]
+    hand_in(tmp_path / "a.json", "Ada", ["exercise 02.1"], failed=failed)
+    hand_in(tmp_path / "b.json", "Ben", ["stage 02 files"], failed=["exercise 04.1"])
+    hand_in(tmp_path / "c.json", "Cy", ["exercise 02.1"])
+    worst = cli("class", tmp_path).out.split("\n\n")[1].splitlines()[1].split()
+    assert (worst[:2], worst[-3:]) == (["exercise", "04.1"], ["2", "0", "0"])
+    assert [(row["stuck_at"], row["also_failed"]) for row in sheet(tmp_path)] == [
+        ("exercise 00.9", "stage 02 files, exercise 04.1"),
+        ("exercise 04.1", ""),
+        ("", ""),
+    ]
 
 
 @pytest.mark.slow
@@ -94,16 +213,17 @@ def test_the_picture_counts_who_passed_took_and_is_stuck(tmp_path, monkeypatch):
     drawn = []
     monkeypatch.setattr(Figure, "savefig", lambda figure, *_, **__: drawn.extend(figure.axes))
     hand_in(tmp_path / "a.json", "Ada", ITEMS[:2], taken=["stage 02 files"])
-    hand_in(tmp_path / "b.json", "Ben", ITEMS[:2])
+    hand_in(tmp_path / "b.json", "Ben", ITEMS[:1], failed=ITEMS[1:2])
     hand_in(tmp_path / "c.json", "Cy")
     class_report.as_picture(class_report.read_class(tmp_path, pytest.fail))
     bars = {each.get_label(): [bar.get_width() for bar in each] for each in drawn[0].containers}
-    assert bars == {"passed": [2, 2, 0, 0], "taken": [0, 0, 0, 1], "stuck here": [1, 0, 2, 0]}
+    assert bars == {"passed": [2, 1, 0], "taken": [0, 0, 1], "failed": [0, 1, 0]}
 
 
-def test_a_taken_stage_does_not_move_a_learner_on(tmp_path):
-    hand_in(tmp_path / "a.json", "Ada", taken=["stage 02 files"])
-    assert class_report.read_class(tmp_path, pytest.fail)[0].stuck_at() == "exercise 01.1"
+@pytest.mark.slow
+def test_a_class_that_has_tried_nothing_gets_a_report(tmp_path, cli):
+    hand_in(tmp_path / "a.json", "Ada")
+    assert cli("class", tmp_path).status == 0 and sheet(tmp_path)[0]["stuck_at"] == ""
 
 
 def test_names_stay_text(tmp_path, cli, no_picture):
@@ -129,7 +249,7 @@ def test_broken_and_repeated_files_are_named_and_skipped(tmp_path, cli, no_pictu
     broken = {
         "copy of ben.json": good,
         "half.json": good[:40],
-        "newer.json": good.replace(b'"version": 1', b'"version": 2'),
+        "newer.json": good.replace(b'"version": 2', b'"version": 3'),
         "list.json": b"[]",
         "deep.json": b"[" * 50_000,
         "photo.png": b"\x89PNG\0\0",

@@ -24,7 +24,7 @@ def grade(
 ) -> None:
     """Try your own agent against scripted models that misbehave. It runs with your rights."""
     from lessonkit.course.grading import grader
-    from lessonkit.course.grading.stages import find_stages
+    from lessonkit.course.grading.stages import STAGES, find_stages
     from lessonkit.course.lab import default_course
     from lessonkit.jobs.evaluation.outside import find_agent
 
@@ -33,8 +33,9 @@ def grade(
     total, grades = len(find_stages(only)), []
     for line in grader.take(agent, take) if take else ():
         note(line)
+    judge = grader.Grader(agent)
     with suppress(KeyboardInterrupt):
-        for each in grader.Grader(agent).grades(only):
+        for each in judge.grades(only):
             grades.append(each)
             (note if as_json else say)(str(each))
     passed = sum(each.passed for each in grades)
@@ -43,4 +44,5 @@ def grade(
         emit({"stop": stop, "passed": passed, "total": total, "stages": list(map(asdict, grades))})
     else:
         say(f"{passed} of {total} stages passed.")
-    raise Exit(0 if passed == total else 1)
+    outside_stages = set(judge.broken) - {f"{stage.name}.py" for stage in STAGES}
+    raise Exit(2 if judge.unchecked else 1 if passed < total or outside_stages else 0)

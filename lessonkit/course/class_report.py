@@ -12,10 +12,12 @@ from typing import Annotated, Literal
 from pydantic import AwareDatetime, BaseModel, Field, StringConstraints, field_validator
 
 from lessonkit import stored
+from lessonkit.course.checks.exercise import exercises_of
 from lessonkit.course.grading.stages import STAGES
 from lessonkit.errors import LessonkitError
 from lessonkit.project.text import printable
 
+VERSION = 2
 REPORT = "class-report"
 MAX_BYTES = 100_000
 STAGE_ORDER = {f"stage {each.lesson} {each.name}": n for n, each in enumerate(STAGES, 1)}
@@ -25,11 +27,11 @@ NOT_TEXT = re.compile(
 )
 
 Item = Annotated[str, StringConstraints(pattern=r"^(exercise|stage) [0-9]{2}[. ]\w{1,30}$")]
-Status = Literal["passed", "taken", "not yet"]
+Status = Literal["passed", "taken", "failed", "not yet"]
 
 
 class Export(BaseModel):
-    version: Literal[1]
+    version: Literal[1, 2]  # The first had no "failed".
     name: str
     exported: AwareDatetime
     work: dict[Item, Status] = Field(min_length=1)
@@ -42,11 +44,9 @@ class Export(BaseModel):
     def count(self, kind: str, status: Status) -> int:
         return sum(item.startswith(kind) and found == status for item, found in self.work.items())
 
-    def stuck_at(self) -> str:
-        """The first open item, from the last lesson with a pass. A class may skip earlier ones."""
-        begun = [lesson_of(item) for item, status in self.work.items() if status == "passed"]
-        ahead = [item for item in self.work if lesson_of(item) >= max(begun, default="")]
-        return next((x for x in sorted(ahead, key=position) if self.work[x] == "not yet"), "")
+    def failed(self) -> list[str]:
+        """What the learner has tried and not passed, in the course's order."""
+        return sorted((item for item in self.work if self.work[item] == "failed"), key=position)
 
 
 def clean_name(name: str) -> str:
@@ -58,6 +58,13 @@ def clean_name(name: str) -> str:
 
 def lesson_of(item: str) -> str:
     return item.split()[1][:2]
+
+
+def title_of(item: str) -> str:
+    """What an item is about, or "" if this version of the course doesn't have it."""
+    titles = {f"stage {each.lesson} {each.name}": each.title for each in STAGES}
+    titles |= {f"exercise {name}": x.title for name, x in exercises_of(lesson_of(item)).items()}
+    return titles.get(item, "")
 
 
 def position(item: str) -> tuple[str, int, str]:
@@ -81,7 +88,8 @@ def read_class(folder: Path, skipped: Callable[[Path, str], None]) -> list[Expor
             skipped(file, f"It is not an export, which is a file of at most {MAX_BYTES:,} bytes.")
             continue
         try:
-            found.append((stored.load(file, Export, "an export", "Ask for a new one."), file))
+            export = stored.load(file, Export, "an export", "Ask for a new one.", VERSION)
+            found.append((export, file))
         except LessonkitError as error:
             skipped(file, str(error).replace(str(file), "this file"))
     newest: dict[str, tuple[Export, Path]] = {}
@@ -94,13 +102,24 @@ def read_class(folder: Path, skipped: Callable[[Path, str], None]) -> list[Expor
 
 
 def summary(learner: Export) -> dict[str, str | int]:
+    first, *others = learner.failed() or [""]
     return {
         "name": learner.name,
         "exercises": learner.count("exercise", "passed"),
         "stages": learner.count("stage", "passed"),
         "taken": learner.count("stage", "taken"),
-        "stuck_at": learner.stuck_at(),
+        "stuck_at": first,
+        "also_failed": ", ".join(others),
     }
+
+
+def tally(learners: list[Export]) -> dict[str, Counter[str]]:
+    """How many learners have each status, for each item that anybody has tried or taken."""
+    counts: dict[str, Counter[str]] = {
+        item: Counter(each.work.get(item, "not yet") for each in learners)
+        for item in items_of(learners)
+    }
+    return {item: count for item, count in counts.items() if count["not yet"] < len(learners)}
 
 
 def as_csv(learners: list[Export]) -> bytes:
@@ -116,20 +135,17 @@ def as_csv(learners: list[Export]) -> bytes:
 
 
 def as_picture(learners: list[Export]) -> bytes:
-    """A bar for each item, as far as anybody has come. It has no names, so a class can see it."""
+    """A bar for each item that anybody has tried. It has no names, so a class can see it."""
     from matplotlib.figure import Figure
     from matplotlib.ticker import MaxNLocator
 
-    colours = {"passed": "#0072b2", "taken": "#a6d3ee", "stuck here": "#d55e00"}
-    counts: Counter[tuple[str, str]] = Counter(x for each in learners for x in each.work.items())
-    counts.update((each.stuck_at(), "stuck here") for each in learners)
-    items = items_of(learners)
-    while not any(counts[items[-1], status] for status in colours):
-        items.pop()
+    colours = {"passed": "#0072b2", "taken": "#a6d3ee", "failed": "#d55e00"}
+    counts = tally(learners)
+    items = list(counts)
     figure = Figure(figsize=(8, 1.6 + 0.22 * len(items)), layout="constrained")
     axes, left = figure.subplots(), [0] * len(items)
     for status, colour in colours.items():
-        widths = [counts[item, status] for item in items]
+        widths = [counts[item][status] for item in items]
         axes.barh(items, widths, left=left, color=colour, label=status)
         left = [start + width for start, width in zip(left, widths, strict=True)]
     axes.set(xlim=(0, len(learners)), ylim=(len(items) - 0.4, -0.6), xlabel="learners")

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from lessonkit.course.checks import NotYet, folder
+from lessonkit.course.checks import NotYet
 from lessonkit.course.grading import upgrading
 from lessonkit.course.grading.bench import Bench
 from lessonkit.course.grading.stages import STAGES, Stage, find_stages
+from lessonkit.course.grading.stand_ins import bench_for, broken_files
 from lessonkit.course.lab import replace_keeping
+from lessonkit.course.starters import is_edited
 from lessonkit.errors import LessonkitError
 from lessonkit.paths import material, write_whole
 
@@ -25,14 +27,14 @@ class Grade:
     passed: bool
     why: str  # Empty for a pass.
     taken: bool  # Whether the stage's file is the reference agent's.
-    warning: str = ""  # What an older agent fails, of the checks that were added since.
+    warning: str = ""  # A newer check that an older agent fails, or a broken file elsewhere.
 
     def __str__(self) -> str:
+        warning = f"\n  ! {self.warning}" if self.warning else ""
         if self.passed:
             remark = " (taken from the reference agent)" if self.taken else ""
-            warning = f"\n  ! {self.warning}" if self.warning else ""
             return f"✓ {self.lesson} {self.name}.py {self.title}{remark}{warning}"
-        return f"✗ {self.lesson} {self.name}.py not yet: {self.why}"
+        return f"✗ {self.lesson} {self.name}.py not yet: {self.why}{warning}"
 
 
 class Grader:
@@ -40,37 +42,68 @@ class Grader:
         self.agent = agent
         self.objections: dict[str, str | None] = {}
         self.warnings: dict[str, str] = {}
+        self.unchecked: set[str] = set()  # Stages whose check lacks something, such as a download.
+        self.broken: dict[str, str] = {}  # Files that stop the whole agent, each with its fault.
+        self.has_crashed = False
 
     def grades(self, wanted: str | None = None) -> Iterator[Grade]:
+        told: set[str] = set()
         for stage in find_stages(wanted):
-            why = self.objection(stage)
-            if why and (missing := self.missing(stage)):
+            why, file = self.objection(stage), self.agent / f"{stage.name}.py"
+            if why and file.name not in self.broken and (missing := self.missing(stage)):
                 why = f"It builds on {missing.name}.py, which doesn't pass yet. As it is: {why}"
-            warning = self.warnings.get(stage.name, "")
             if why and needs_the_new_files(stage) and upgrading.needs_upgrade(self.agent):
                 why = f"{OLDER} As it is: {why}"
-            file = self.agent / f"{stage.name}.py"
+            news = [name for name in self.broken if name not in (*told, file.name)]
+            told |= set(self.broken)
+            warnings = [*map(self.about_broken, news), self.warnings.get(stage.name)]
+            warning = "\n  ! ".join(filter(None, warnings))
             taken = file.is_file() and file.read_bytes().startswith(TAKEN.strip())
             yield Grade(
                 stage.name, stage.lesson, stage.title, why is None, why or "", taken, warning
             )
 
+    def about_broken(self, name: str) -> str:
+        rest = "The other stages are graded with ours in its place."
+        return f"Mend {name}: your agent can't run until you do. {rest} {self.broken[name]}"
+
+    def has_failed(self, stage: Stage) -> bool:
+        """Whether the learner has worked on a stage that fails, and no earlier one is to blame."""
+        file = self.agent / f"{stage.name}.py"
+        if not (is_edited(file) and self.objection(stage)) or stage.name in self.unchecked:
+            return False
+        missing = self.missing(stage)
+        return file.name in self.broken or not (missing and self.has_failed(missing))
+
     def missing(self, stage: Stage) -> Stage | None:
-        """The first stage that this one needs, and that fails."""
+        """The first stage that this one needs, that fails, and that has no stand-in."""
         needed = (each for name in stage.needs for each in find_stages(name))
-        return next((each for each in needed if self.objection(each)), None)
+        failing = (each for each in needed if self.objection(each))
+        return next((each for each in failing if f"{each.name}.py" not in self.broken), None)
 
     def objection(self, stage: Stage) -> str | None:
         """Why the agent fails a stage, or None if it passes. Each check is run only once."""
         if stage.name not in self.objections:
-            self.objections[stage.name] = None
-            with folder({}) as place:
-                why = objection_of(stage, bench := Bench(self.agent, place))
-            if why and bench.is_newer and upgrading.began_earlier(self.agent):
-                self.warnings[stage.name] = f"The course now checks more. {why}\n  {CURE}"
-            else:
-                self.objections[stage.name] = why
+            why = self.try_stage(stage)
+            if why and why.startswith("Your agent crashed") and not self.has_crashed:
+                self.has_crashed, self.broken = True, broken_files(self.agent)
+                why = self.try_stage(stage) if self.broken else why
+            self.objections[stage.name] = why
         return self.objections[stage.name]
+
+    def try_stage(self, stage: Stage) -> str | None:
+        if f"{stage.name}.py" in self.broken:
+            return self.about_broken(f"{stage.name}.py")
+        try:
+            with bench_for(self.agent, self.broken) as bench:
+                why = objection_of(stage, bench)
+        except LessonkitError as error:
+            self.unchecked.add(stage.name)
+            return f"It could not be checked. {error}"
+        if why and bench.is_newer and upgrading.began_earlier(self.agent):
+            self.warnings[stage.name] = f"The course now checks more. {why}\n  {CURE}"
+            return None
+        return why
 
 
 def objection_of(stage: Stage, bench: Bench) -> str | None:
