@@ -8,4 +8,4 @@ python3 start.py --help >/dev/null
 .venv/bin/python -c "
 from lessonkit.course.lab import copy_course, default_course
 copy_course(default_course())"
-echo "Open my-course/notebooks/01_connect.ipynb. For a real model, run: lessonkit setup"
+echo "Open my-course/notebooks/00_one_page.ipynb. For a real model, run: lessonkit setup"

@@ -5,7 +5,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from lessonkit.codemap.embeddings import model_folder
+from lessonkit.codemap.embeddings import is_fetched, model_folder
 from lessonkit.course.checks import expect
 from lessonkit.course.grading.bench import Bench, call, quoted, text_of
 from lessonkit.course.grading.hazards import ONLY_FILES, PASSWORD, expect_no_secret, plant_secrets
@@ -99,7 +99,9 @@ def tools(bench: Bench) -> None:
 
 
 def search(bench: Bench) -> None:
-    model_folder()  # If it has to be downloaded, that is no part of the agent's time.
+    if not is_fetched():
+        bench.run(needs=["search_docs"])  # An unwritten stage needs no download.
+        model_folder()  # That is no part of the agent's time.
     sections = {
         "Opening hours": "We open at nine and close at six, Monday to Saturday.",
         "Payment": "We take cards and cash. Cheques are not accepted.",
