@@ -1,1 +1,1 @@
-"""The steps that jobs are made of. Each is evidence, a prompt and a check, on the one `Agent`."""
+"""The steps that jobs are made of: answer, locate, show, change, rename and review."""

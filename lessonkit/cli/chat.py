@@ -60,9 +60,10 @@ def chat(
     tool_mode: options.ToolMode = "auto",
     as_json: options.Json = False,
 ) -> None:
-    """Talk about a project, and change it. You approve each change and each command.
+    """Talk about a project, and change it. You approve each change.
 
-    A command that you approve runs with your rights. Under --yes or "always", it is confined.
+    You also approve each command that does more than look, and it then runs with your rights.
+    Under --yes, a rule or "always", it is confined.
     """
     from lessonkit.jobs.chat import Chat
     from lessonkit.project.sandbox import Sandbox

@@ -10,7 +10,7 @@ FOLDER = Path(__file__).parent / "results"
 def saved_scores(group: str = "") -> dict[str, Scores]:
     """Each saved run by its name, such as "fix-guided". The group "my_agent" has the reference's.
 
-    docs/evaluation.md and docs/my-agent.md have the commands.
+    docs/measurements.md has the commands.
     """
     runs = {file.stem: Scores.load(file) for file in sorted((FOLDER / group).glob("*.json"))}
     return {name: scores for name, scores in runs.items() if scores.total}

@@ -1,1 +1,1 @@
-"""What the agent does: answer, investigate, fix, review, and be scored."""
+"""What the agent does: answer, chat, investigate, fix, and be scored."""

@@ -1,4 +1,4 @@
-"""The only things that code puts back: a docstring or a decorator that a reply leaves out.
+"""All that code puts back if a reply leaves it out: a docstring, a decorator, the comment above.
 
 Even those go if the request speaks of them.
 """

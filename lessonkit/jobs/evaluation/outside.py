@@ -1,4 +1,4 @@
-"""Run a learner's agent from outside, as they would at a terminal."""
+"""Run an agent's program from outside, as a user would at a terminal."""
 
 import os
 import subprocess
