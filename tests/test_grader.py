@@ -114,6 +114,7 @@ MISTAKES = [
     ("edits", "text.count(old) > 1", "False", "is there twice"),
     ("edits", 'if "\\r\\n" in text', "if False", "Windows line ends"),
     ("edits", "len(starts) != 1", "True", "only the spaces"),
+    ("edits", 'text.replace("\\r\\n", "\\n").split', "text.split", "Windows line ends. It became"),
     ("edits", "len(starts) != 1", "not starts", "fits two places"),
     ("edits", 'strip("\\n"), margin)', 'strip("\\n"), "")', "indent `new`"),
     ("edits", " and file.read_bytes() == after", "", "changed since"),

@@ -11,6 +11,7 @@ def asks_for_a_change(agent, task, otherwise):
     # TODO: prompts.files_or_words(agent.messages, task) gives the messages that ask it. Send them
     # with agent.chat(messages, max_tokens=6). The reply's text starts with "files" for an edit, or
     # else with "words". If it is empty, the model was still thinking, so ask again with no limit.
+    # A real model may write "File." or "**Words**", so ignore capitals, punctuation and the "s".
     return True
 
 
@@ -20,8 +21,9 @@ def blocks_in(reply):
     The path is on the line above the block, or else in a comment on its first line, or else "".
     """
     # TODO: placing.BLOCK.findall(reply) gives the line above each block, its fence and its code.
-    # placing.PATH.fullmatch(line) is None, or has the path as its group 1. placing.names_in(code)
-    # is empty if a block defines nothing.
+    # placing.PATH.fullmatch(line) is None, or has the path as its group 1. Try the code's first
+    # line only if it starts with "#" or "//", and strip the "//". placing.names_in(code) is empty
+    # if a block defines nothing. A block may be indented, so return textwrap.dedent(code).
     return []
 
 

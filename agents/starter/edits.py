@@ -36,7 +36,9 @@ def fitted(text, old, new):
 
     If `old` is right as it is, or doesn't fit just one run of whole lines, both stay as they are.
     """
-    return old, new  # TODO: start from the lesson's fitted.
+    # TODO: start from the lesson's fitted. Here the text may have Windows line ends, so first turn
+    # each "\r\n" in it into "\n". Your replace_once puts them back.
+    return old, new
 
 
 def edit_file(path: str, old: str, new: str) -> str:
@@ -51,8 +53,8 @@ def write_file(path: str, content: str) -> str:
 
 def preview(call):
     """The diff that a call to edit_file would make. For any other call, or a bad one, ""."""
-    # TODO: give difflib.unified_diff the splitlines() of both texts, with lineterm="". End each of
-    # its lines with "\n". Mind that the call's arguments may be missing or wrong.
+    # TODO: give difflib.unified_diff the splitlines() of both texts, then the path twice, and
+    # lineterm="". End each of its lines with "\n". The call's arguments may be missing or wrong.
     return ""
 
 

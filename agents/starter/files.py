@@ -58,6 +58,7 @@ def search_code(pattern: str) -> str:
     """Find the lines that hold some text."""
     # TODO: go through `paths()`, and read each with `text_of`. Return one text, with a line such as
     # `tax.py:2: RATE = 21` for each of the first 20 that you find. A file's first line is 1.
+    # If you find none, say so in words, because an empty result tells the model nothing.
     return "Error: search_code is not written yet."
 
 

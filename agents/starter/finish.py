@@ -34,9 +34,10 @@ class Turn:
 
     def before_call(self, call):
         """A veto for a call that would write, if the task is only a question."""
-        # TODO: let a call through unless it is one of hooks.WRITERS. For those, set self.tried to
-        # self.wants_a_change(otherwise=True). If that is false, return text that starts with
-        # "Error".
+        # TODO: let a call through unless call.name is in hooks.WRITERS. If the task has no question
+        # mark, such a call is answer enough: set self.is_change to True if it is still None. Then
+        # set self.tried to self.wants_a_change(otherwise=True). If that is false, return text that
+        # starts with "Error".
         return None
 
     def apply(self, answer, messages):
@@ -57,8 +58,8 @@ class Turn:
     def nothing_changed(self, answer):
         """An objection if no file has changed, although the model has tried, or should have."""
         # TODO: object if self.tried and self.changed() is empty, unless self.agent.declined. Use
-        # NOTHING_CHANGED, and add self.agent.offer_tools(). An answer with "```" in it may be a try
-        # too, and so may any answer if self.agent.guided. In those cases, if the task has no
+        # NOTHING_CHANGED, with self.agent.offer_tools() below it. An answer with "```" in it may be
+        # a try too, and so may any answer if self.agent.guided. In those cases, if the task has no
         # question mark, first set self.tried to self.wants_a_change(otherwise=True).
         return ""
 

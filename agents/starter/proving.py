@@ -33,7 +33,8 @@ class Proving:
         # TODO: testing.outcomes() runs the tests. Inside `with taken_back(self.before, paths)`,
         # those files are as they were before the task. Take back all of `changed` to get
         # self.start, which `broken` needs. For `witnesses`, take back only the paths that are not
-        # is_test(path), so that the new tests meet the old code.
+        # is_test(path), so that the new tests meet the old code. Test runs are slow, so get
+        # self.start only once. If no test has changed, use it for `witnesses` too.
 
     def test(self, changed):
         """Call `compare`, if a file has changed since the last time and the user agrees."""

@@ -51,6 +51,7 @@ def edits(bench: Bench) -> None:
     bench.run(loose, options=["--yes"])
     fitted = TAX.replace("return cents * RATE // 100", "cents += 1\r\n    return cents")
     why = "When only the spaces of `old` are wrong, make the edit, and indent `new` to fit."
+    why += f" Keep the file's Windows line ends. It became:{quoted(repr(bench.read('tax.py')))}"
     expect(bench.read("tax.py") == fitted, why)
     expect(bench.read("two.py") == "x = 1\nx  =  1\n", "If that fits two places, change neither.")
 
