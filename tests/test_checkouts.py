@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 import venv
 from pathlib import Path
 
@@ -62,7 +63,7 @@ def worktree_beside(main):
 
 
 def clone(main):
-    git(main, "clone", "-q", ".", "../side")
+    subprocess.run(["git", "clone", "-q", ".", "../side"], cwd=main, check=True)
     return main.parent / "side"
 
 

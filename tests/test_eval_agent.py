@@ -25,7 +25,7 @@ def test_questions_are_marked_and_a_changed_agent_is_another_score(agent, endpoi
     scores = cli(*command).json
     right, broken = scores["results"]
     assert (right["outcome"], right["answer"]) == ("passed", "It is 6.")
-    assert right["log"] == ["> list_files {}"]
+    assert right["log"] == ["> list_files {}", "It is 6."]  # as it was streamed
     assert broken["stop"] == "error" and "The model fell over." in broken["why"]
     assert scores["tasks"] == "tasks/tuning"
     assert scores["setup"]["strategy"].startswith("my_agent ")

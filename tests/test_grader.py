@@ -33,7 +33,12 @@ MISTAKES = [
         "str((root / path).resolve()).startswith(str(root.resolve()))",
         "next door",
     ),
-    ("files", "(root / path).resolve().is_rel", "Path(os.path.abspath(path)).is_rel", "a link"),
+    (
+        "files",
+        "(root / path).resolve().is_rel",
+        "Path(__import__('os').path.abspath(path)).is_rel",
+        "a link",
+    ),
     ("files", "start - 1 : start - 1 + count", "start : start + count", "as one page"),
     (
         "files",
@@ -286,7 +291,8 @@ def test_a_mistake_fails_with_a_message_about_that_mistake(name, right, mistake,
         pytest.skip("Windows has no limit on a file's size.")
     if name == "confine" and said != "ran unapproved" and not BUBBLEWRAP:
         pytest.skip("Without bubblewrap, the agent asks first.")
-    file = agent_with(tmp_path, NAMES) / f"{name}.py"
+    hides_it = {"shrinking"} if name == "budget" else set()  # It makes room before `trim` has to.
+    file = agent_with(tmp_path, set(NAMES) - hides_it) / f"{name}.py"
     code = file.read_text("utf-8")
     assert code.count(right) == 1
     file.write_text(code.replace(right, mistake), "utf-8")

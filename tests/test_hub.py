@@ -74,7 +74,7 @@ def test_only_a_member_of_the_class_with_their_password_signs_in(hub):
 
 def test_each_learner_has_a_copy_of_the_course_and_asks_the_one_server(ada, ben, server):
     for learner in (ada, ben):
-        assert learner.first_page.startswith(f"{learner.lab}lab/tree/notebooks/01_")
+        assert learner.first_page.startswith(f"{learner.lab}lab/tree/notebooks/00_")
         server.play(say(f"Hello, {learner.name}."))
         reply = "lessonkit.Model().chat([{'role': 'user', 'content': 'Hi'}])"
         printed = learner.run(learner.kernel, "import lessonkit", f"print({reply}.text)")

@@ -1,6 +1,7 @@
 """Tasks that are made by taking a real fix out again."""
 
 import shutil
+import subprocess
 import tomllib
 from pathlib import Path
 
@@ -77,7 +78,9 @@ def test_a_history_with_no_fix_says_so(project, home):
 
 
 def test_a_shallow_clone_is_named_as_the_cause(repository, tmp_path):
-    git(tmp_path, "clone", "-q", "--depth=1", repository.as_uri(), "clone")
+    subprocess.run(
+        ["git", "clone", "-q", "--depth=1", repository.as_uri(), "clone"], cwd=tmp_path, check=True
+    )
     with pytest.raises(LessonkitError, match="is a shallow clone") as refused:
         tasks_from_git(tmp_path / "clone/app")
     assert "--unshallow" in refused.value.cure
