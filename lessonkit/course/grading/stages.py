@@ -52,7 +52,7 @@ STAGES = [
     Stage("15", changing.delegate, "hands a question to a subagent", ("files",)),
     Stage("15", changing.hooks, "checks each edit", ("edits",)),
     Stage("16", changing.briefing, "finds the evidence before it asks", ("files",)),
-    Stage("17", confining.confine, "confines what nobody has read", ("testing", "commands")),
+    Stage("17", confining.confine, "confines what nobody has read", ("commands", "testing")),
     Stage("18", finishing.change, "takes code in a reply as an edit", ("edits",)),
     Stage("18", finishing.finish, "goes by the files, and not by claims", ("edits", "change")),
     Stage("18", finishing.proving, "tests a change, and says what that proves", PROVING_NEEDS),
