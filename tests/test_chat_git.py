@@ -106,7 +106,7 @@ def test_looking_runs_no_program_that_the_settings_name(level, chat, root, endpo
 
 @pytest.mark.parametrize("strategy", ["loop", "guided"])
 def test_a_review_starts_from_the_diff(root, endpoint, strategy):
-    endpoint.play(say("It adds now.\n```\nMend add\n```"), say("words"))
+    endpoint.play(say("It adds now.\n```\nMend add\n```"), say("files"))
     chat = Chat(root, endpoint.model(), strategy=strategy)
     run = chat.say("Review my changes and write a commit message")
     first = endpoint.requests[0]["messages"][-1]["content"]

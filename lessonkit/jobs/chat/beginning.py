@@ -33,6 +33,7 @@ def begin(turn: Turn) -> Iterator[Event]:
     elif diff := _diff_that_is_meant(turn):
         _show(turn, named if len(diff) < chat.model.page // 2 else [], all_at_once=True)
         run.sources += uncommitted.sources_in(diff)
+        turn.is_a_review = True
         if not chat.conversation.holds(diff):
             run.preface += f"What I have not committed:\n{diff}\n\n"
     elif turn.is_change is False or (seems_a_question and not named):

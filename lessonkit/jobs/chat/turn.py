@@ -40,6 +40,7 @@ class Turn:
         self.proving = Proving(chat, self.change)
         self.later: list[Piece] = []  # what a guided model has yet to be shown
         self.later_is_a_guess = False  # Then it is shown only while nothing has changed.
+        self.is_a_review = False  # It starts from Git's diff, so words alone may be the answer.
         self.refused: dict[str, str] = {}  # why the last code for a file was not applied, by path
         self.left_out: list[str] = []  # other parts of replies that were not applied
         self.asked = Approval("call", "")  # the last thing that the user was asked
@@ -95,7 +96,7 @@ class Turn:
     def what_is_left(self, step: Step) -> str:
         """The next definition for a guided model, or else that nothing has changed."""
         has_changed = bool(self.chat.changes.turn_patch())
-        may_have_tried = self.agent.guided or has_a_block(step.text)
+        may_have_tried = not self.is_a_review and (self.agent.guided or has_a_block(step.text))
         may_be_stuck = may_have_tried and not (has_changed or has_a_question_mark(self.run))
         if self.asked.shown and not self.asked.approved:
             return ""
