@@ -27,12 +27,16 @@ GUESSED_WINDOW = (
 )
 
 
+def is_tiny(model: Model) -> bool:
+    """Whether the model is known to be under 3B. Such a model does better with no list of tools."""
+    return model.size is not None and model.size < TINY
+
+
 def strategy_for(model: Model, strategy: str | None, tools: Sequence[object] = ()) -> str:
     """The strategy asked for, or else `guided` for a tiny model that was given no extra tools."""
     if strategy not in (None, "guided", "loop"):
         raise LessonkitError(f"There is no strategy {strategy!r}.", "Use guided or loop.")
-    is_tiny = model.size is not None and model.size < TINY
-    return strategy or ("guided" if is_tiny and not tools else "loop")
+    return strategy or ("guided" if is_tiny(model) and not tools else "loop")
 
 
 @dataclass

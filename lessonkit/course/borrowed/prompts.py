@@ -7,10 +7,9 @@ from typing import Any
 
 from lessonkit.actions.project_agent import MAY_ASK as MAY_ASK
 from lessonkit.actions.project_agent import MORE as MORE
+from lessonkit.actions.project_agent import is_tiny as is_tiny
 from lessonkit.course.borrowed.messages import Reply, user
-from lessonkit.kind import TINY
 from lessonkit.model import modes
-from lessonkit.model.chat import Model
 from lessonkit.model.reply import Message
 
 # A small model copies better than it follows rules.
@@ -26,11 +25,6 @@ EXAMPLES = {
         }
     },
 }
-
-
-def is_tiny(model: Model) -> bool:
-    """Whether the model is known to be under 3B. Such a model does better with no list of tools."""
-    return model.size is not None and model.size < TINY
 
 
 def in_words(messages: list[Message], tools: Sequence[Any]) -> list[Message]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from lessonkit.codemap.roles import is_test
 from lessonkit.confine import Confinement, Level, Runner
 from lessonkit.jobs.chat.comparing import Comparison, run_as_a_test
+from lessonkit.jobs.chat.events import some
 from lessonkit.jobs.chat.read_version import ReadVersion
 from lessonkit.patching.patch import Patch
 from lessonkit.project.private import PrivateData
@@ -177,10 +178,10 @@ class Runners:
 
     def _why_not_started(self, names: list[str], results: Results) -> str:
         first = "The tests" if names[0] == EVERYTHING else names[0]
-        more = f" and {len(names) - 1} more" if names[1:] else ""
+        which = some([first, *names[1:]], 1)
         error = results.tests[names[0]].message.strip()[-300:]
         return (
-            f"{first}{more} could not run, before this change or after it, so a break there "
+            f"{which} could not run, before this change or after it, so a break there "
             f"would not be seen:\n{error}\n{INSTALL.format(self.environment)}\n{OTHER_COMMAND}"
         )
 
