@@ -30,8 +30,8 @@ def run_command(command: str, seconds: int = 60) -> str:
     """Run a shell command in the project's folder."""
     process = start(command)
     timer = threading.Timer(int(seconds), kill, [process])
-    timer.start()
     try:
+        timer.start()
         output = "".join(deque(process.stdout, maxlen=30))
         status = process.wait()
     finally:  # After Ctrl-C too.

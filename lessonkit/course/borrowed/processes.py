@@ -37,8 +37,8 @@ def time_limit(server: subprocess.Popen[bytes], seconds: float) -> Iterator[None
         kill_tree(server.pid, family_of(server.pid))
 
     timer = threading.Timer(seconds, end)
-    timer.start()
     try:
+        timer.start()
         yield
     finally:
         timer.cancel()
