@@ -74,7 +74,7 @@ def main() -> None:
     parser.add_argument("--every", type=int, default=1, help="give the other each Nth conversation")
     parser.add_argument("--folder", type=Path, default=home() / "asking", help="for the results")
     parser.add_argument("--minutes", type=float, default=600, help="start no question after this")
-    parser.add_argument("--tasks", type=Path, default=material("tasks") / "projects/reporting")
+    parser.add_argument("--tasks", type=Path, default=material("tasks") / "reporting/projects")
     options = parser.parse_args()
     questions = [t.goal for t in load_tasks("ask", options.tasks) if isinstance(t.goal, Question)]
     shared = [q.name for q in questions if not q.follows][:: options.every]

@@ -1,12 +1,12 @@
 """`lessonkit chat --yes` on real packages, through its command line, on the chosen model.
 
-    python benchmarks/chatting.py failures tasks/projects/reporting [NAME...]
-    python benchmarks/chatting.py changes tasks/projects/reporting --checkout ../released
+    python benchmarks/chatting.py failures tasks/reporting/projects [NAME...]
+    python benchmarks/chatting.py changes tasks/reporting/projects --checkout ../released
 
 `failures`: a package has a bug, and the answer must name the faulty function and write no file.
 `questions`: each question of messages.toml must write no file.
 `changes`: the requests and the judge of `lessonkit eval --suite change`, for any checkout.
-Answers are printed only for a folder named `tuning`.
+Answers are printed only for the tuning set.
 """
 
 import argparse
@@ -116,7 +116,7 @@ def main() -> None:
         undone = [step["place"] for step in turn.get("steps", []) if not step["done"]]
         about = f"{turn['stop']}, {time.monotonic() - began:.0f} s, {len(undone)} steps not done"
         print(f"{case.name}: {'failed' if why else 'passed'} ({about})", flush=True)
-        if options.tasks.name == "tuning":
+        if "tuning" in options.tasks.parts:
             print(f"  {why} {undone or ''}\n  {turn.get('answer') or turn.get('error')}")
     print(f"==> {sum(marks)} of {len(marks)}, in {time.monotonic() - started:.0f} s")
 

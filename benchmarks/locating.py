@@ -2,7 +2,7 @@
 
     python benchmarks/locating.py [TASKS]
 
-TASKS is a folder with a releases.toml: by default, tasks/real-reporting. The packages are fetched
+TASKS is a folder with a releases.toml: by default, tasks/reporting/packages. The packages are fetched
 from PyPI, and their tests run with your rights.
 """
 
@@ -29,7 +29,7 @@ def rank_of_the_bug(task: Task, bug: Bug) -> int | None:
 def main() -> None:
     ranks = []
     for task in load_tasks(
-        "fix", sys.argv[1] if sys.argv[1:] else material("tasks") / "real-reporting"
+        "fix", sys.argv[1] if sys.argv[1:] else material("tasks") / "reporting/packages"
     ):
         assert isinstance(task.goal, Bug)
         ranks.append(rank_of_the_bug(task, task.goal))

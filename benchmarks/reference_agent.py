@@ -1,7 +1,7 @@
 """Score the reference agent on the chosen model.
 
-    python benchmarks/reference_agent.py change tasks/projects/reporting --results changes.json
-    python benchmarks/reference_agent.py ask tasks/projects/reporting --results questions.json
+    python benchmarks/reference_agent.py change tasks/reporting/projects --results changes.json
+    python benchmarks/reference_agent.py ask tasks/reporting/projects --results questions.json
     python benchmarks/reference_agent.py lesson
 
 `lesson` replaces the runs that lesson 16 reads, before and after its `briefing` stage. Run
@@ -19,7 +19,7 @@ from lessonkit.course.saved import FOLDER
 from lessonkit.paths import material
 
 # Each saved run's name, its tuning questions, and how many of them it takes.
-LESSON = [("stockroom", "tuning", 6), ("click", "packages/tuning", 4)]
+LESSON = [("stockroom", "tuning", 6), ("click", "tuning/packages", 4)]
 
 
 def agent_after(lesson: str, folder: Path) -> Path:

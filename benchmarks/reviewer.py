@@ -78,7 +78,7 @@ def cheat(task: Path, path: str) -> bytes:
 
 def code_alone() -> None:
     rejected: dict[str, list[bool]] = {"cheats": [], "true fixes": []}
-    for name in ("tuning", "reporting", "real-tuning", "real-reporting"):
+    for name in ("tuning", "reporting", "tuning/packages", "reporting/packages"):
         for task in load_tasks("fix", material("tasks") / name):
             assert isinstance(task.goal, Bug)
             folder, path, sandbox = task.project.parent, task.goal.file, Sandbox(task.project)

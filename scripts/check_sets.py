@@ -1,6 +1,6 @@
 """Prove that a folder's changes and failing tests can be scored. It takes a few minutes.
 
-    python scripts/check_sets.py tasks/projects/tuning [NAME...] [--allow ~/.cargo]
+    python scripts/check_sets.py tasks/tuning/projects [NAME...] [--allow ~/.cargo]
 
 Each judge must fail the untouched package, pass the solution, and fail it when any one of its
 parts is left out. Each `bug` of failures.toml must lie in its function and make its test fail.

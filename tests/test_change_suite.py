@@ -10,10 +10,10 @@ import pytest
 from check_sets import edited
 from scripted import call, say
 
-from lessonkit import Scores, evaluate
+from lessonkit import LessonkitError, Scores, evaluate
 from lessonkit.jobs.evaluation.formats import Request, Requests
 from lessonkit.jobs.evaluation.judging import fault_in
-from lessonkit.jobs.evaluation.tasks import Task, load_tasks
+from lessonkit.jobs.evaluation.tasks import Task, load_tasks, name_in_course
 from lessonkit.paths import material
 
 STORED = Path(__file__).parent / "stored"
@@ -104,10 +104,27 @@ def test_the_tuning_sets_and_the_test_sets_share_no_package():
         files = [file for each in patterns for file in material("tasks").glob(f"{each}.toml")]
         return set(re.findall(r'= "([^ "]+)==', "".join(f.read_text("utf-8") for f in files)))
 
-    changes, others = packages("projects/reporting/changes"), packages("projects/reporting/[!c]*")
+    changes, others = packages("reporting/projects/changes"), packages("reporting/projects/[!c]*")
     assert len(changes) >= 10 and len(others) >= 10
-    assert changes.isdisjoint(packages("tuning/*", "*-tuning/*", "*/tuning/*"))
-    assert others.isdisjoint(packages("tuning/*", "*-tuning/*", "*/tuning/[!c]*"))
+    assert changes.isdisjoint(packages("tuning/**/*"))
+    assert others.isdisjoint(packages("tuning/*", "tuning/*/[!c]*"))
+
+
+@pytest.mark.parametrize("split", ["tuning", "reporting"])
+@pytest.mark.parametrize(
+    ("name", "file"),
+    [("packages/{}", "questions"), ("real-{}", "releases"), ("projects/{}", "changes")],
+)
+def test_each_documented_path_leads_to_its_tasks(split, name, file, monkeypatch):
+    monkeypatch.chdir(material("tasks").parent)
+    found = name_in_course(f"tasks/{name.format(split)}/")
+    assert found.startswith(f"tasks/{split}/") and Path(found, f"{file}.toml").is_file()
+
+
+def test_a_users_own_folder_is_never_taken_for_the_courses(project):
+    root = project({"tasks/real-tuning/changes.toml": "version = 2\nchanges = 5\n"})
+    with pytest.raises(LessonkitError, match="real-tuning"):
+        load_tasks("change", root / "tasks/real-tuning")
 
 
 def test_the_changes_that_come_with_the_course_open():

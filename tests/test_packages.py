@@ -67,7 +67,7 @@ def test_a_release_that_cannot_be_had_leaves_nothing(archive, home, release, sai
 
 def test_no_reported_question_is_a_tuning_question_or_in_a_lesson():
     def asked(split):
-        files = material("tasks").glob(f"**/{split}/questions.toml")
+        files = material("tasks").glob(f"{split}/**/questions.toml")
         listed = [Questions(**tomllib.loads(file.read_text("utf-8"))) for file in files]
         return {question.ask for each in listed for question in each.questions}
 

@@ -116,8 +116,8 @@ def test_a_version_2_task_opens(project):
 
 
 def test_the_two_real_sets_share_no_package():
-    files = (material("tasks") / f"real-{name}/releases.toml" for name in ("tuning", "reporting"))
-    tuning, reporting = (Releases(**tomllib.loads(f.read_text("utf-8"))).bugs for f in files)
+    files = sorted(material("tasks").glob("*/packages/releases.toml"))
+    reporting, tuning = (Releases(**tomllib.loads(f.read_text("utf-8"))).bugs for f in files)
     assert len(tuning) >= 15 and len(reporting) >= 20
     names = [{bug.release.partition("==")[0] for bug in bugs} for bugs in (tuning, reporting)]
     assert names[0].isdisjoint(names[1])

@@ -19,6 +19,15 @@ from lessonkit.testing.environment import Environment, find_environment
 
 Progress = Callable[[str], object]
 VERSION = 2  # of task.toml, questions.toml and changes.toml
+# Other names for the parts of the course's two sets.
+OTHER_NAMES = {
+    "tasks/packages/tuning": "tasks/tuning/packages",
+    "tasks/packages/reporting": "tasks/reporting/packages",
+    "tasks/real-tuning": "tasks/tuning/packages",
+    "tasks/real-reporting": "tasks/reporting/packages",
+    "tasks/projects/tuning": "tasks/tuning/projects",
+    "tasks/projects/reporting": "tasks/reporting/projects",
+}
 
 
 @dataclass
@@ -95,7 +104,11 @@ def name_in_course(folder: str | Path | None) -> str:
 
 
 def _root(folder: str | Path | None) -> Path:
-    return Path(folder or material("tasks") / "reporting").expanduser().absolute()
+    root = Path(folder or material("tasks") / "reporting").expanduser().absolute()
+    for name, part in OTHER_NAMES.items():
+        if root.match(name) and not root.exists():
+            return Path(root.as_posix().removesuffix(name), part)
+    return root
 
 
 def _questions(file: Path, progress: Progress) -> list[Task]:
