@@ -13,7 +13,8 @@ import pytest
 from jupyter_client import KernelManager
 
 KEPT = [f"LESSONKIT_{name}" for name in ("EMBEDDINGS", "SMOKE_MODEL", "REQUIRE_ALL", "CONFINE")]
-# `python start.py test` leaves out what is marked `slow`. So are all tests whose name starts so.
+# `python start.py test` leaves out what is marked `slow`. So are all tests whose name starts so,
+# unless they are marked `quick`.
 SLOW = tuple(
     f"tests/test_{name}"
     for name in """
@@ -76,7 +77,7 @@ def pytest_xdist_setupnodes():
 @pytest.hookimpl(tryfirst=True)  # before `-m` selects
 def pytest_collection_modifyitems(items):
     for item in items:
-        if item.nodeid.startswith(SLOW):
+        if item.nodeid.startswith(SLOW) and not item.get_closest_marker("quick"):
             item.add_marker("slow")
         if item.nodeid.startswith(SEARCH_BY_MEANING) and not find_spec("onnxruntime"):
             item.add_marker(pytest.mark.skip(reason="Search by meaning needs ONNX Runtime."))

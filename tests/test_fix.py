@@ -44,6 +44,7 @@ def test_the_diff_is_printed_byte_for_byte_and_nothing_is_written(root, endpoint
     assert "belongs to the tests" in printed.err and contents(root) == before
 
 
+@pytest.mark.quick
 def test_the_tests_run_even_if_the_model_never_asks(root, endpoint, run_fix):
     endpoint.play(say("It is fixed."), writes(MENDED)[0])
     printed = run_fix("--apply", "--json", "--max-steps", "2")

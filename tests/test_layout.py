@@ -12,7 +12,7 @@ import lessonkit
 from lessonkit.cli import app
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 LAYERS = "project confine testing codemap patching tools agent actions jobs course cli"
 LEVELS = {"model": 1, "server": 1, "gguf": 0.5} | {
     name: level for level, name in enumerate(LAYERS.split())

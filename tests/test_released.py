@@ -19,6 +19,7 @@ OFF_SCRIPT = ("I have no script for this", "The practice script expected")
 
 
 @pytest.mark.parametrize("name", SURFACE["names"])
+@pytest.mark.quick
 def test_a_name_keeps_its_members_and_arguments(name):
     now = surface.describe(surface.find(name))
     for member, before in SURFACE["names"][name].items():
@@ -31,12 +32,14 @@ def test_a_name_keeps_its_members_and_arguments(name):
 
 
 @pytest.mark.parametrize("command", SURFACE["commands"])
+@pytest.mark.quick
 def test_a_command_keeps_its_flags_and_needs_no_new_one(command):
     before, now = SURFACE["commands"][command], surface.commands()[command]
     assert before.keys() <= now.keys()
     assert [flag for flag, required in now.items() if required and not before.get(flag)] == []
 
 
+@pytest.mark.quick
 def test_the_server_keeps_its_routes():
     assert set(SURFACE["routes"]) <= set(surface.routes())
 

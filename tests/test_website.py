@@ -52,6 +52,7 @@ def small_course(project):
     files = {
         "README.md": "# Course\n",
         "CHANGELOG.md": "# Changes\n",
+        "CONTRIBUTING.md": "# Working on it\n",
         pages.picture("A", "light"): "",
     }
     files |= {

@@ -16,9 +16,9 @@ REMOTE = re.compile(
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
 # What to take from a folder that is no clone, where git can't say which files are the course's.
-PARTS = """README.md CHANGELOG.md start.py conftest.py pyproject.toml requirements.txt
-requirements-dev.txt .gitignore .gitattributes .ci .devcontainer .github agents benchmarks docs hub
-lessonkit notebooks sample_project scripts tasks tests website"""
+PARTS = """README.md CHANGELOG.md CONTRIBUTING.md start.py conftest.py pyproject.toml
+requirements.txt requirements-dev.txt .gitignore .gitattributes .ci .devcontainer .github agents
+benchmarks docs hub lessonkit notebooks sample_project scripts tasks tests website"""
 
 
 def repository(course: Path) -> str | None:

@@ -29,7 +29,8 @@ def gather(course: Path, out: Path, repository: str | None = None) -> None:
     manual = sorted(path.relative_to(course) for path in course.glob("docs/*.md"))
     # The README's own table of pages is at its end. A page that it doesn't name comes last.
     manual.sort(key=lambda page: readme.rfind(page.as_posix()) % (len(readme) + 1))
-    menus = {"Lessons": lessons, "Manual": [*manual, Path("CHANGELOG.md")]}
+    manual += [Path("CHANGELOG.md"), Path("CONTRIBUTING.md")]
+    menus = {"Lessons": lessons, "Manual": manual}
     home = with_diagrams(home_page(readme, repository))
     for caption, pages in menus.items():
         entries = "\n".join(page.as_posix() for page in pages)

@@ -29,7 +29,7 @@ from lessonkit.server.recorded import Recording
 VERSION = 1
 SOURCE = PACKAGE.parent
 FILES = "start.py conftest.py pyproject.toml requirements.txt requirements-dev.txt"
-FILES += " README.md CHANGELOG.md"
+FILES += " README.md CHANGELOG.md CONTRIBUTING.md"
 FOLDERS = "lessonkit notebooks agents sample_project tasks tests docs scripts benchmarks"
 Report = Callable[[str], None]
 

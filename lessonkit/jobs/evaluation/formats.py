@@ -1,4 +1,4 @@
-"""What the files of tasks hold. docs/evaluation.md explains each key."""
+"""What the files of tasks hold. docs/evaluation.md has examples."""
 
 from typing import Annotated, Self
 
@@ -30,11 +30,11 @@ class Question(Entry):
     name: Text
     ask: Text
     expect: list[Text | list[Text]] = Field(min_length=1)  # Of an inner list, any one will do.
-    kind: str = ""
+    kind: str = ""  # This and `source` are only notes.
     source: str = ""
     package: str | None = None  # Such as click==8.1.7, in place of the file's project.
     follows: str | None = None  # The name of the question that comes before it in a conversation.
-    places: list[Place] = []  # Where the answer stands.
+    places: list[Place] = []  # Where the answer stands, as in "settings.py:3-3".
 
 
 class Request(Entry):

@@ -59,9 +59,9 @@ class Result(BaseModel):
     fingerprint: str
     kind: str
     outcome: Outcome = "failed"
-    why: str = ""
+    why: str = ""  # the reason for a miss
     stop: str
-    seconds: float = 0.0
+    seconds: float = 0.0  # without the judging
     prompt_tokens: int | None = None  # None if the server gave an outside agent no count
     completion_tokens: int | None = None
     cached_tokens: int | None = None  # of `prompt_tokens`. Only the relay counts these three.

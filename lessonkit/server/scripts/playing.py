@@ -1,7 +1,7 @@
 """Find the script that fits a request, and play its next step.
 
 A script names the question that it answers, and gives one step for each reply. Its steps have
-blanks, which are filled from the request. `docs/instructors.md` describes the format.
+blanks, which are filled from the request. CONTRIBUTING.md describes the format.
 """
 
 import json
