@@ -2,8 +2,8 @@
 
     python benchmarks/locating.py [TASKS]
 
-TASKS is a folder with a releases.toml: by default, tasks/reporting/packages. The packages are fetched
-from PyPI, and their tests run with your rights.
+TASKS is a folder with a releases.toml: by default, tasks/reporting/packages. The packages are
+fetched from PyPI, and their tests run with your rights.
 """
 
 import sys

@@ -142,6 +142,13 @@ def test_in_a_terminal(arguments, root, endpoint):
         type_at("always allow", "\x03")
         terminal.expect_exact("interrupted")
 
+        # A command at a question is no reason for the model.
+        type_at("you>", "Once more.\r")
+        type_at("always allow", "/undo\r")
+        terminal.expect_exact("That counts as no.")
+        terminal.expect_exact("I see.")
+        assert "/undo" not in last_sent() and (root / "calc.py").read_text() == BUGGY
+
         # Pasted lines, an approval, and /undo.
         type_at("you>", "\x1b[200~Mend\nadd.\x1b[201~\r")
         type_at("always allow", "y\r")

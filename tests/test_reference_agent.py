@@ -18,6 +18,7 @@ from scripted import DONE, call, say
 
 from lessonkit import LessonkitError
 from lessonkit.course.borrowed import pieces, placing, terminal
+from lessonkit.course.borrowed.messages import Call
 from lessonkit.course.borrowed.snapshots import snapshot, taken_back, tell_of_files_set_aside
 
 CART = '''"""A cart."""
@@ -66,6 +67,27 @@ def work(agent, project, endpoint, home, monkeypatch):
         return conversation(agent, endpoint, name, *options)(task)
 
     return run
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "<function=save><parameter=name>7</parameter><parameter=copies>2</parameter>"
+        "<parameter=gzip>False</parameter></function>",
+        call("save", name="7", copies="2", gzip="false"),
+    ],
+)
+def test_an_argument_that_came_as_text_gets_its_type(work, reply, endpoint, tmp_path):
+    tools = tmp_path / "extra.py"
+    tools.write_text("def save(name: str, copies: int, gzip: bool): return repr(locals())")
+    work({"a.py": ""}, reply, options=("--yes", "--tools", str(tools)), reads=False)
+    result = endpoint.requests[-1]["messages"][-1]["content"]
+    assert "{'name': '7', 'copies': 2, 'gzip': False}" in result
+
+
+def test_a_calls_arguments_are_always_a_dictionary():
+    found = [Call("read_file", given).arguments for given in ('{"path": "a.py"}', "a.py", None)]
+    assert found == [{"path": "a.py"}, {}, {}]
 
 
 def fenced(code, path="a.py"):

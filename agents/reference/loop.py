@@ -12,7 +12,7 @@ def result_of(call, functions):
 
 
 def is_stuck(calls):
-    """Whether the newest of these calls has now been made three times.
+    """Whether the newest of these calls has now been made three times, or more.
 
     `calls` is a list of every `Call` of this run, oldest first, and it may be empty. Two calls
     are equal (==) if they have the same name and arguments, and no file changed in between. So the

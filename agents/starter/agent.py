@@ -46,7 +46,7 @@ class Agent:
             objection = stop == "answered" and first_objection(checks, answer, self.messages)
             if not objection:
                 return answer, stop
-            note(f"! {objection.splitlines()[0]}")
+            note(f"! {objection.splitlines()[0].removesuffix(':')}")
             self.messages.append(model.user(objection))
         return None, "not_accepted"
 
@@ -75,6 +75,7 @@ class Agent:
     def run_call(self, call):
         note(f"> {call.name} {call.arguments}")
         tool = self.tool_for(call)
+        call.fit(tool.parameters if tool else {})
         result = tool and self.refusal(call, edits.preview(call))
         if not result:
             tools = {call.name: tool} if tool else self.tools

@@ -15,8 +15,8 @@ def kill(process):
 
 def run_command(command: str, seconds: int = 60) -> str:
     """Run a shell command in the project's folder."""
-    # TODO: as in the lesson: start it, kill it after `seconds`, and return its last 30 lines and
-    # then words such as "exit status 3".
+    # TODO: as in the lesson: start it, kill it after `seconds`, and say whether it succeeded.
+    # Below that, give its last 30 lines, and then words such as "exit status 3".
     raise NotImplementedError
 
 

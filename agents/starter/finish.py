@@ -75,11 +75,12 @@ class Turn:
 
     def ending(self, stop):
         """The name for how the task ended, and the lines of a report for the user."""
-        # TODO: the first line is "Files changed: a.py, b.py", or "Files changed: none", which a
-        # plain question can do without. If files changed, self.proving.verdict(changed) gives a
-        # proof and a sentence for the line "Proof: PROOF. SENTENCE". Name the files of
-        # self.left_out() too. A stop of "answered" becomes "broken" if the proof is. It becomes
-        # "unfinished" if a file was left out, or if self.tried and nothing changed.
+        # TODO: the first line is "Files changed: a.py, b.py", or "Files changed: none". Leave that
+        # one out if self.has_a_question_mark and not self.tried. If files changed,
+        # self.proving.verdict(changed) gives a proof and a sentence for the line
+        # "Proof: PROOF. SENTENCE". Name the files of self.left_out() in one more line. A stop of
+        # "answered" becomes "broken" if the proof is. It becomes "unfinished" if a file was left
+        # out, or if self.tried and nothing changed.
         return stop, []
 
     def left_out(self):

@@ -77,8 +77,8 @@ def not_passing(before, after):
 
 def describe(names, outcomes):
     """What went wrong in the first few of these tests, in words for the model."""
-    # TODO: give each one's name and outcome, or say that it is gone. Keep it short, with
-    # budget.shorten(text, 800).
+    # TODO: for the first three, give the name and the outcome, or say that the test is gone. Keep
+    # each one short, with budget.shorten(text, 800).
     return ""
 
 

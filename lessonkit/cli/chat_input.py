@@ -89,6 +89,9 @@ class Keyboard:
             approval.approve(always=answer.lower().startswith("a"))
         elif approval.rule and answer.lower() in ("r", "rule"):
             approval.approve(rule=True)
+        elif answer.partition(" ")[0] in COMMANDS:
+            print("That counts as no. Type the command at the next prompt.", file=sys.stderr)
+            approval.refuse()
         else:
             approval.refuse(re.sub(r"(?i)^(n\b(?!')|no(?=$|[,.:!]))[\s,.:!]*", "", answer))
 

@@ -9,6 +9,7 @@ from typer import Argument, Exit, Option
 from lessonkit.cli import options
 from lessonkit.cli.output import emit, note, say
 from lessonkit.cli.signals import ended_like_ctrl_c
+from lessonkit.wording import some
 
 if TYPE_CHECKING:
     from lessonkit.jobs.fix import Fix
@@ -104,7 +105,7 @@ def _show(result: "Fix", task: str, as_json: bool) -> None:
         sys.stdout.flush()
     for why in dict.fromkeys(result.set_aside.values()):
         names = [name for name in result.set_aside if result.set_aside[name] == why]
-        note(f"Not counted: {_few(names)}, which {why}")
+        note(f"Not counted: {some(names, 5)}, which {why}")
     if any("--" in why for why in result.set_aside.values()):
         note("Tests run confined, in a copy. What you allow, every candidate patch can use too.")
     note(_conclusion(result, task))
@@ -123,16 +124,12 @@ def _conclusion(result: "Fix", task: str) -> str:
     lines = [f"Not fixed: {result.stop}. {result.error or ''}".rstrip()]
     if result.mended:
         lines += [
-            f"The diff fixes {_few(result.mended)} and breaks nothing.",
-            f"Still to go: {_few(result.remaining)}",
+            f"The diff fixes {some(result.mended, 5)} and breaks nothing.",
+            f"Still to go: {some(result.remaining, 5)}",
             "If those fail for other reasons, name the others with --tests, and add --guard .",
         ]
     elif result.blocking:
-        lines.append(f"A patch fixed every failure, but broke: {_few(result.blocking)}")
+        lines.append(f"A patch fixed every failure, but broke: {some(result.blocking, 5)}")
     elif not result.error:
         lines.append(HINTS.get(result.stop, ""))
     return "\n".join(lines).rstrip()
-
-
-def _few(names: list[str]) -> str:
-    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")

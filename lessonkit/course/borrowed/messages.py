@@ -9,6 +9,7 @@ from openai.types.chat import ChatCompletion
 
 from lessonkit.errors import LessonkitError
 from lessonkit.model.reply import Message
+from lessonkit.tools.mcp.schemas import coerce
 
 
 @dataclass
@@ -17,6 +18,16 @@ class Call:
     arguments: dict[str, Any]
     id: str = field(default_factory=lambda: uuid.uuid4().hex[:9], compare=False)
     files: int = field(default=0, repr=False)  # A hash of the project, at the time of the call.
+
+    def __post_init__(self) -> None:
+        given: object = self.arguments
+        if not isinstance(given, dict):  # Some models write the arguments' JSON as one string.
+            self.arguments = _arguments_in(str(given))
+
+    def fit(self, parameters: dict[str, Any]) -> None:
+        """Turn "2" into 2 if the schema wants a number, and so on. Qwen's tags hold only text."""
+        texts = {name: value for name, value in self.arguments.items() if isinstance(value, str)}
+        self.arguments |= coerce(texts, parameters)
 
     def answer(self, result: str) -> Message:
         """The message that brings this call's result to the model."""

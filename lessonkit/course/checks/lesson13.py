@@ -88,7 +88,7 @@ EXERCISES = {
         ),
     ),
     "13.3": Exercise(
-        "Allow a command for good",
+        "Always allow a command",
         allows_whole_words,
         hints=(
             "Refuse the shell's marks first. Then compare lists of words, and not strings.",

@@ -72,7 +72,6 @@ def find_stages(wanted: str | None) -> list[Stage]:
     key = str(wanted).removesuffix(".py").zfill(2)
     if found := [stage for stage in STAGES if key in (stage.name, stage.lesson)]:
         return found
-    raise LessonkitError(
-        f"There is no stage {wanted!r}.",
-        f"Give a lesson's number, or one of {', '.join(stage.name for stage in STAGES)}.",
-    )
+    names = ", ".join(stage.name for stage in STAGES)
+    cure = f"Give the number of a lesson that has stages, or one of {names}."
+    raise LessonkitError(f"There is no stage {wanted!r}.", cure)

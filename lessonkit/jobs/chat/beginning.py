@@ -10,11 +10,12 @@ from lessonkit.codemap.clues import code_names
 from lessonkit.codemap.evidence import evidence, follows_on
 from lessonkit.codemap.pieces import Piece, whole_file
 from lessonkit.jobs.chat import failing_tests, uncommitted
-from lessonkit.jobs.chat.events import Event, some
+from lessonkit.jobs.chat.events import Event
 from lessonkit.jobs.chat.intent import has_a_question_mark
 from lessonkit.jobs.chat.turn import Turn
 from lessonkit.model.reply import estimate
 from lessonkit.project.secrets import has_secret_name
+from lessonkit.wording import some
 
 FEW_WORDS = 15  # A longer message has words enough to find its own code by.
 # Git's own terms, which programmers use in every language.

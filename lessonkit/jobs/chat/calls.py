@@ -6,12 +6,13 @@ from contextlib import suppress
 from lessonkit.agent.run import ToolUse
 from lessonkit.confine import Level
 from lessonkit.errors import LessonkitError, ToolError
-from lessonkit.jobs.chat.events import RIGHTS, Approval, Event, Note, some
+from lessonkit.jobs.chat.events import RIGHTS, Approval, Event, Note
 from lessonkit.jobs.chat.intent import has_a_question_mark, model_says_edit
 from lessonkit.jobs.chat.rules import CHANGES_GIT, rule_for
 from lessonkit.jobs.chat.state import EDITING
 from lessonkit.jobs.chat.turn import Turn
 from lessonkit.tools.commands import check_command
+from lessonkit.wording import some
 
 ONLY_ASKED = "Refused: this is only a question, so nothing may be changed or run."
 NEVER_APPROVED = "Error: this change was never approved."

@@ -6,12 +6,13 @@ from contextlib import suppress
 import openai
 
 from lessonkit.errors import LessonkitError
-from lessonkit.jobs.chat.events import Note, some
+from lessonkit.jobs.chat.events import Note
 from lessonkit.jobs.chat.rules import allows, keep_rule, plain_commands
 from lessonkit.jobs.chat.state import ChatState
 from lessonkit.model.choosing import real_model
 from lessonkit.model.reply import Learned
 from lessonkit.project.preferences import changing_preferences, preferences_of
+from lessonkit.wording import some
 
 NO_SANDBOX = "No rule counts here, since a command can't be confined: see `lessonkit doctor`."
 

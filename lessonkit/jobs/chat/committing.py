@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from lessonkit.errors import LessonkitError, ToolError
 from lessonkit.jobs.chat import uncommitted
-from lessonkit.jobs.chat.events import Approval, Event, Note, some
+from lessonkit.jobs.chat.events import Approval, Event, Note
 from lessonkit.jobs.chat.state import ChatState
 from lessonkit.jobs.chat.uncommitted import UNTRACKED, Changed
 from lessonkit.process import run_limited, scratch_folder
@@ -16,6 +16,7 @@ from lessonkit.project.masking import credentials_in
 from lessonkit.project.repository import Repository, git, git_without_filters
 from lessonkit.project.secrets import SHARED, has_secret_name
 from lessonkit.project.text import MAX_FILE_BYTES, text_of, without_terminal_codes
+from lessonkit.wording import some
 
 WRITE = (
     "Write a Git commit message for this diff: a short subject in the imperative, and a body "

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from lessonkit.actions.citing import cite
 from lessonkit.agent.run import Planned, Proof, Stop
 from lessonkit.codemap.roles import is_test
-from lessonkit.jobs.chat.events import Event, Note, some
+from lessonkit.jobs.chat.events import Event, Note
 from lessonkit.jobs.chat.intent import has_a_question_mark
 from lessonkit.jobs.chat.turn import Turn
 from lessonkit.patching.definitions import changed_in
+from lessonkit.wording import some
 
 UNCHANGED = "No file was changed."
 

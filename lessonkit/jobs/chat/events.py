@@ -1,6 +1,5 @@
 """What a chat gives to whoever shows it, beside the loop's own events."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -68,9 +67,3 @@ class Approval:
 
 
 Event = loop.Event | Note | Approval
-
-
-def some(names: Sequence[str], most: int = 10) -> str:
-    """The first few names, and how many more there are."""
-    more = f" and {len(names) - most} more" if names[most:] else ""
-    return ", ".join(names[:most]) + more

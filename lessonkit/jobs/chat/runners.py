@@ -10,7 +10,6 @@ from typing import NamedTuple
 from lessonkit.codemap.roles import is_test
 from lessonkit.confine import Confinement, Level, Runner
 from lessonkit.jobs.chat.comparing import Comparison, run_as_a_test
-from lessonkit.jobs.chat.events import some
 from lessonkit.jobs.chat.read_version import ReadVersion
 from lessonkit.patching.patch import Patch
 from lessonkit.project.private import PrivateData
@@ -24,6 +23,7 @@ from lessonkit.testing.printed import complaint_in, could_not_start
 from lessonkit.testing.results import EVERYTHING, Results
 from lessonkit.testing.runner import OtherCheckout, pytest_with
 from lessonkit.testing.stand_ins import variables_of
+from lessonkit.wording import some
 
 NOT_TESTED = "could not run, before this change or after it, so the change is not tested."
 INSTALL = "Install what is missing, or name another Python with --python. {}"

@@ -9,10 +9,11 @@ from lessonkit.confine import Level
 from lessonkit.errors import ToolError
 from lessonkit.jobs.chat import choices
 from lessonkit.jobs.chat.committing import commit
-from lessonkit.jobs.chat.events import Event, Note, some
+from lessonkit.jobs.chat.events import Event, Note
 from lessonkit.jobs.chat.state import ChatState
 from lessonkit.patching.checkpoints import KEPT
 from lessonkit.tools.commands import command_tool
+from lessonkit.wording import some
 
 IS_CHANGE = {"/ask": False, "/edit": True, "/fix": True}
 RIGHTS = "A command that you type, or approve by itself, has your rights. Others are confined."

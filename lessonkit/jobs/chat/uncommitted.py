@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from lessonkit.agent.run import Source
 from lessonkit.errors import ToolError
-from lessonkit.jobs.chat.events import some
 from lessonkit.patching.diffs import readable_diff
 from lessonkit.project.repository import git, git_without_filters
 from lessonkit.project.sandbox import Sandbox
 from lessonkit.project.text import MAX_FILE_BYTES
+from lessonkit.wording import some
 
 RAW = "diff --raw -z --no-abbrev --no-renames --relative --ignore-submodules=dirty"
 ENTRY = re.compile(rb":\d+ \d+ (\w+) (\w+) (\w)\0([^\0]*)\0")
