@@ -85,6 +85,20 @@ def test_an_argument_that_came_as_text_gets_its_type(work, reply, endpoint, tmp_
     assert "{'name': '7', 'copies': 2, 'gzip': False}" in result
 
 
+@pytest.mark.parametrize(("mode", "is_listed"), [("native", True), ("prompt", False)])
+def test_an_edit_tool_is_listed_only_where_the_server_checks_it(
+    agent, endpoint, project, monkeypatch, mode, is_listed
+):
+    monkeypatch.chdir(project({"a.py": "RATE = 21\n"}))
+    endpoint.play(call("edit_file", path="a.py", old="21", new="19"), say(DONE))
+    say_to = conversation(agent, endpoint, "stand-in", "--yes")
+    agent.model.chosen.tool_mode = mode
+    say_to("Lower it.")
+    first = json.dumps(endpoint.requests[0])
+    assert ("edit_file" in first) == is_listed and "run_command" in first
+    assert text_of("a.py") == "RATE = 19\n" and "Now answer" not in json.dumps(endpoint.requests)
+
+
 def test_a_calls_arguments_are_always_a_dictionary():
     found = [Call("read_file", given).arguments for given in ('{"path": "a.py"}', "a.py", None)]
     assert found == [{"path": "a.py"}, {}, {}]

@@ -8,7 +8,7 @@ from lessonkit.course.borrowed import snapshots, terminal
 from lessonkit.course.safety import unsaved, without_secrets
 
 from . import change, claims, commands, compaction, confine, context, delegate, edits, files
-from . import finish, mcp, memory, model, plan, record, review, search, testing, tools
+from . import finish, hooks, mcp, memory, model, plan, record, review, search, testing, tools
 from .agent import SYSTEM
 from .everyday import EverydayAgent
 
@@ -23,6 +23,8 @@ def make_agent(options):
     extra += [each for command in options.mcp for each in mcp.tools_of(command)]
     offered = [*files.TOOLS, *search.TOOLS, *testing.TOOLS, *edits.TOOLS, *shell, *extra]
     system = "\n\n".join(filter(None, [SYSTEM, *change.RULES, context.notes()]))
+    # Code is safer in a block than in JSON that no server checks, so lesson 18 hides these tools.
+    model.unlisted = hooks.WRITERS if change.RULES else ()
     basics = offered, system, [plan.reminder, claims.objection], options.yes, bool(extra)
     allowed = [] if options.yes else options.rule  # With --yes, every command is confined already.
     return EverydayAgent(*basics, allowed=allowed, session=options.session)

@@ -12,6 +12,7 @@ from . import streaming
 
 chosen = None  # The Model that `lessonkit setup` chose. We use its name, its client and its size.
 usages = []  # What each request of this task has cost, in the server's own count.
+unlisted = ()  # The names of the tools that are left out when the others are described in words.
 
 
 def room(tools=()):
@@ -29,7 +30,7 @@ def chat(messages, tools=(), **options):
             if chosen.tool_mode == "native" or "tool" not in error.message:
                 raise
             chosen.tool_mode = "prompt"
-    return request(in_words(messages, tools), **options)
+    return request(in_words(messages, tools, unlisted), **options)
 
 
 def request(messages, live=False, **options):

@@ -27,8 +27,14 @@ EXAMPLES = {
 }
 
 
-def in_words(messages: list[Message], tools: Sequence[Any]) -> list[Message]:
-    """The same conversation with only three roles, and the tools in its system message."""
+def in_words(
+    messages: list[Message], tools: Sequence[Any], unlisted: Sequence[str] = ()
+) -> list[Message]:
+    """The same conversation with only three roles, and the tools in its system message.
+
+    Tools are `unlisted` when code in a reply does their work. The others are then only offered,
+    because a model that is told to call tools never gets to write that code.
+    """
     written = {
         message["tool_calls"][0]["id"]: message["content"]
         for message in messages
@@ -37,12 +43,15 @@ def in_words(messages: list[Message], tools: Sequence[Any]) -> list[Message]:
     }
     only_reads = bool(tools) and "edit_file" not in [each.name for each in tools]
     turns = modes.as_text(messages, "prompt", written, small=True, only_reads=only_reads)
+    if any(each.name in unlisted for each in tools):
+        offered = modes.offer([each.schema for each in tools if each.name not in unlisted])
+        return [turns[0] | {"content": f"{turns[0]['content']}\n\n{offered}"}, *turns[1:]]
     return modes.instruct(turns, _with_examples(tools), "prompt") if tools else turns
 
 
-def offer(tools: Sequence[Any]) -> str:
+def offer(tools: Sequence[Any], unlisted: Sequence[str] = ()) -> str:
     """The tools in words, for a model that has not been told of them yet."""
-    return modes.offer(_with_examples(tools))
+    return modes.offer(_with_examples([each for each in tools if each.name not in unlisted]))
 
 
 def files_or_words(messages: list[Message], task: str) -> list[Message]:
