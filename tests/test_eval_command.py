@@ -5,6 +5,8 @@ import shlex
 import shutil
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
 import pytest
@@ -189,6 +191,23 @@ def test_a_server_that_gives_no_count_still_works_and_is_not_counted_as_free(end
     with Relay(endpoint.model()) as relay:
         assert "Hello" in post(relay, stream=True).text and not relay.failure
     assert (totals(relay.usages)["prompt_tokens"], totals(relay.usages)["uncounted"]) == (None, 1)
+
+
+def test_the_relay_closes_no_connection_that_a_thread_is_reading(endpoint):
+    asked, has_ended = threading.Event(), threading.Event()
+
+    def slowly(request):
+        asked.set()
+        has_ended.wait(60)
+        return say("Hello")
+
+    endpoint.play(slowly)
+    with ThreadPoolExecutor() as pool:
+        with Relay(endpoint.model()) as relay:
+            reply = pool.submit(post, relay)
+            assert asked.wait(60)
+        has_ended.set()
+        assert "Hello" in reply.result(60).text
 
 
 def test_cached_tokens_are_counted_in_both_apis_and_a_gap_is_told(endpoint):

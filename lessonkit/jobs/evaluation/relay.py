@@ -29,10 +29,6 @@ class Relay(ExitStack):
         self.key = secrets.token_urlsafe(24)
         self.usages: list[Usage] = []  # one for each request that the server did not turn down
         self.failure: tuple[int, str] | None = None  # the status and words, if the last one failed
-        self.client = httpx2.Client(
-            timeout=TIMEOUT, trust_env=not is_loopback(self.server_url.host)
-        )
-        self.callback(self.client.close)
         listener = socket.create_server(("127.0.0.1", 0))
         self.port: int = listener.getsockname()[1]
         self.variables = {
@@ -58,7 +54,11 @@ class Relay(ExitStack):
 class Handler(BaseHTTPRequestHandler):
     def __init__(self, relay: Relay, *arguments: Any) -> None:
         self.relay = relay
-        with suppress(OSError, httpx2.HTTPError):  # One side has gone, in the middle of a reply.
+        # Each thread closes its own connection. If another did, this one could go on waiting on
+        # the same descriptor when it belongs to a new pipe, and keep that pipe open.
+        uses_proxy = not is_loopback(relay.server_url.host)
+        self.client = httpx2.Client(timeout=TIMEOUT, trust_env=uses_proxy)
+        with self.client, suppress(OSError, httpx2.HTTPError):  # One side went, in mid-reply.
             super().__init__(*arguments)
 
     def log_message(self, *_: Any, **__: Any) -> None:
@@ -99,8 +99,8 @@ class Handler(BaseHTTPRequestHandler):
             "Authorization": f"Bearer {relay.server_key}",
             "Content-Type": "application/json",
         }
-        request = relay.client.build_request(self.command, url, content=body, headers=headers)
-        return relay.client.send(request, stream=True)
+        request = self.client.build_request(self.command, url, content=body, headers=headers)
+        return self.client.send(request, stream=True)
 
     def note_failure(self, usage: Usage, status: int, words: str) -> None:
         if self.command == "POST":
