@@ -7,6 +7,7 @@ import textwrap
 from itertools import pairwise
 
 import pytest
+from everyday.model import is_side_request
 from scripted import call, say
 
 from lessonkit import Chat, Model, ask
@@ -220,6 +221,9 @@ def test_a_text_that_was_cut_off_is_not_written(chat_on, endpoint):
         ("How could `first` take the last?", "No idea.", False),
         ("Could you make `first` take the last?", "files", True),
         ("Make `first` take the last.", "No idea.", True),
+        ("Could `first` take the last?", "They want it changed, so I edit files.", True),
+        ("find `first`", "They want a place, so I search files.", False),
+        ("thanks", "They are done, so I don't edit files.", False),
     ],
 )
 def test_only_a_request_for_a_change_writes(chat_on, endpoint, name, message, verdict, writes):
@@ -227,6 +231,24 @@ def test_only_a_request_for_a_change_writes(chat_on, endpoint, name, message, ve
     endpoint.play(say(block(NEW)), say(verdict))
     assert chat.say(message, changes).stop == "answered"
     assert texts(chat.sandbox.root) == FILES | (LAST if writes else {})
+
+
+@pytest.mark.parametrize(
+    ("name", "message", "sees_its_code"),
+    [
+        ("stand-in-2b", "Make `first` take the last.", False),
+        ("stand-in-9b", "Could `first` take the last?", False),
+        ("stand-in-9b", "Make `first` take the last.", True),
+    ],
+)
+def test_a_model_that_its_own_code_could_sway_is_asked_afresh(
+    chat_on, endpoint, name, message, sees_its_code
+):
+    chat = chat_on(name)
+    endpoint.play(say(block(NEW)), say("words"))
+    chat.say(message, changes)
+    asked = str(endpoint.requests[1]["messages"])
+    assert message in asked and ("[-1]" in asked) == sees_its_code
 
 
 @pytest.mark.parametrize(("verdict", "writes"), [("words", False), ("files", True)])
@@ -325,7 +347,8 @@ def test_a_follow_up_sees_the_last_change(chat_on, endpoint, name, how, needs):
     chat.say("/edit Mend `first`.", lambda approval: True)
     endpoint.play(say(block(OLD.replace("[0]", "[len(items) - 1]"))))
     chat.say("no, do it the other way", changes)
-    assert "items[0]" in sent(endpoint) and "items[-1]" in sent(endpoint)
+    asked = [each for each in endpoint.requests if not is_side_request(each)][-1]["messages"]
+    assert "items[0]" in str(asked) and "items[-1]" in str(asked)
     assert "len(items) - 1" in texts(chat.sandbox.root)["net.py"]
 
 

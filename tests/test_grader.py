@@ -179,7 +179,7 @@ MISTAKES = [
     ("change", "len(old) > 1", "False", "there twice"),
     ("change", "require_seen(old[0], said)", "pass", "That is a guess"),
     ("change", "{shown(piece)}", "", "show it the real one"),
-    ("change", 'word[1] == "file" if word else otherwise', "True", "wanted an explanation"),
+    ("change", "prompts.says_files(said, otherwise)", "True", "wanted an explanation"),
     ("change", "text = placing.added(text, new)", "pass", "should be added"),
     ("finish", " or self.nothing_changed(answer)", "", "diff was empty"),
     ("finish", "self.objections.append(made)", "pass", "same objection"),

@@ -17,9 +17,8 @@ RULE = (
 def asks_for_a_change(agent, task, otherwise):
     """Whether the model says that the task wants an edit. If it says neither word, `otherwise`."""
     asked = prompts.files_or_words(agent.messages, task)
-    said = agent.chat(asked, max_tokens=6).text or agent.chat(asked).text  # It may think first.
-    word = re.match(r"\W*(file|word)s?\b", said.lower())
-    return word[1] == "file" if word else otherwise
+    said = agent.chat(asked, max_tokens=40).text or agent.chat(asked).text  # It may think first.
+    return prompts.says_files(said, otherwise)
 
 
 def blocks_in(reply):

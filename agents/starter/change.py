@@ -9,9 +9,8 @@ from . import edits, files, model
 def asks_for_a_change(agent, task, otherwise):
     """Whether the model says that the task wants an edit. If it says neither word, `otherwise`."""
     # TODO: prompts.files_or_words(agent.messages, task) gives the messages that ask it. Send them
-    # with agent.chat(messages, max_tokens=6). The reply's text starts with "files" for an edit, or
-    # else with "words". If it is empty, the model was still thinking, so ask again with no limit.
-    # A real model may write "File." or "**Words**", so ignore capitals, punctuation and the "s".
+    # with agent.chat(messages, max_tokens=40). If the reply's text is empty, the model was still
+    # thinking, so ask again with no limit. Read the text with prompts.says_files(text, otherwise).
     return True
 
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from scripted import chunks, fail, piece, say
 
+from lessonkit.jobs.chat.intent import AFRESH
+
 SIDE_REQUEST = "want files changed, or only words?"
 ASKS_FOR_A_TEST = "no test shows that it works"
 ASKS_FOR_MORE = "If the request needs a change here too"
@@ -46,7 +48,8 @@ class Swap:
 
 
 def is_side_request(request):
-    return SIDE_REQUEST in request["messages"][-1]["content"]
+    first, last = request["messages"][0]["content"], request["messages"][-1]["content"]
+    return SIDE_REQUEST in last or first.startswith(AFRESH)
 
 
 class HonestModel:

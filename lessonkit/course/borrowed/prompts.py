@@ -8,7 +8,7 @@ from typing import Any
 from lessonkit.actions.project_agent import MAY_ASK as MAY_ASK
 from lessonkit.actions.project_agent import MORE as MORE
 from lessonkit.actions.project_agent import is_tiny as is_tiny
-from lessonkit.course.borrowed.messages import Reply, user
+from lessonkit.course.borrowed.messages import Reply
 from lessonkit.model import modes
 from lessonkit.model.reply import Message
 
@@ -55,15 +55,24 @@ def offer(tools: Sequence[Any], unlisted: Sequence[str] = ()) -> str:
 
 
 def files_or_words(messages: list[Message], task: str) -> list[Message]:
-    """A copy of the conversation that ends by asking if the task wants "files" or only "words".
+    """Messages that ask whether the task wants "files" or only "words", as lessonkit's chat does.
 
     The last reply's calls are left out, because a server refuses a call that has no result yet.
     """
-    from lessonkit.jobs.chat.intent import WHICH  # It is slow to import.
+    from lessonkit.jobs.chat import intent  # It is slow to import.
 
+    if MAY_ASK in messages[0]["content"] or task.endswith(("?", "？")):
+        return intent.asked_afresh(task)
     last = max(n for n, message in enumerate(messages) if message["role"] == "assistant")
-    question = WHICH.format(f"{task[:80]} ... {task[-120:]}" if len(task) > 200 else task)
-    return [*messages[:last], Reply(messages[last]["content"]).message, user(question)]
+    reply = Reply(messages[last]["content"]).message
+    return [*messages[:last], reply, intent.asked_at_the_end(task)]
+
+
+def says_files(reply: str, otherwise: bool) -> bool:
+    """Whether the reply to `files_or_words` says "files". If it says neither, `otherwise`."""
+    from lessonkit.jobs.chat import intent
+
+    return intent.says_edit(reply, otherwise)
 
 
 def new_test(path: str, task: str) -> str:

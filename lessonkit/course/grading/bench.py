@@ -10,7 +10,7 @@ from typing import Any
 from lessonkit.course.checks import NotYet, expect
 from lessonkit.course.checks.exercise import VERBATIM
 from lessonkit.course.recording import serving
-from lessonkit.jobs.chat.intent import WHICH
+from lessonkit.jobs.chat.intent import AFRESH, WHICH
 from lessonkit.jobs.evaluation.outside import run_agent
 from lessonkit.kind import Kind
 from lessonkit.server.engine import Finish, Piece, Refusal, Request, ToolCall
@@ -55,8 +55,9 @@ class Script:
 
     def reply(self, request: Request) -> Iterator[Piece]:
         answers = {WHICH.partition("\n")[0]: self.wants, ASKS_FOR_NOTES: NOTES}
-        last = request["messages"][-1]["content"]
+        first, last = (request["messages"][n]["content"] for n in (0, -1))
         aside = next((answers[words] for words in answers if words in last), "")
+        aside = self.wants if first.startswith(AFRESH) else aside
         (self.asides if aside else self.requests).append(request)
         self.fault = self.fault or self.fault_in(request)
         if self.fault:
