@@ -10,6 +10,7 @@ from lessonkit.paths import material
 
 TUNING = material("tasks") / "tuning"
 PAGING = "total // size + 1"
+TRACEBACK = 'Traceback (most recent call last):\n  File "a.py", line 1\nValueError\n'
 
 
 @pytest.fixture
@@ -53,6 +54,8 @@ def test_an_agent_that_hangs_or_crashes_fails_its_task(agent, endpoint):
     for code, limit, stop in [
         ("import time; time.sleep(99)", 1, "time_limit"),
         ("1/0", 99, "crashed"),
+        (f"exit({TRACEBACK!r} + 'Stopped: broken')", 99, "no_answer"),
+        ("exit('    Traceback (most recent call last):')", 99, "no_answer"),
     ]:
         (agent / "__main__.py").write_text(code)
         options = {"tasks": TUNING, "agent": agent, "limit": 1, "time_limit": limit}

@@ -1,5 +1,6 @@
 """Run an outside agent on one task. It reaches the task's copy and the relay, and nothing else."""
 
+import re
 from collections.abc import Mapping
 from contextlib import ExitStack
 from typing import Any
@@ -17,6 +18,8 @@ from lessonkit.project.repository import Repository, git
 
 Fields = dict[str, Any]  # of a Result
 COMMIT = "-c user.name=lessonkit -c user.email= -c core.hooksPath= commit --no-gpg-sign -m Start"
+# Python's own traceback. One in a doctest or a test's output is followed by the agent's last words.
+CRASH = re.compile(r"(?ms)^Traceback \(most recent call last\):\n  File (?!.*^Stopped: )")
 
 
 class Enclosure(ExitStack):
@@ -59,7 +62,7 @@ class Enclosure(ExitStack):
         out, err = (runner.masked(text).strip() for text in (ended.out, ended.err))
         stop = "time_limit" if ended.status is None else stops.get(ended.status, "no_answer")
         why = err[-300:] if ended.status else ""
-        if ended.status and "Traceback (most recent call last)" in err:
+        if ended.status and CRASH.search(err):
             stop = "crashed"
         if relay.failure:  # Some agents exit with 0 even then.
             status, words = relay.failure
