@@ -83,7 +83,7 @@ def test_the_reference_works_in_words_when_a_server_refuses_tools(course, endpoi
     ended = run_agent(course / "my_agent", ["How low?", "--project", "sample_project"], env, 120)
     assert (ended.status, ended.out) == (0, "Six.\\x1b[2J\n")
     last = endpoint.requests[-1]
-    assert "tools" not in last and "read_file(path: string)" in last["messages"][0]["content"]
+    assert "tools" not in last and "read_file(path: string," in last["messages"][0]["content"]
     assert [message["role"] for message in last["messages"]][1:] == ["user", "assistant", "user"]
     assert "REORDER_LEVEL = 6" in last["messages"][-1]["content"]
 

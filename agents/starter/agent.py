@@ -55,7 +55,7 @@ class Agent:
 
     def offer_tools(self):
         """The tools in words, if the model is guided and has not heard of them yet. Else ""."""
-        words = prompts.offer(self.tools.values(), model.unlisted) if self.guided else ""
+        words = prompts.offer(self.tools.values()) if self.guided else ""
         return "" if any(words in each["content"] for each in self.messages) else words
 
     def listed(self):

@@ -12,7 +12,7 @@ from . import streaming
 
 chosen = None  # The Model that `lessonkit setup` chose. We use its name, its client and its size.
 usages = []  # What each request of this task has cost, in the server's own count.
-unlisted = ()  # The names of the tools that are left out when the others are described in words.
+unlisted = ()  # The names of the tools that are left out of a system message that lists tools.
 
 
 def room(tools=()):

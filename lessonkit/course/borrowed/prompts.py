@@ -49,9 +49,9 @@ def in_words(
     return modes.instruct(turns, _with_examples(tools), "prompt") if tools else turns
 
 
-def offer(tools: Sequence[Any], unlisted: Sequence[str] = ()) -> str:
+def offer(tools: Sequence[Any]) -> str:
     """The tools in words, for a model that has not been told of them yet."""
-    return modes.offer(_with_examples([each for each in tools if each.name not in unlisted]))
+    return modes.offer(_with_examples(tools))
 
 
 def files_or_words(messages: list[Message], task: str) -> list[Message]:
