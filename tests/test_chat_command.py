@@ -150,11 +150,12 @@ def test_in_a_terminal(arguments, root, endpoint):
         assert "/undo" not in last_sent() and (root / "calc.py").read_text() == BUGGY
 
         # Pasted lines, an approval, and /undo.
+        earlier = len(endpoint.requests)
         type_at("you>", "\x1b[200~Mend\nadd.\x1b[201~\r")
         type_at("always allow", "y\r")
-        terminal.expect_exact("I see.")
+        terminal.expect_exact("Proof:")
         assert (root / "calc.py").read_text() == MENDED
-        assert endpoint.requests[-2]["messages"][-1]["content"].endswith("Mend\nadd.")
+        assert endpoint.requests[earlier]["messages"][-1]["content"].endswith("Mend\nadd.")
         type_at("you>", "/undo\r")
         terminal.expect_exact("Restored calc.py.")
         assert (root / "calc.py").read_text() == BUGGY
