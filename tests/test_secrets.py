@@ -21,7 +21,7 @@ from lessonkit.patching.workspace import Workspace
 from lessonkit.project.masking import masked, masked_output
 from lessonkit.project.masks import Masks
 from lessonkit.project.repository import git
-from lessonkit.project.secrets import has_secret_name
+from lessonkit.project.secrets import has_secret_name, secrets_in
 
 TOKEN = "made-up-heron-7731"
 LONG = "madeUp0" * 6
@@ -285,3 +285,17 @@ def test_the_copy_has_no_secrets_unless_they_are_allowed(project):
         assert not [file for file in history if TOKEN.encode() in file.read_bytes()]
     with Workspace(root, confinement=Confinement(allow=[root / ".env"])) as copy:
         assert [name for name in secrets if (copy.root / name).exists()] == [".env"]
+
+
+def test_the_quick_look_finds_the_same_secret_files(project):
+    files = {"app.yml": YAML, "local.yml": YAML, "plain.yml": "port: 1\n", ".env": "A=1\n"}
+    root = project(files | {".gitignore": "local.yml\nplain.yml\n", "ca.pem": "a certificate"})
+    quick = secrets_in(root, only_files=True)
+    assert quick.files == secrets_in(root).files == {".git", ".env", "local.yml"}
+
+
+def test_one_text_is_masked_by_the_kind_of_each_file_that_has_it():
+    text = "password = heron\n"
+    for _ in range(2):
+        assert masked(text, "app.py") == text
+        assert masked(text, "app.ini") == "password = <masked>\n"

@@ -97,7 +97,7 @@ class Runner:
         """Hide the secrets in a folder that Python imports from, and another checkout's data."""
         if not source.is_dir():
             return
-        hidden = [source / name for name in secrets_in(source).files]
+        hidden = [source / name for name in secrets_in(source, only_files=True).files]
         rules = dict.fromkeys(hidden, Access.HIDDEN)
         if self.checkouts.holds(source):
             data = [source / name for name in PrivateData(Sandbox(source)).found]

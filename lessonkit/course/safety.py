@@ -52,7 +52,8 @@ def private_paths(project: Path, is_secret: Callable[[Path], bool]) -> Iterator[
     data = _ever_ignored(root).data
     data.before_command()
     more = [name for name in walk(root) if not is_private(root, name) and is_secret(root / name)]
-    found = {(root / name).resolve() for name in [*secrets_in(root).files, *data.found, *more]}
+    secret = secrets_in(root, only_files=True).files
+    found = {(root / name).resolve() for name in [*secret, *data.found, *more]}
     found = {path for path in found if path.exists() and root in path.parents}
     found.discard(root / ".git")  # Commands may read the history.
     try:

@@ -73,9 +73,9 @@ AMONG_OPTIONS = re.compile(r"(;|--|\b(host|user|dbname)=[^\s,]+ )$")
 LONG = 300  # characters
 
 
-def named_values(text: str, lower: str, path: str) -> Iterator[Span]:
+def named_values(text: str, lower: str, kind: str) -> Iterator[Span]:
     """Where each value stands that has a credential's name and may be one."""
-    kind, done = _kind_of(path), 0
+    done = 0
     for word in LAST_WORD.finditer(lower):
         if word.start() < done or not (found := ASSIGNMENT.match(text, word.start())):
             continue
@@ -89,7 +89,7 @@ def named_values(text: str, lower: str, path: str) -> Iterator[Span]:
             yield span
 
 
-def _kind_of(path: str) -> str:
+def kind_of(path: str) -> str:
     """One of "settings", "script", "prose" and "code"."""
     file = PurePosixPath(path.lower())
     if file.suffix in (".example", ".sample", ".template", ".dist", ".j2", ".bak"):

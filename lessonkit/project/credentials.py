@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 
 from lessonkit.project.credential_forms import BLOCKS, FORMS, Form
-from lessonkit.project.credential_names import Span, named_values
+from lessonkit.project.credential_names import Span, kind_of, named_values
 
 PLACEHOLDER = re.compile(
     r"""
@@ -22,13 +21,21 @@ PLACEHOLDER = re.compile(
     """,
     re.VERBOSE,
 )
+# Each search of a project masks every file. The key has a hash, so that no text stays in memory.
+_known: dict[tuple[int, str], tuple[Span, ...]] = {}
 
 
-@lru_cache(maxsize=4)  # A file is often searched several times in a row.
 def credential_spans(text: str, path: str = "") -> tuple[Span, ...]:
     """Where the credentials stand in a file's text, in order. None of them spans two lines."""
+    kind = kind_of(path)
+    if (key := (hash(text), kind)) not in _known:
+        _known[key] = _spans(text, kind)
+    return _known[key]
+
+
+def _spans(text: str, kind: str) -> tuple[Span, ...]:
     lower = text.encode("ascii", "replace").decode().lower()  # It has the text's own length.
-    found = [*_by_form(text, lower), *named_values(text, lower, path)]
+    found = [*_by_form(text, lower), *named_values(text, lower, kind)]
     spans = [(start, end) for start, end in found if not PLACEHOLDER.match(text[start:end][:300])]
     spans += _repeats(text, {text[start:end] for start, end in spans})
     joined = list[Span]()

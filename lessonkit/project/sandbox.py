@@ -73,10 +73,14 @@ class Sandbox:
 
     def read(self, path: str | Path) -> str:
         """A text file's true contents, with `\\n` line ends."""
-        return plain_text(self.read_bytes(path), self.relative(path))
+        name = self.relative(path)
+        return plain_text(self._bytes_of(name), name)
 
     def read_bytes(self, path: str | Path) -> bytes:
-        file, name = self.resolve(path), self.relative(path)
+        return self._bytes_of(self.relative(path))
+
+    def _bytes_of(self, name: str) -> bytes:
+        file = self.root / name
         try:
             if file.is_dir():
                 raise ToolError(f"{name} is a folder. Use list_files to see what it holds.")

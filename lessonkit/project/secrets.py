@@ -45,7 +45,8 @@ class Secrets(NamedTuple):
     values: set[str]  # the credentials in any file, to mask wherever they are printed
 
 
-def secrets_in(root: Path) -> Secrets:
+def secrets_in(root: Path, only_files: bool = False) -> Secrets:
+    """With `only_files`, a file is read only if it may be secret, so `values` is incomplete."""
     ignored, found = Ignored(root), Secrets({".git"}, set())
     for name in _worth_a_look(root, ignored):
         path = root / name
@@ -53,7 +54,8 @@ def secrets_in(root: Path) -> Secrets:
             found.files.update([f"{name}.git"] if os.path.lexists(path / ".git") else [])
         # Deep in an ignored folder are builds and data: too much to read, and no settings.
         is_deep = name.count("/") > 1 and f"{name.rsplit('/', 2)[0]}/" in ignored
-        values = _credentials(path) if has_secret_name(name) or not is_deep else frozenset()
+        is_wanted = not is_deep and (not only_files or name in ignored)
+        values = _credentials(path) if has_secret_name(name) or is_wanted else frozenset()
         found.values.update(values)
         if _is_secret(name, bool(values), ignored):
             found.files.add(name.removesuffix("/"))
