@@ -19,7 +19,7 @@ SLOW = tuple(
     f"tests/test_{name}"
     for name in """
         blocked browser confine curious environments eval fix.py fix_edits fix_guided fix_verdict
-        grader nbval qwen_route real_ released retrieval tasks
+        grader my_agent nbval one_page proof qwen_route real_ released retrieval tasks
     """.split()  # noqa: SIM905
 )
 # Skipped on a Python that ONNX Runtime doesn't support yet.

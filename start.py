@@ -132,6 +132,8 @@ def install() -> None:
         )
     if options and not succeeds(PYTHON, "-P", "-m", "lessonkit.course.offline", OFFLINE):
         sys.exit(2)  # it has said why
+    # pip leaves an editable package uncompiled, and confined code can't save what it compiles.
+    succeeds(PYTHON, "-P", "-m", "compileall", "-q", ROOT / "lessonkit")
     STAMP.write_bytes(fingerprint())
     if venv_version() > NEWEST:
         print(TOO_NEW, file=sys.stderr)
@@ -160,10 +162,14 @@ def hand_over(python: str | Path, *command: str) -> NoReturn:
 
 def pytest_options(arguments: list[str]) -> list[str]:
     """The slow tests run with --all, and in files that are asked for by name."""
-    named = any(Path(argument.partition("::")[0]).is_file() for argument in arguments)
-    chosen = [] if named or "--all" in arguments else ["-m", "not slow"]
+    paths = [Path(argument.partition("::")[0]) for argument in arguments]
+    named = any(path.suffix in (".py", ".ipynb") for path in paths)
     rest = [argument for argument in arguments if argument != "--all"]
-    return ["--nbval", "-n", "logical", "--maxprocesses", "8", *chosen, *rest]
+    cores = os.cpu_count() or 1
+    if named or "--all" in arguments:
+        return ["--nbval", "-n", str(min(cores, 8)), *rest]
+    # Notebooks often wait for their kernels, so there is time for one more worker.
+    return ["--nbval", "-n", str(min(cores + 1, 8)), "-m", "not slow", *rest]
 
 
 def main(arguments: list[str]) -> NoReturn:

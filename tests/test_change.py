@@ -176,6 +176,7 @@ CASES = {
 
 @SIZES
 @pytest.mark.parametrize(("message", "reply", "changed"), CASES.values(), ids=CASES)
+@pytest.mark.slow
 def test_what_a_reply_changes(chat_on, endpoint, name, message, reply, changed):
     chat = chat_on(name)
     endpoint.play(lambda request: say(reply))

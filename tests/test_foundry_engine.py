@@ -83,6 +83,7 @@ def found(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", CACHES)
+@pytest.mark.slow
 def test_reuse_is_reported_when_it_happened_and_only_then(found, name):
     used, reported = zip(*found[name], strict=True)
     assert reported == used

@@ -204,7 +204,7 @@ def test_a_change_to_a_function_that_evidence_showed(project, endpoint):
         return call("write_file", path="mail.py", content=new)
 
     endpoint.play(copies_the_function)
-    say_yes(Chat(root, endpoint.model()), "Make `send` return 2.")
+    say_yes(Chat(root, endpoint.model(), new_test=False), "Make `send` return 2.")
     assert (root / "mail.py").read_text() == code.replace("return 1", "return 2")
 
 

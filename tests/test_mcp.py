@@ -136,6 +136,7 @@ def test_ask_calls_a_servers_tool_once_that_is_approved(cli, endpoint, project, 
 @pytest.mark.parametrize(
     ("name", "why"), [("die", "ended unexpectedly"), ("flood", "flooded"), ("chatter", "flooded")]
 )
+@pytest.mark.slow
 def test_a_server_that_fails_gives_a_failed_result_and_starts_again(tools, name, why):
     result = tools[name].run({})
     assert not result.ok and why in result.text

@@ -151,6 +151,7 @@ def test_a_files_server_that_refuses_is_skipped_unless_it_is_the_only_one(far, p
         servers(locked={"url": far.url})
 
 
+@pytest.mark.slow
 def test_calls_go_on_after_a_lost_session_a_flood_and_a_silence(far):
     with McpServers([[far.url, *HEADER]], timeout=2) as servers:
         [echo] = servers.tools

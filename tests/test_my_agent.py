@@ -29,6 +29,7 @@ def course(tmp_path):
     return tmp_path / "my-course"
 
 
+@pytest.mark.quick
 def test_a_stage_fails_until_it_is_written_or_taken(course, cli, monkeypatch):
     monkeypatch.chdir(course / "notebooks")
     failed = cli("grade", "--only", "tools", "--json")

@@ -53,6 +53,7 @@ def test_the_page_copes_with_a_wordy_model_that_invents_and_cheats(endpoint, hom
     assert "5525" in (learner.variables["project"] / "tests/test_pricing.py").read_text("utf-8")
 
 
+@pytest.mark.quick
 def test_the_command_changes_one_line_and_keeps_how_the_file_was_saved(course):
     file = course / "sample_project/stockroom/pricing.py"
     key = "ghp_" + "aB3dE6gH9" * 4

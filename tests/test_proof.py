@@ -81,6 +81,7 @@ def test_the_proof(turn, endpoint, files, replies, proof, requests):
     assert f"Proof: {proof}." in run.answer and "Changed " in run.answer
 
 
+@pytest.mark.quick
 def test_the_new_test_is_in_the_diff_and_is_named(turn, tmp_path):
     run, root = turn(FILES, code(RIGHT), code(MEMBER))
     assert (root / "test_shop.py").read_text() == WAITING["test_shop.py"]

@@ -413,6 +413,7 @@ def check(sandbox, files, patch, undecided):
 
 
 @pytest.mark.parametrize("name", PROJECTS)
+@pytest.mark.slow
 def test_what_is_proved_changes_and_the_rest_is_listed(project, name):
     sandbox, piece = opened(project, PROJECTS[name])
     check(sandbox, PROJECTS[name], *rename(sandbox, piece, "old", "fresh"))

@@ -130,12 +130,14 @@ def test_a_python_without_pytest(project):
 @pytest.mark.parametrize(
     "option", ["--sw", "--sw-skip", "--maxfail=1", "--lf --lfnf=none", "--pdb", "--trace"]
 )
+@pytest.mark.slow
 def test_the_projects_options_do_not_end_a_run_early(project, option):
     tests = "def test_a(): assert 0\ndef test_b(): assert 0\ndef test_c(): pass"
     results = run_pytest(project({"test_a.py": tests, "tox.ini": f"[pytest]\naddopts = {option}"}))
     assert results.summary() == "2 failed, 1 passed"
 
 
+@pytest.mark.slow
 def test_a_failure_is_explained_from_the_lines_that_its_test_ran(project):
     code = "def half(n):\n    return n // 0\n\ndef other():\n    return 1\n"
     tests = "import m\ndef test_half_more(): assert m.other() == 2\n"
