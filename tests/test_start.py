@@ -76,11 +76,13 @@ def test_arguments_the_working_folder_and_the_exit_status_pass_through(course):
         (["-x"], ["-m", "not slow", "-x"]),
         (["--all", "-x"], ["-x"]),
         (["start.py::test_it"], ["start.py::test_it"]),
+        (["-c", "pyproject.toml"], ["-m", "not slow", "-c", "pyproject.toml"]),
     ],
 )
 def test_slow_tests_run_when_they_are_asked_for(course, given, passed_on):
-    always = ["pytest", str(course), "--nbval", "-n", "logical", "--maxprocesses", "8"]
-    assert json.loads(start(course, "test", *given).stdout) == always + passed_on
+    command = json.loads(start(course, "test", *given).stdout)
+    assert command[:4] == ["pytest", str(course), "--nbval", "-n"] and 1 <= int(command[4]) <= 8
+    assert command[5:] == passed_on
 
 
 @pytest.mark.parametrize("trouble, cause", [("fail", "failed"), ("interrupt", "was interrupted")])
