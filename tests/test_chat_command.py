@@ -153,6 +153,7 @@ def test_in_a_terminal(arguments, root, endpoint):
         earlier = len(endpoint.requests)
         type_at("you>", "\x1b[200~Mend\nadd.\x1b[201~\r")
         type_at("always allow", "y\r")
+        terminal.expect_exact("I see.")
         terminal.expect_exact("Proof:")
         assert (root / "calc.py").read_text() == MENDED
         assert endpoint.requests[earlier]["messages"][-1]["content"].endswith("Mend\nadd.")

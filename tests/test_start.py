@@ -80,9 +80,9 @@ def test_arguments_the_working_folder_and_the_exit_status_pass_through(course):
     ],
 )
 def test_slow_tests_run_when_they_are_asked_for(course, given, passed_on):
-    command = json.loads(start(course, "test", *given).stdout)
-    assert command[:4] == ["pytest", str(course), "--nbval", "-n"] and 1 <= int(command[4]) <= 8
-    assert command[5:] == passed_on
+    workers = os.cpu_count() + 1 if "not slow" in passed_on else os.cpu_count()
+    always = ["pytest", str(course), "--nbval", "-n", str(min(workers, 8))]
+    assert json.loads(start(course, "test", *given).stdout) == always + passed_on
 
 
 @pytest.mark.parametrize("trouble, cause", [("fail", "failed"), ("interrupt", "was interrupted")])
