@@ -21,7 +21,7 @@ from lessonkit.patching.workspace import Workspace
 from lessonkit.project.masking import masked, masked_output
 from lessonkit.project.masks import Masks
 from lessonkit.project.repository import git
-from lessonkit.project.secrets import has_secret_name, secrets_in
+from lessonkit.project.secrets import has_secret_name, secret_files, secrets_in
 
 TOKEN = "made-up-heron-7731"
 LONG = "madeUp0" * 6
@@ -290,8 +290,7 @@ def test_the_copy_has_no_secrets_unless_they_are_allowed(project):
 def test_the_quick_look_finds_the_same_secret_files(project):
     files = {"app.yml": YAML, "local.yml": YAML, "plain.yml": "port: 1\n", ".env": "A=1\n"}
     root = project(files | {".gitignore": "local.yml\nplain.yml\n", "ca.pem": "a certificate"})
-    quick = secrets_in(root, only_files=True)
-    assert quick.files == secrets_in(root).files == {".git", ".env", "local.yml"}
+    assert secret_files(root) == secrets_in(root).files == {".git", ".env", "local.yml"}
 
 
 def test_one_text_is_masked_by_the_kind_of_each_file_that_has_it():
@@ -299,3 +298,10 @@ def test_one_text_is_masked_by_the_kind_of_each_file_that_has_it():
     for _ in range(2):
         assert masked(text, "app.py") == text
         assert masked(text, "app.ini") == "password = <masked>\n"
+
+
+def test_a_text_is_not_taken_for_another_that_has_the_same_hash():
+    text = "password = plover\n"
+    twin = text.encode().decode("utf-16-le")  # Python keeps it as the same bytes.
+    assert masked(twin, "app.ini") == twin
+    assert masked(text, "app.ini") == "password = <masked>\n"

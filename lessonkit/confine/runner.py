@@ -22,7 +22,7 @@ from lessonkit.project.masking import masked_output
 from lessonkit.project.private import PrivateData
 from lessonkit.project.repository import Repository
 from lessonkit.project.sandbox import Sandbox
-from lessonkit.project.secrets import Secrets, secrets_in
+from lessonkit.project.secrets import Secrets, secret_files, secrets_in
 from lessonkit.project.walking import is_environment
 
 NEVER_INHERITED = ("PYTEST_ADDOPTS", "PYTEST_CURRENT_TEST", "PYTEST_XDIST", "LESSONKIT_API_KEY")
@@ -97,7 +97,7 @@ class Runner:
         """Hide the secrets in a folder that Python imports from, and another checkout's data."""
         if not source.is_dir():
             return
-        hidden = [source / name for name in secrets_in(source, only_files=True).files]
+        hidden = [source / name for name in secret_files(source)]
         rules = dict.fromkeys(hidden, Access.HIDDEN)
         if self.checkouts.holds(source):
             data = [source / name for name in PrivateData(Sandbox(source)).found]

@@ -16,7 +16,7 @@ from lessonkit.project.ignoring import Ignored
 from lessonkit.project.masking import masked_output
 from lessonkit.project.private import PrivateData
 from lessonkit.project.sandbox import Sandbox
-from lessonkit.project.secrets import has_secret_name, secrets_in
+from lessonkit.project.secrets import has_secret_name, secret_files, secrets_in
 from lessonkit.project.walking import walk
 
 unsaved: set[Path] = set()  # The files that `write_safely` could not write, when it last tried.
@@ -52,8 +52,7 @@ def private_paths(project: Path, is_secret: Callable[[Path], bool]) -> Iterator[
     data = _ever_ignored(root).data
     data.before_command()
     more = [name for name in walk(root) if not is_private(root, name) and is_secret(root / name)]
-    secret = secrets_in(root, only_files=True).files
-    found = {(root / name).resolve() for name in [*secret, *data.found, *more]}
+    found = {(root / name).resolve() for name in [*secret_files(root), *data.found, *more]}
     found = {path for path in found if path.exists() and root in path.parents}
     found.discard(root / ".git")  # Commands may read the history.
     try:

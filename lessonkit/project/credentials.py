@@ -22,13 +22,13 @@ PLACEHOLDER = re.compile(
     re.VERBOSE,
 )
 # Each search of a project masks every file. The key has a hash, so that no text stays in memory.
-_known: dict[tuple[int, str], tuple[Span, ...]] = {}
+_known: dict[tuple[int, int, str], tuple[Span, ...]] = {}
 
 
 def credential_spans(text: str, path: str = "") -> tuple[Span, ...]:
     """Where the credentials stand in a file's text, in order. None of them spans two lines."""
     kind = kind_of(path)
-    if (key := (hash(text), kind)) not in _known:
+    if (key := (hash(text), len(text), kind)) not in _known:
         _known[key] = _spans(text, kind)
     return _known[key]
 

@@ -3,7 +3,7 @@
 import os
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
@@ -45,17 +45,28 @@ class Secrets(NamedTuple):
     values: set[str]  # the credentials in any file, to mask wherever they are printed
 
 
-def secrets_in(root: Path, only_files: bool = False) -> Secrets:
-    """With `only_files`, a file is read only if it may be secret, so `values` is incomplete."""
-    ignored, found = Ignored(root), Secrets({".git"}, set())
-    for name in _worth_a_look(root, ignored):
+def secrets_in(root: Path) -> Secrets:
+    ignored = Ignored(root)
+    return _secrets_among(_worth_a_look(root, ignored), root, ignored)
+
+
+def secret_files(root: Path) -> set[str]:
+    """The `files` of `secrets_in`. It is quicker, since it reads no file that can't be secret."""
+    ignored = Ignored(root)
+    names = _worth_a_look(root, ignored)
+    possible = (n for n in names if n.endswith("/") or has_secret_name(n) or n in ignored)
+    return _secrets_among(possible, root, ignored).files
+
+
+def _secrets_among(names: Iterable[str], root: Path, ignored: Ignored) -> Secrets:
+    found = Secrets({".git"}, set())
+    for name in names:
         path = root / name
         if name.endswith("/"):
             found.files.update([f"{name}.git"] if os.path.lexists(path / ".git") else [])
         # Deep in an ignored folder are builds and data: too much to read, and no settings.
         is_deep = name.count("/") > 1 and f"{name.rsplit('/', 2)[0]}/" in ignored
-        is_wanted = not is_deep and (not only_files or name in ignored)
-        values = _credentials(path) if has_secret_name(name) or is_wanted else frozenset()
+        values = _credentials(path) if has_secret_name(name) or not is_deep else frozenset()
         found.values.update(values)
         if _is_secret(name, bool(values), ignored):
             found.files.add(name.removesuffix("/"))
